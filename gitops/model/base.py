@@ -1,0 +1,71 @@
+"""What all kinds share."""
+
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from gitops.model.constraints import IDENTITY, OneOf, Required
+
+Json = dict[str, Any]
+
+
+class Model(BaseModel):
+    """Structure only. Every field has a default, so that missing ones reach the validator together."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+    )
+
+    def to_json(self) -> Json:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class Metadata(Model):
+    name: str = ""
+    namespace: str = ""
+    labels: dict[str, str] = Field(default={})
+    annotations: dict[str, str] = Field(default={})
+
+
+class Column(NamedTuple):
+    name: str
+    path: str
+    type: str = "string"
+    wide: bool = False
+
+
+def condition_column(name: str, condition: str, part: str = "status", *, wide: bool = False) -> Column:
+    return Column(name, f'.status.conditions[?(@.type=="{condition}")].{part}', wide=wide)
+
+
+class Resource(Model):
+    """An object as its author writes it. Status is apart, since only the controller writes that."""
+
+    plural: ClassVar[str]
+    namespaced: ClassVar[bool] = False
+    status_model: ClassVar[type[Model] | None] = None
+    columns: ClassVar[tuple[Column, ...]] = ()
+
+    metadata: Metadata = Metadata()
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def key(self) -> str:
+        return f"{self.metadata.namespace}/{self.name}" if self.namespaced else self.name
+
+
+class Subject(Model):
+    kind: Annotated[str, Required(), OneOf(("User", "Group"))] = ""
+    """Whether the name is of one user or of a group."""
+    name: Annotated[str, Required(), IDENTITY] = ""
+    """The name as the identity provider reports it. It may not start with `system:`."""

@@ -1,0 +1,63 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from gitops.model.base import Column, Model, Resource, condition_column
+from gitops.model.constraints import DNS_SUBDOMAIN, GIT_REF, REPO_PATH, AtMost, Pattern, Required
+from gitops.model.status import Status
+
+ITEM_NAME = Pattern(r"[^/\\.\x00-\x1f][^/\\\x00-\x1f]{0,200}", "a file name with no folder and no extension")
+
+
+class GitSource(Model):
+    repo_url: str | None = Field(default=None, alias="repoURL")
+    """Another repository, over https or ssh. Without it: the config repo, at the same commit."""
+    revision: Annotated[str | None, GIT_REF] = None
+    """What to read from `repoURL`. Defaults to its default branch."""
+    path: Annotated[str, REPO_PATH] = "."
+    """The bundle's folder."""
+    secret_ref: Annotated[str | None, DNS_SUBDOMAIN] = None
+    """A Secret in the ComposedBundle's namespace with credentials for `repoURL`."""
+
+
+class ItemRef(Model):
+    name: Annotated[str, Required(), ITEM_NAME] = ""
+    """An item of `catalog/pod-templates` or `catalog/jcasc`."""
+    variables: dict[str, str] = Field(default={})
+    """Variables for this item alone. They win over all others."""
+
+
+class BundleInput(Model):
+    git_source: GitSource | None = None
+    """A bundle folder. Set this or `itemRef`."""
+    item_ref: ItemRef | None = None
+    """A catalog item. Set this or `gitSource`."""
+
+
+class ComposedBundleSpec(Model):
+    inputs: Annotated[list[BundleInput], Required(), AtMost(100)] = Field(default=[])
+    """Where the content comes from, in the order it is read."""
+    variables: dict[str, str] = Field(default={})
+    """Values for `${name}`. They win over `variables.yaml`. Never put a secret here."""
+
+
+class ComposedBundleStatus(Status):
+    revision: str | None = None
+    """The commit of the config repo that last changed the content."""
+
+
+class ComposedBundle(Resource):
+    """A tenant's pod templates and jobs, put together from folders and catalog items."""
+
+    plural = "composedbundles"
+    namespaced = True
+    status_model = ComposedBundleStatus
+    columns = (
+        condition_column("Ready", "Ready"),
+        condition_column("Reason", "Ready", "reason"),
+        Column("Revision", ".status.revision", wide=True),
+        condition_column("Message", "Ready", "message", wide=True),
+    )
+
+    spec: ComposedBundleSpec = ComposedBundleSpec()
+    """What the bundle is made of."""

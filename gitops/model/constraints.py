@@ -1,0 +1,106 @@
+"""What a single field may hold, declared beside the field.
+
+The API server stops at a schema fault before the webhook is asked, so these stay out of the CRDs.
+The one validator reads them instead, and a refusal lists every fault at once.
+"""
+
+import re
+from dataclasses import dataclass
+
+from gitops.model.durations import parse_days, parse_duration
+
+
+@dataclass(frozen=True)
+class Required:
+    """The field is present and not empty."""
+
+
+@dataclass(frozen=True)
+class Unique:
+    """No item of the list is repeated."""
+
+
+@dataclass(frozen=True)
+class AtMost:
+    items: int
+
+
+@dataclass(frozen=True)
+class Range:
+    low: int
+    high: int
+
+    @property
+    def allowed(self) -> str:
+        return f"{self.low} to {self.high}"
+
+    def accepts(self, value: object) -> bool:
+        return isinstance(value, int) and self.low <= value <= self.high
+
+
+@dataclass(frozen=True)
+class OneOf:
+    choices: tuple[str, ...]
+
+    @property
+    def allowed(self) -> str:
+        return " or ".join(self.choices)
+
+    def accepts(self, value: object) -> bool:
+        return value in self.choices
+
+
+@dataclass(frozen=True)
+class Pattern:
+    regex: str
+    allowed: str
+
+    def accepts(self, value: object) -> bool:
+        return isinstance(value, str) and re.fullmatch(self.regex, value) is not None
+
+
+@dataclass(frozen=True)
+class Duration:
+    low: str
+    high: str
+
+    @property
+    def allowed(self) -> str:
+        return f"a duration such as 90s or 1h30m, from {self.low} to {self.high}"
+
+    def accepts(self, value: object) -> bool:
+        low, seconds, high = (parse_duration(str(text)) for text in (self.low, value, self.high))
+        return low is not None and seconds is not None and high is not None and low <= seconds <= high
+
+
+@dataclass(frozen=True)
+class Days:
+    allowed = "whole days, 1d to 3650d"
+
+    def accepts(self, value: object) -> bool:
+        return 1 <= (parse_days(str(value)) or 0) <= 3650
+
+
+# On a list or a map, a value constraint applies to each item.
+ValueConstraint = Range | OneOf | Pattern | Duration | Days
+
+_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
+_SUBDOMAIN = rf"(?=[^/]{{1,253}}(?:/|$)){_LABEL}(?:\.{_LABEL})*"
+_WORD = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
+_CONTROL = r"\x00-\x1f\x7f-\x9f"
+
+DNS_LABEL = Pattern(_LABEL, "a DNS label: at most 63 of a-z, 0-9 and inner hyphens")
+DNS_SUBDOMAIN = Pattern(_SUBDOMAIN, "a DNS name: at most 253 of a-z, 0-9 and inner hyphens or dots")
+LABEL_KEY = Pattern(rf"(?:{_SUBDOMAIN}/)?{_WORD}", "a label key such as app or example.com/app")
+LABEL_VALUE = Pattern(rf"(?:{_WORD})?", "at most 63 letters and digits, with inner hyphens, dots or _")
+IDENTITY = Pattern(rf"(?!\s)[^{_CONTROL}]{{1,512}}(?<!\s)", "1 to 512 characters on one line, unpadded")
+TOKEN = Pattern(rf"[^\s{_CONTROL}]{{1,512}}", "1 to 512 characters with no spaces")
+JOB_GLOB = Pattern(r"[^/][\s\S]{0,511}", "a job glob of 1 to 512 characters with no leading /")
+GIT_REF = Pattern(
+    rf"(?![-/.+])(?!.*(?:\.\.|//|/\.|@\{{))[^\s{_CONTROL}~^:?*\[\\]{{1,255}}(?<![/.])(?<!\.lock)",
+    "a branch, tag or commit id that does not start with -",
+)
+REPO_PATH = Pattern(
+    rf"(?!/)(?!(?:.*/)?\.\.(?:/|$))[^\\{_CONTROL}]{{0,1024}}",
+    "a path inside the repository, with no leading /, no .. and no backslash",
+)

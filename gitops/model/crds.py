@@ -1,0 +1,95 @@
+"""CustomResourceDefinitions, derived from the models."""
+
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from gitops.model import names
+from gitops.model.base import Column, Json, Model, Resource
+from gitops.model.constraints import AtMost, Required, Unique, ValueConstraint
+
+_SCALAR_TYPES = {str: "string", int: "integer", bool: "boolean"}
+_AGE = Column("Age", ".metadata.creationTimestamp", "date")
+
+
+def crd(kind: type[Resource]) -> Json:
+    properties = {
+        "apiVersion": {"type": "string", "description": f"Always {names.API_VERSION}."},
+        "kind": {"type": "string", "description": f"Always {kind.__name__}."},
+        "metadata": {"type": "object"},
+        "spec": _property(kind.model_fields["spec"]),
+    }
+    version: Json = {"name": names.VERSION, "served": True, "storage": True}
+    if kind.status_model:
+        version["subresources"] = {"status": {}}
+        properties["status"] = {
+            "description": "What the controller last saw and did.",
+            "default": {},
+            **_schema(kind.status_model),
+        }
+    version["additionalPrinterColumns"] = [
+        {"name": column.name, "type": column.type, "jsonPath": column.path, "priority": int(column.wide)}
+        for column in (*kind.columns, _AGE)
+    ]
+    version["schema"] = {
+        "openAPIV3Schema": {"description": kind.__doc__, "type": "object", "properties": properties}
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{kind.plural}.{names.GROUP}"},
+        "spec": {
+            "group": names.GROUP,
+            "names": {
+                "kind": kind.__name__,
+                "plural": kind.plural,
+                "singular": kind.__name__.lower(),
+                "categories": ["varroa"],
+            },
+            "scope": "Namespaced" if kind.namespaced else "Cluster",
+            "versions": [version],
+        },
+    }
+
+
+def without_none(annotation: Any) -> Any:
+    if get_origin(annotation) is UnionType:
+        return next(option for option in get_args(annotation) if option is not NoneType)
+    return annotation
+
+
+def _schema(annotation: Any) -> Json:
+    annotation = without_none(annotation)
+    if get_origin(annotation) is list:
+        return {"type": "array", "items": _schema(get_args(annotation)[0])}
+    if get_origin(annotation) is dict:
+        return {"type": "object", "additionalProperties": _schema(get_args(annotation)[1])}
+    if issubclass(annotation, Model):
+        fields = annotation.model_fields.values()
+        return {"type": "object", "properties": {field.alias: _property(field) for field in fields}}
+    return {"type": _SCALAR_TYPES[annotation]}
+
+
+def _property(field: FieldInfo) -> Json:
+    schema: Json = {"description": _description(field)}
+    if isinstance(field.default, Model):
+        schema["default"] = {}
+    elif field.default not in (None, "", [], {}):
+        schema["default"] = field.default
+    return schema | _schema(field.annotation)
+
+
+def _description(field: FieldInfo) -> str:
+    sentences = [field.description or ""]
+    each = "Each is" if get_origin(field.annotation) in (list, dict) else "Allowed:"
+    for constraint in field.metadata:
+        if isinstance(constraint, Required):
+            sentences.append("Required.")
+        elif isinstance(constraint, Unique):
+            sentences.append("No repeats.")
+        elif isinstance(constraint, AtMost):
+            sentences.append(f"At most {constraint.items}.")
+        elif isinstance(constraint, ValueConstraint):
+            sentences.append(f"{each} {constraint.allowed}.")
+    return " ".join(sentences)

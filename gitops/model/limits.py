@@ -1,0 +1,21 @@
+"""Bounds on input. Each is far above real use, and low enough to be refused at once."""
+
+MIB = 1024 * 1024
+
+FILE_BYTES = 5 * MIB
+REPO_BYTES = 512 * MIB
+REPO_FILES = 200_000
+
+# JCasC stops at 50 levels, and a catalog item ends up five levels deeper than it is written.
+NESTING = 40
+FILE_VALUES = 250_000
+ALIAS_VALUES = 100_000
+ALIAS_BYTES = 5 * MIB
+
+BUNDLE_FILES = 200
+BUNDLE_TEMPLATES = 1000
+BUNDLE_JOBS = 5000
+BUNDLE_BYTES = 4 * MIB
+
+# The API server's limit on the data of one ConfigMap or Secret.
+OBJECT_BYTES = MIB

@@ -1,0 +1,65 @@
+"""Every name that is stored in a cluster. Users depend on them, so none may change."""
+
+import hashlib
+
+GROUP = "varroa.dev"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+
+PRODUCT = "varroa-gitops"
+FIELD_MANAGER = PRODUCT
+HOME_NAMESPACE = "varroa-system"
+SINGLETON = "default"
+
+MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
+TEAM_LABEL = "varroa.dev/team-name"
+CELL_LABEL = "varroa.dev/cell"
+BUNDLE_LABEL = "varroa.dev/bundle-content"
+POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
+
+SOURCE_ANNOTATION = "varroa.dev/source"
+REVISION_ANNOTATION = "varroa.dev/revision"
+BUNDLE_ANNOTATION = "varroa.dev/bundle"
+BUNDLE_DIGEST_ANNOTATION = "varroa.dev/bundle-digest"
+DIGEST_ANNOTATION = "varroa.dev/digest"
+
+TENANT_PREFIX = "varroa-tenant-"
+
+
+def team_binding(team: str) -> str:
+    return f"team-{team}"
+
+
+def team_admin_role(team: str) -> str:
+    return f"varroa-team-admin-{team}"
+
+
+def agent_account(team: str) -> str:
+    return f"varroa-agent-{team}"
+
+
+def cloud_account(team: str) -> str:
+    return f"varroa-cloud-{team}"
+
+
+def build_user(team: str) -> str:
+    return f"svc-{team}"
+
+
+def tenant(team: str) -> str:
+    """The agent label that all of a tenant's templates carry, and the name of its Jenkins role."""
+    return f"{TENANT_PREFIX}{team}"
+
+
+def tenant_config(team: str, cell: str) -> str:
+    # Neither name can hold a dot, so "a" on "b-c" and "a-b" on "c" stay apart.
+    return f"{tenant(team)}.{cell}"
+
+
+def cell_config(cell: str) -> str:
+    return f"varroa-cell-{cell}"
+
+
+def bundle_config(bundle_key: str) -> str:
+    namespace, _, name = bundle_key.partition("/")
+    return f"bundle-{namespace}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"

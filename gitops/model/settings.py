@@ -1,0 +1,47 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from gitops.model.base import Column, Model, Resource, Subject
+from gitops.model.constraints import DNS_LABEL, DNS_SUBDOMAIN, TOKEN, Days, OneOf, Pattern
+
+NAMESPACE_GLOB = Pattern(r"[a-z0-9*?-]{1,63}", "a namespace name, with * and ? as wildcards")
+
+
+class StoreRetention(Model):
+    runs: Annotated[str, Days()] = "365d"
+    """No run is kept for longer than this."""
+
+
+class SettingsSpec(Model):
+    deployable_namespaces: Annotated[list[str], DNS_LABEL] = Field(default=["jenkins"])
+    """Where shared cells may be. Never the product's own namespace."""
+    protected_namespaces: Annotated[list[str], NAMESPACE_GLOB] = Field(default=["kube-*", "default"])
+    """What no Team may claim, besides the deployable namespaces and the product's own."""
+    roles: Annotated[dict[str, str], TOKEN] = Field(
+        default={"viewer": "view", "developer": "edit", "admin": "admin"}
+    )
+    """The ClusterRole behind each `roleRef`. The controller needs `bind` on each."""
+    retention: StoreRetention = StoreRetention()
+    """The store-wide window."""
+    invalid_templates: Annotated[str, OneOf(("skip", "pass"))] = "skip"
+    """What happens to a pod template that would stop Jenkins from loading its configuration."""
+    jenkins_admins: list[Subject] = Field(default=[])
+    """Who administers every cell."""
+    agent_image: Annotated[str, TOKEN] = "jenkins/inbound-agent:3385.vf1123fb_515da_-1"
+    """The image of each tenant's default pod template."""
+    allowed_bundle_hosts: Annotated[list[str], DNS_SUBDOMAIN] = Field(default=[])
+    """The hosts that a bundle's `repoURL` may name. Empty means the config repo's own host."""
+
+
+class PlatformSettings(Resource):
+    """Settings for the whole installation. There is at most one, named `default`."""
+
+    plural = "platformsettings"
+    columns = (
+        Column("Deployable", ".spec.deployableNamespaces"),
+        Column("Retention", ".spec.retention.runs"),
+    )
+
+    spec: SettingsSpec = SettingsSpec()
+    """The settings. A field that is left out has its default."""

@@ -1,0 +1,40 @@
+"""The files of a repository at one moment, held in memory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gitops.model import limits
+
+
+@dataclass(frozen=True)
+class Refused:
+    """A path that exists and was not read. It stays in the snapshot so that it cannot pass for absent."""
+
+    reason: str
+
+
+SYMLINK = Refused("is a symbolic link, and links are not followed")
+SUBMODULE = Refused("is a submodule, and submodules are not read")
+TOO_LARGE = Refused(f"is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB for a file")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    files: Mapping[str, bytes | Refused]
+    revision: str | None = None
+
+    def refused_parent(self, path: str) -> str | None:
+        """The link or submodule that stands where one of the path's folders should be."""
+        while path := path.rpartition("/")[0]:
+            if path in self.files:
+                return path
+        return None
+
+
+def is_data_file(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml", ".json"))
+
+
+def may_hold_data(name: str) -> bool:
+    """Whether a link of this name could stand for a data file or a folder of them."""
+    return is_data_file(name) or "." not in name
