@@ -1,0 +1,75 @@
+"""The objects that give a Team's people and its Jenkins cloud their rights."""
+
+from collections.abc import Iterator
+
+from gitops.model import names
+from gitops.model.base import Json
+from gitops.model.settings import SettingsSpec
+from gitops.model.team import Team
+
+_RBAC = "rbac.authorization.k8s.io"
+_ADMIN = "admin"
+
+# What the kubernetes plugin calls to start an agent, run steps in its containers and report on it.
+CLOUD_RULES: list[Json] = [
+    {"apiGroups": [""], "resources": resources, "verbs": verbs}
+    for resources, verbs in (
+        (["pods"], ["create", "delete", "get", "list", "patch", "watch"]),
+        (["pods/exec"], ["create", "get"]),
+        (["pods/log"], ["get"]),
+        (["events"], ["list", "watch"]),
+        (["persistentvolumeclaims"], ["create", "get", "list"]),
+    )
+]
+
+
+def generated(kind: str, name: str, namespace: str | None, labels: dict[str, str], **body: object) -> Json:
+    metadata: Json = {"name": name, "namespace": namespace} if namespace else {"name": name}
+    metadata["labels"] = {names.MANAGED_BY_LABEL: names.PRODUCT, **labels}
+    version = f"{_RBAC}/v1" if "Role" in kind else "v1"
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **body}
+
+
+def namespace_object(name: str, labels: dict[str, str]) -> Json:
+    return generated("Namespace", name, None, {**labels, names.POD_SECURITY_LABEL: "baseline"})
+
+
+def access_objects(team: Team, settings: SettingsSpec) -> Iterator[Json]:
+    """In an order in which they can be created."""
+    labels, spec = {names.TEAM_LABEL: team.name}, team.spec
+    people = [{"apiGroup": _RBAC, "kind": person.kind, "name": person.name} for person in spec.people]
+    if spec.provision_namespaces:
+        for namespace in sorted(spec.namespaces):
+            yield namespace_object(namespace, labels)
+    for namespace in sorted(spec.namespaces):
+        role = _role_ref("ClusterRole", settings.roles[spec.role_ref])
+        yield generated(
+            "RoleBinding", names.team_binding(team.name), namespace, labels, roleRef=role, subjects=people
+        )
+
+    if spec.role_ref == _ADMIN:
+        name = names.team_admin_role(team.name)
+        verbs = ["get", "patch", "update"]
+        rule = {
+            "apiGroups": [names.GROUP],
+            "resources": [Team.plural],
+            "resourceNames": [team.name],
+            "verbs": verbs,
+        }
+        yield generated("ClusterRole", name, None, labels, rules=[rule])
+        role = _role_ref("ClusterRole", name)
+        yield generated("ClusterRoleBinding", name, None, labels, roleRef=role, subjects=people)
+
+    if spec.pipelines:
+        namespace, cloud = spec.pipelines.agent_namespace, names.cloud_account(team.name)
+        account = {"kind": "ServiceAccount", "name": cloud, "namespace": namespace}
+        yield generated("ServiceAccount", names.agent_account(team.name), namespace, labels)
+        yield generated("ServiceAccount", cloud, namespace, labels)
+        yield generated("Role", cloud, namespace, labels, rules=CLOUD_RULES)
+        yield generated(
+            "RoleBinding", cloud, namespace, labels, roleRef=_role_ref("Role", cloud), subjects=[account]
+        )
+
+
+def _role_ref(kind: str, name: str) -> Json:
+    return {"apiGroup": _RBAC, "kind": kind, "name": name}

@@ -1,0 +1,94 @@
+"""Everything that follows for one valid Team from the facts, short of its objects."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gitops.core.codes import Code
+from gitops.core.content import Content
+from gitops.core.diagnostics import Diagnostic, in_order, quote
+from gitops.core.facts import Facts
+from gitops.core.placement import Placement, place
+from gitops.core.pod_templates import Lifted, Tenant, lift
+from gitops.core.rules.advice import advice, lacks
+from gitops.model.team import Seat, Team
+
+
+@dataclass(frozen=True)
+class Assessment:
+    team: Team
+    placement: Placement
+    bundle: str | None
+    """The ComposedBundle whose content is in use. While the Team's own is missing, that is its last."""
+    content: Content
+    lifted: Lifted
+    problems: list[Diagnostic]
+    """Why the Team cannot be Ready. What can be rendered is rendered all the same."""
+    warnings: list[Diagnostic]
+
+
+def assess(team: Team, facts: Facts) -> Assessment:
+    placement = place(team, facts)
+    bundle, content, faults = _content_in_use(team, facts)
+    lifted = _lift(team, content, facts)
+    problems = [*lacks(team, facts), *faults, *filter(None, [placement.shortage])]
+    warnings = [
+        *content.findings,
+        *lifted.diagnostics,
+        *_label_collisions(team, lifted, placement.seats, facts),
+        *advice(team, facts),
+        *filter(None, [placement.warning]),
+    ]
+    problems, warnings = ([replace(d, team=team.name) for d in found] for found in (problems, warnings))
+    return Assessment(team, placement, bundle, content, lifted, problems, in_order(warnings))
+
+
+def tenant_of(team: Team) -> Tenant:
+    return Tenant(team.name, team.spec.pipelines.agent_namespace if team.spec.pipelines else "")
+
+
+def _content_in_use(team: Team, facts: Facts) -> tuple[str | None, Content, list[Diagnostic]]:
+    key = team.bundle_key
+    if key is None:
+        return None, Content(), []
+    wanted, declared = facts.content(key), facts.has_bundle(key)
+    if declared and wanted and not wanted.faults:
+        return key, wanted, []
+    faults = []
+    if declared:
+        message = f"ComposedBundle {quote(key)} has not been read from git yet"
+        waiting = Diagnostic(Code.SOURCE_UNAVAILABLE, message, "spec.pipelines.composedBundleRef")
+        faults = wanted.faults if wanted else [waiting]
+    last = facts.status(team.name).bundle
+    if last is None or last.partition("/")[0] not in team.spec.namespaces:
+        return None, Content(), faults
+    return last, facts.content(last) or Content(), faults
+
+
+def _lift(team: Team, content: Content, facts: Facts) -> Lifted:
+    return lift(content.entries, tenant_of(team), skip_invalid=facts.settings.invalid_templates == "skip")
+
+
+def _label_collisions(team: Team, lifted: Lifted, seats: list[Seat], facts: Facts) -> Iterator[Diagnostic]:
+    """`a` with the token `b-c` and `a-b` with `c` render one label. Only namesakes can do that."""
+    cells = {seat.key for seat in seats}
+    for other in facts.namesakes(team.name) if cells else ():
+        if not cells.intersection(seat.key for seat in facts.status(other.name).placement):
+            continue
+        theirs = {f"{other.name}-default", *_lift(other, _content_in_use(other, facts)[1], facts).labels}
+        for label in sorted(theirs.intersection([f"{team.name}-default", *lifted.labels])):
+            collision = Diagnostic(
+                Code.LABEL_COLLISION,
+                f"Team {quote(other.name)}, on the same cell, also renders the label {quote(label)}",
+                "metadata.name",
+                "a build that asks for it may wait on the wrong cloud; change the token in one bundle",
+            )
+            if entry := lifted.labels.get(label):
+                collision = replace(
+                    collision, field=entry.field, file=entry.file, line=entry.line_of("label")
+                )
+            yield collision
+
+
+def name_stems(name: str) -> list[str]:
+    """The names that this one extends: `a` and `a-b` for `a-b-c`."""
+    return [name[:end] for end, char in enumerate(name) if char == "-"]

@@ -1,0 +1,153 @@
+"""Which files a bundle input stands for."""
+
+import posixpath
+from dataclasses import dataclass, field
+from typing import Any
+
+from gitops.core.codes import Code
+from gitops.core.diagnostics import Diagnostic, Origin, child, did_you_mean, quote
+from gitops.core.jenkins_file import Ignored
+from gitops.core.scalars import BUNDLE, text_of, type_name
+from gitops.core.yaml_reader import Document, Parsed, read_yaml
+from gitops.model.constraints import REPO_PATH
+from gitops.model.snapshot import Snapshot, is_data_file
+
+INDEX = "bundle"
+JCASC, VARIABLES, JOBS, TEMPLATES = "jcasc", "variables", "jobs", "pod-templates"
+IMPLIED = {"jenkins": JCASC, "variables": VARIABLES}
+
+_UNUSED = ("plugins", "rbac", "items")
+_INDEX_KEYS = (JCASC, VARIABLES, JOBS, *_UNUSED, "id", "version", "apiVersion", "description")
+
+
+def stem(path: str) -> str:
+    """A YAML file's path without its extension, which may be written in any of the usual ways."""
+    base, extension = posixpath.splitext(path)
+    return base if extension.lower() in (".yaml", ".yml") else ""
+
+
+def in_folder(folder: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, name))
+
+
+class Shelf:
+    """A snapshot as bundles read it."""
+
+    def __init__(self, snapshot: Snapshot, label: str = "") -> None:
+        self.snapshot = snapshot
+        self.label = label
+        """Comes before each path in diagnostics, to tell another repository's files from our own."""
+        self.by_stem: dict[str, str] = {}
+        for path in sorted(snapshot.files, reverse=True):
+            self.by_stem[stem(path)] = path
+        self.by_stem.pop("", None)
+        self._catalog: dict[str, Parsed] = {}
+
+    def parse(self, path: str) -> Parsed:
+        """The file's one document. Catalog items are shared by many bundles, so they are parsed once."""
+        if path in self._catalog:
+            return self._catalog[path]
+        parsed = read_yaml(self.label + path, self.snapshot.files[path], BUNDLE)
+        if len(parsed.documents) > 1:
+            fault = Diagnostic(
+                Code.SYNTAX_ERROR, "there is a second document", hint="split it into two files"
+            )
+            parsed = Parsed(failure=parsed.documents[1].origin.locate(fault))
+        if path.startswith("catalog/"):
+            self._catalog[path] = parsed
+        return parsed
+
+    def names_in(self, folder: str) -> list[str]:
+        return [name for path in self.by_stem for above, name in [posixpath.split(path)] if above == folder]
+
+
+@dataclass
+class Listing:
+    files: list[tuple[str, str]] = field(default_factory=list)
+    """Each file's role and path, in the order that they are read."""
+    ignored: list[Ignored] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    faults: list[Diagnostic] = field(default_factory=list)
+
+
+def list_item(shelf: Shelf, name: str, field: str) -> Listing:
+    roles = (TEMPLATES, JCASC)
+    files = [(role, path) for role in roles if (path := shelf.by_stem.get(f"catalog/{role}/{name}"))]
+    if files:
+        return Listing(files)
+    known = [item for role in roles for item in shelf.names_in(f"catalog/{role}")]
+    hint = did_you_mean(name, known) or f"add catalog/{TEMPLATES}/{name}.yaml"
+    return Listing(
+        faults=[_not_found(shelf, f"catalog/{TEMPLATES}/{name}", "catalog item", name, field, hint)]
+    )
+
+
+def list_folder(shelf: Shelf, folder: str, field: str) -> Listing:
+    if index := shelf.by_stem.get(in_folder(folder, INDEX)):
+        return _list_index(shelf, folder, shelf.parse(index))
+    files = [
+        (role, path) for name, role in IMPLIED.items() if (path := shelf.by_stem.get(in_folder(folder, name)))
+    ]
+    if files:
+        return Listing(files)
+    known = {
+        posixpath.dirname(path) for path in shelf.by_stem if posixpath.basename(path) in (INDEX, *IMPLIED)
+    }
+    hint = did_you_mean(folder, known) or "the folder needs a bundle.yaml or a jenkins.yaml"
+    return Listing(faults=[_not_found(shelf, in_folder(folder, INDEX), "bundle at", folder, field, hint)])
+
+
+def wrong_shape(document: Document, path: str, value: Any, expected: str) -> Diagnostic:
+    message = f"must be {expected}, but is {type_name(value)}"
+    return document.origin.locate(
+        Diagnostic(Code.BUNDLE_INVALID, message if path else f"the file {message}", path or None)
+    )
+
+
+def _list_index(shelf: Shelf, folder: str, parsed: Parsed) -> Listing:
+    if parsed.failure:
+        return Listing(faults=[parsed.failure])
+    index = shelf.label + shelf.by_stem[in_folder(folder, INDEX)]
+    document = parsed.documents[0] if parsed.documents else Document(None, Origin(index, {}))
+    if not isinstance(document.value, dict):
+        return Listing(faults=[wrong_shape(document, "", document.value, "a map that lists files")])
+    listing, origin = Listing(warnings=parsed.warnings), document.origin
+    for key, names in document.value.items():
+        if key not in _INDEX_KEYS:
+            hint = did_you_mean(key, _INDEX_KEYS) or f"files are listed under {JCASC}, {VARIABLES} and {JOBS}"
+            listing.faults.append(
+                origin.locate(Diagnostic(Code.UNKNOWN_FIELD, "there is no such field", key, hint))
+            )
+        elif key in _UNUSED:
+            for name in names if isinstance(names, list) else [names] if names else []:
+                unused = f"{key}: {name}" if isinstance(name, str) else key
+                listing.ignored.append(Ignored(origin.file, unused, origin.line_of(key)))
+        elif key in (JCASC, VARIABLES, JOBS) and names is not None:
+            if not isinstance(names, list) or any(isinstance(name, dict | list) for name in names):
+                listing.faults.append(wrong_shape(document, key, names, "a list of file names"))
+                continue
+            for position, name in enumerate(names):
+                found = _find(shelf, folder, text_of(name), child(key, position))
+                if isinstance(found, Diagnostic):
+                    listing.faults.append(origin.locate(found))
+                else:
+                    listing.files.append((key, found))
+    return listing
+
+
+def _find(shelf: Shelf, folder: str, name: str, field: str) -> str | Diagnostic:
+    if not REPO_PATH.accepts(name) or not is_data_file(name):
+        message = f"{quote(name)} must be a .yaml, .yml or .json file inside the bundle's folder, with no .."
+        return Diagnostic(Code.BUNDLE_INVALID, message, field)
+    path = in_folder(folder, name)
+    if path in shelf.snapshot.files:
+        return path
+    beside = [other for other in shelf.snapshot.files if posixpath.dirname(other) == posixpath.dirname(path)]
+    return _not_found(shelf, path, "file", path, field, did_you_mean(path, beside))
+
+
+def _not_found(shelf: Shelf, path: str, noun: str, name: str, field: str, hint: str | None) -> Diagnostic:
+    if parent := shelf.snapshot.refused_parent(path):
+        message = f"{quote(parent)} is a symbolic link or a submodule, and those are not read"
+        return Diagnostic(Code.FILE_REFUSED, message, field)
+    return Diagnostic(Code.BUNDLE_INPUT_NOT_FOUND, f"there is no {noun} {quote(name)}", field, hint)

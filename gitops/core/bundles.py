@@ -1,0 +1,183 @@
+"""Composing a bundle: a ComposedBundle and the files that it names, to its content."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from gitops.core import bundle_files as files
+from gitops.core.bundle_files import Listing, Shelf, wrong_shape
+from gitops.core.codes import Code
+from gitops.core.content import Content, Entry
+from gitops.core.diagnostics import Diagnostic, Origin, child
+from gitops.core.jenkins_file import Ignored, does_not_parse, keys_ignored, sift
+from gitops.core.jobs import JobList
+from gitops.core.manifests import lines_by_item
+from gitops.core.scalars import Literal, text_of
+from gitops.core.variables import Resolver, TooLarge
+from gitops.core.yaml_reader import Document
+from gitops.model import limits
+from gitops.model.composed_bundle import ComposedBundle, GitSource
+from gitops.model.snapshot import TOO_LARGE, Refused
+
+
+class Remote(NamedTuple):
+    """Another repository, as one namespace may see it. Credentials are never shared across namespaces."""
+
+    url: str
+    ref: str
+    namespace: str
+    secret: str | None
+
+
+Remotes = Mapping[Remote, Shelf | str]
+"""The repositories that were asked for: each one's files, or why they could not be had."""
+
+
+def remote_of(bundle: ComposedBundle, source: GitSource) -> Remote | None:
+    if source.repo_url is None:
+        return None
+    return Remote(source.repo_url, source.revision or "HEAD", bundle.metadata.namespace, source.secret_ref)
+
+
+def remotes_of(bundle: ComposedBundle) -> list[Remote]:
+    sources = (entry.git_source for entry in bundle.spec.inputs if entry.git_source)
+    return [remote for source in sources if (remote := remote_of(bundle, source))]
+
+
+def compose(bundle: ComposedBundle, shelf: Shelf, remotes: Remotes) -> Content:
+    """The content of a valid ComposedBundle. Diagnostics with no file are about the ComposedBundle."""
+    composer = _Composer(bundle)
+    for index, entry in enumerate(bundle.spec.inputs):
+        field = child("spec.inputs", index)
+        if item := entry.item_ref:
+            composer.add(shelf, files.list_item(shelf, item.name, f"{field}.itemRef.name"), item.variables)
+        elif source := entry.git_source:
+            remote = remote_of(bundle, source)
+            found = remotes.get(remote) if remote else shelf
+            if isinstance(found, Shelf):
+                composer.add(found, files.list_folder(found, source.path, f"{field}.gitSource.path"), {})
+            else:
+                composer.add(shelf, _not_fetched(found, f"{field}.gitSource.repoURL"), {})
+    return composer.finish()
+
+
+def _not_fetched(failure: str | None, field: str) -> Listing:
+    if failure is not None:
+        return Listing(faults=[Diagnostic(Code.SOURCE_UNAVAILABLE, failure, field)])
+    message = "this input is in another repository, and was not checked"
+    return Listing(warnings=[Diagnostic(Code.BUNDLE_NOT_CHECKED, message, field, "pass --fetch to read it")])
+
+
+class _Composer:
+    def __init__(self, bundle: ComposedBundle) -> None:
+        self._bundle = bundle
+        self._queued: list[tuple[str, Shelf, str, Mapping[str, str]]] = []
+        self._variables: dict[str, str] = {}
+        self._resolver = Resolver()
+        self._entries: list[Entry] = []
+        self._jobs = JobList()
+        self._ignored: list[Ignored] = []
+        self._findings: list[Diagnostic] = []
+        self._faults: list[Diagnostic] = []
+
+    def add(self, shelf: Shelf, listing: Listing, own_variables: Mapping[str, str]) -> None:
+        self._queued += [(role, shelf, path, own_variables) for role, path in listing.files]
+        self._ignored += listing.ignored
+        self._findings += listing.warnings
+        self._faults += listing.faults
+
+    def finish(self) -> Content:
+        try:
+            self._read_all()
+        except TooLarge:
+            message = (
+                f"the bundle is past a limit: {limits.BUNDLE_FILES} files, {limits.BUNDLE_TEMPLATES:,} pod "
+                f"templates, {limits.BUNDLE_JOBS:,} jobs, or {limits.BUNDLE_BYTES // limits.MIB} MiB of them"
+            )
+            self._faults.append(Diagnostic(Code.LIMIT_EXCEEDED, message, "spec.inputs"))
+        if self._faults:
+            return Content(faults=self._faults)
+        findings = [*keys_ignored(self._ignored), *self._findings, *self._jobs.skipped]
+        content = Content(entries=self._entries, jobs=self._jobs.jobs, findings=findings)
+        # Only something large before packing can be too large after it.
+        if (
+            len(content.model_dump_json()) > limits.OBJECT_BYTES // 8
+            and len(content.pack()) > limits.OBJECT_BYTES
+        ):
+            message = "the bundle's content is larger than the limit of 1 MiB for a ConfigMap"
+            return Content(faults=[Diagnostic(Code.OUTPUT_TOO_LARGE, message, "spec.inputs")])
+        return content
+
+    def _read_all(self) -> None:
+        if len(self._queued) > limits.BUNDLE_FILES:
+            raise TooLarge
+        # A variable holds for the whole bundle, whichever input defines it, so those are read first.
+        for role, shelf, path, own_variables in sorted(self._queued, key=lambda q: q[0] != files.VARIABLES):
+            if not (document := self._parse(role, shelf, path)):
+                continue
+            variables = {**self._variables, **self._bundle.spec.variables, **own_variables}
+            if role == files.VARIABLES:
+                self._read_variables(document)
+            elif role == files.JCASC:
+                self._read_jcasc(document, variables)
+            elif not isinstance(document.value, list):
+                self._faults.append(wrong_shape(document, "", document.value, "a list"))
+            elif role == files.TEMPLATES:
+                self._read_templates(document.value, "", document.origin, variables)
+            else:
+                self._read_jobs(document, variables)
+
+    def _parse(self, role: str, shelf: Shelf, path: str) -> Document | None:
+        parsed, data = shelf.parse(path), shelf.snapshot.files[path]
+        self._findings += parsed.warnings
+        if parsed.failure and role == files.JCASC and (data is TOO_LARGE or not isinstance(data, Refused)):
+            self._findings.append(does_not_parse(parsed.failure))
+        elif parsed.failure:
+            self._faults.append(parsed.failure)
+        return parsed.documents[0] if parsed.documents else None
+
+    def _read_variables(self, document: Document) -> None:
+        if not isinstance(document.value, dict):
+            self._faults.append(wrong_shape(document, "", document.value, "a flat map of names to values"))
+            return
+        for name, value in document.value.items():
+            if isinstance(value, dict | list):
+                fault = wrong_shape(document, child("", name), value, "a single value")
+                self._faults.append(
+                    replace(fault, hint="write each variable as name: value, with no nesting")
+                )
+            elif value is not None:
+                self._variables[name] = text_of(value)
+
+    def _read_jcasc(self, document: Document, variables: Mapping[str, str]) -> None:
+        if not isinstance(document.value, dict):
+            self._findings.append(does_not_parse(wrong_shape(document, "", document.value, "a map")))
+            return
+        lists, ignored = sift(document.value)
+        origin = document.origin
+        self._ignored += [Ignored(origin.file, path, origin.line_of(path)) for path in ignored]
+        for path, templates in lists:
+            self._read_templates(templates, path, origin, variables)
+
+    def _read_templates(
+        self, items: list[Any], path: str, origin: Origin, variables: Mapping[str, str]
+    ) -> None:
+        if len(self._entries) + len(items) > limits.BUNDLE_TEMPLATES:
+            raise TooLarge
+        lines = lines_by_item(origin, path) if items else {}
+        for index, item in enumerate(items):
+            pairs = item.items() if isinstance(item, dict) else ()
+            entry = Entry(
+                file=origin.file,
+                field=child(path, index),
+                value=self._resolver.resolve(item, variables),
+                lines=lines.get(index) or {"": origin.line_of(path)},
+                not_strings=[key for key, value in pairs if isinstance(value, Literal)],
+            )
+            self._entries.append(entry)
+
+    def _read_jobs(self, document: Document, variables: Mapping[str, str]) -> None:
+        if len(self._jobs.jobs) + len(self._jobs.skipped) + len(document.value) > limits.BUNDLE_JOBS:
+            raise TooLarge
+        for index, entry in enumerate(document.value):
+            self._jobs.add(self._resolver.resolve(entry, variables), child("", index), document.origin)

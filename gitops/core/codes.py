@@ -1,0 +1,86 @@
+"""The stable diagnostic codes. `docs/diagnostics.md` is generated from this table."""
+
+from enum import StrEnum
+from typing import Self
+
+ERROR = "error"
+WARNING = "warning"
+
+
+class Code(StrEnum):
+    severity: str
+    meaning: str
+
+    def __new__(cls, value: str, severity: str = ERROR, meaning: str = "") -> Self:
+        code = str.__new__(cls, value)
+        code._value_, code.severity, code.meaning = value, severity, meaning
+        return code
+
+    SYNTAX_ERROR = "SyntaxError", ERROR, "The file is not valid YAML or JSON, or not UTF-8 or UTF-16 text."
+    LIMIT_EXCEEDED = "LimitExceeded", ERROR, "A file or a bundle is past one of the limits on input."
+    FILE_EMPTY = "FileEmpty", ERROR, "A manifest file was emptied. Delete the file to delete its objects."
+    FILE_REFUSED = "FileRefused", ERROR, "The path is a link or a submodule, or cannot be read."
+    UNKNOWN_KIND = "UnknownKind", ERROR, "The `kind` or `apiVersion` is not one that a config repo may hold."
+    DUPLICATE_OBJECT = "DuplicateObject", ERROR, "Two manifests have the same kind, namespace and name."
+    DUPLICATE_KEY = "DuplicateKey", WARNING, "A map has the same key twice. The last one wins."
+    UNKNOWN_FIELD = "UnknownField", ERROR, "The kind has no such field."
+    WRONG_TYPE = "WrongType", ERROR, "The value is of another type than the field."
+    FIELD_REQUIRED = "FieldRequired", ERROR, "A required field is missing or empty."
+    INVALID_VALUE = "InvalidValue", ERROR, "The value is outside the field's range, choices or format."
+    TOO_MANY_ITEMS = "TooManyItems", ERROR, "The list is longer than the field allows."
+    DUPLICATE_VALUE = "DuplicateValue", ERROR, "A name that must be unique in its list is repeated."
+    EXACTLY_ONE_OF = "ExactlyOneOf", ERROR, "Of two alternative fields, both or neither are set."
+    NAME_RESERVED = "NameReserved", ERROR, "The name belongs to Kubernetes or to the product."
+    UNKNOWN_ROLE = "UnknownRole", ERROR, "`roleRef` is not a key of the PlatformSettings' `roles`."
+    NAMESPACE_NOT_LISTED = "NamespaceNotListed", ERROR, "The namespace is not one of the Team's own."
+    NAMESPACE_PROTECTED = "NamespaceProtected", ERROR, "No Team may claim the namespace."
+    NAMESPACE_CLAIMED = "NamespaceClaimed", ERROR, "Another Team holds or claims the namespace."
+    NAMESPACE_NOT_DEPLOYABLE = (
+        "NamespaceNotDeployable",
+        ERROR,
+        "The Cell's namespace is neither deployable nor a Team's.",
+    )
+    HOST_NOT_ALLOWED = "HostNotAllowed", ERROR, "A bundle's `repoURL` names a host that is not allowed."
+    SETTINGS_INVALID = "SettingsInvalid", ERROR, "The stored PlatformSettings are invalid, so Teams are held."
+
+    NAMESPACE_MISSING = "NamespaceMissing", WARNING, "The namespace does not exist, and nothing creates it."
+    BUNDLE_MISSING = "BundleMissing", WARNING, "The ComposedBundle that the Team names does not exist."
+    AWAITING_CELL = "AwaitingCell", WARNING, "Too few cells have the Team's profile and room for it."
+    STANDBY_MISSING = "StandbyMissing", WARNING, "The tenant has its active cells, but too few standbys."
+    UNKNOWN_CALLER = "UnknownCaller", WARNING, "An export names a Team that does not exist."
+    RETENTION_SHADOWED = "RetentionShadowed", WARNING, "An earlier rule matches every job that this one does."
+    RETENTION_CAPPED = "RetentionCapped", WARNING, "The window is longer than the store-wide one."
+    LAST_SUBJECT_REMOVED = "LastSubjectRemoved", WARNING, "The change leaves the Team with nobody in it."
+    MANAGED_BY_GIT = "ManagedByGit", WARNING, "The object comes from git, so the sync will undo this edit."
+    CONFIG_LABEL_SHARED = (
+        "ConfigLabelShared",
+        WARNING,
+        "Two Cells of a namespace would load each other's files.",
+    )
+
+    BUNDLE_INPUT_NOT_FOUND = "BundleInputNotFound", ERROR, "A folder, file or catalog item is not there."
+    BUNDLE_INVALID = "BundleInvalid", ERROR, "A bundle file or a catalog item has the wrong shape."
+    BUNDLE_NOT_CHECKED = "BundleNotChecked", WARNING, "An input is in another repository. Pass `--fetch`."
+    BUNDLE_KEYS_IGNORED = (
+        "BundleKeysIgnored",
+        WARNING,
+        "Only pod templates are taken from `jenkins.yaml`. It is an error when the file does not parse.",
+    )
+    POD_TEMPLATE_SKIPPED = "PodTemplateSkipped", WARNING, "A pod template was left out. The others apply."
+    POD_TEMPLATE_SUSPECT = (
+        "PodTemplateSuspect",
+        WARNING,
+        "A pod template applies, but may not do what it says.",
+    )
+    LABEL_COLLISION = "LabelCollision", WARNING, "Two tenants of a cell render the same agent label."
+    JOB_SKIPPED = "JobSkipped", ERROR, "An entry of `jobs.yaml` was left out. The others apply."
+    OUTPUT_TOO_LARGE = "OutputTooLarge", ERROR, "The tenant's Jenkins file does not fit in a ConfigMap."
+
+    SOURCE_UNAVAILABLE = "SourceUnavailable", ERROR, "A repository, its ref or its path cannot be read."
+    OBJECT_NOT_OURS = "ObjectNotOurs", ERROR, "Somebody else's object has the name of one that we generate."
+    APPLY_FAILED = "ApplyFailed", ERROR, "The API server refused a write. It is tried again."
+    DELETION_HELD = (
+        "DeletionHeld",
+        ERROR,
+        "A commit deletes so much that it waits for `varroa-gitops approve`.",
+    )

@@ -1,0 +1,60 @@
+"""A bundle's resolved content: what the sync stores, so that reconciling needs no git."""
+
+import gzip
+import hashlib
+from functools import cached_property
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from gitops.core.diagnostics import Diagnostic, Origin
+from gitops.model.base import Model
+
+
+class Entry(Model):
+    """One item of a `templates` list, with its variables resolved. It is not yet known to be valid."""
+
+    file: str
+    field: str
+    value: Any = None
+    lines: dict[str, int] = Field(default={})
+    """By path inside the entry."""
+    not_strings: list[str] = Field(default=[])
+    """The keys whose text is kept although YAML reads another type, as in `name: 1.10`."""
+
+    def line_of(self, path: str = "") -> int:
+        return Origin(self.file, self.lines).line_of(path)
+
+
+class Job(Model):
+    name: str
+    repo_url: str = Field(alias="repoURL")
+    script_path: str = "Jenkinsfile"
+    branch: str | None = None
+    credentials_id: str | None = None
+
+
+class Content(Model):
+    # A later release may store more, and an earlier one still has to read it after a rollback.
+    model_config = ConfigDict(extra="ignore")
+
+    entries: list[Entry] = Field(default=[])
+    jobs: list[Job] = Field(default=[])
+    findings: list[Diagnostic] = Field(default=[])
+    """What the author should know about the files, which were used all the same."""
+    faults: list[Diagnostic] = Field(default=[])
+    """Why the bundle cannot be resolved now. With any, the rest is from the last time that it could."""
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
+
+    def with_faults(self, faults: list[Diagnostic]) -> "Content":
+        return Content(entries=self.entries, jobs=self.jobs, findings=self.findings, faults=faults)
+
+    def pack(self) -> bytes:
+        return gzip.compress(self.model_dump_json().encode(), compresslevel=6, mtime=0)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Content":
+        return cls.model_validate_json(gzip.decompress(packed))

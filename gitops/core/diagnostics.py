@@ -1,0 +1,154 @@
+"""The one record of a finding, in the PR check, in kubectl, in status and in logs."""
+
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from gitops.core.codes import ERROR, Code
+from gitops.model.base import Json
+from gitops.model.status import Notice
+
+_LONGEST_QUOTED = 80
+_LONGEST_NOTICE = 4000
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    code: Code
+    message: str
+    field: str | None = None
+    hint: str | None = None
+    file: str | None = None
+    line: int | None = None
+    team: str | None = None
+    escalated: bool = False
+    """Makes an error of a code that is otherwise a warning."""
+
+    @property
+    def severity(self) -> str:
+        return ERROR if self.escalated else self.code.severity
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity == ERROR
+
+    @property
+    def place(self) -> str:
+        """`file:line`, or as much of that as is known."""
+        return ":".join(str(part) for part in (self.file, self.line) if part)
+
+    @property
+    def text(self) -> str:
+        """Where and what, on one line."""
+        return printable(": ".join(part for part in (self.place, self.field, self.message) if part))
+
+    @property
+    def advice(self) -> str:
+        """Where, what and what to do, on one line."""
+        return f"{self.text} ({printable(self.hint)})" if self.hint else self.text
+
+    def to_json(self) -> Json:
+        return {
+            "code": self.code.value,
+            "severity": self.severity,
+            "team": self.team,
+            "file": self.file,
+            "line": self.line,
+            "field": self.field,
+            "message": self.message,
+            "hint": self.hint,
+        }
+
+    def to_notice(self) -> Notice:
+        return Notice(
+            reason=self.code.value,
+            message=shorten(self.message, _LONGEST_NOTICE),
+            hint=self.hint,
+            team=self.team,
+            file=self.file,
+            line=self.line,
+            field=self.field,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where the fields of a value stand in a file."""
+
+    file: str
+    lines: Mapping[str, int]
+
+    def line_of(self, field: str | None) -> int:
+        """The field's line, else that of the nearest thing around it, as for one that is missing."""
+        path = field or ""
+        while path and path not in self.lines:
+            path = path[: max(path.rfind("."), path.rfind("["), 0)]
+        return self.lines.get(path, 1)
+
+    def locate(self, diagnostic: Diagnostic) -> Diagnostic:
+        if diagnostic.file:
+            return diagnostic
+        return replace(diagnostic, file=self.file, line=self.line_of(diagnostic.field))
+
+
+def child(path: str, key: str | int) -> str:
+    """The path of a map's key or of a list's item: `spec.namespaces[1]`."""
+    if isinstance(key, int):
+        return f"{path}[{key}]"
+    key = shorten(key, _LONGEST_QUOTED)
+    return f"{path}.{key}" if path else key
+
+
+def is_within(field: str | None, parent: str) -> bool:
+    return field is not None and (field == parent or field.startswith((f"{parent}.", f"{parent}[")))
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
+def printable(text: str) -> str:
+    """The text with anything that could end a line or steer a terminal written as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def quote(value: object) -> str:
+    return f'"{printable(shorten(value, _LONGEST_QUOTED))}"' if isinstance(value, str) else str(value)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
+    by_lower = {choice.lower(): choice for choice in sorted(choices) if choice != word}
+    near = difflib.get_close_matches(word[:_LONGEST_QUOTED].lower(), by_lower, n=1, cutoff=0.7)
+    return f"did you mean {quote(by_lower[near[0]])}?" if near else None
+
+
+def errors(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return [diagnostic for diagnostic in diagnostics if diagnostic.is_error]
+
+
+def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Sorted by place, without repeats."""
+    return sorted(dict.fromkeys(diagnostics), key=lambda d: (d.file or "", d.line or 0, d.team or ""))
+
+
+def join_within(entries: Sequence[str], length: int) -> str:
+    """As many entries as fit, joined with `; `, and then how many did not."""
+    kept: list[str] = []
+    room = length - len(f"; and {len(entries)} more")
+    for entry in entries:
+        if kept and len(entry) > room:
+            return "; ".join([*kept, f"and {len(entries) - len(kept)} more"])
+        kept.append(shorten(entry, room))
+        room -= len(kept[-1]) + len("; ")
+    return "; ".join(kept)

@@ -1,0 +1,54 @@
+"""What the rules may ask about the world. A repo answers offline, and watch caches in a cluster."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from gitops.core.content import Content
+from gitops.model.cell import Cell
+from gitops.model.settings import SettingsSpec
+from gitops.model.team import Team, TeamStatus
+
+
+class Facts(Protocol):
+    @property
+    def settings(self) -> SettingsSpec: ...
+
+    @property
+    def home(self) -> str:
+        """The product's own namespace."""
+
+    @property
+    def config_host(self) -> str | None:
+        """The config repo's host: empty when it has none, and None when that cannot be known."""
+
+    @property
+    def cells(self) -> Sequence[Cell]:
+        """The valid Cells."""
+
+    def holder(self, namespace: str) -> str | None:
+        """The Team whose namespace this is."""
+
+    def rival(self, team: str, namespace: str) -> str | None:
+        """Another Team whose claim keeps this one from having the namespace."""
+
+    def has_team(self, name: str) -> bool: ...
+
+    def has_cell(self, key: str) -> bool:
+        """Whether a Cell of this `namespace/name` exists, valid or not."""
+
+    def status(self, team: str) -> TeamStatus:
+        """Where the Team stands now. It is empty for a new one."""
+
+    def load(self, cell: str) -> int:
+        """How many tenants the Cell of this `namespace/name` has, not counting those that are leaving."""
+
+    def namesakes(self, team: str) -> Sequence[Team]:
+        """The Teams whose name is this one's with a `-suffix` added or taken away."""
+
+    def has_namespace(self, name: str) -> bool: ...
+
+    def has_bundle(self, key: str) -> bool:
+        """Whether a ComposedBundle of this `namespace/name` is declared."""
+
+    def content(self, key: str) -> Content | None:
+        """What that ComposedBundle resolved to."""

@@ -1,0 +1,89 @@
+"""Both stages back to back, offline: what a repo would make of an empty cluster."""
+
+from dataclasses import dataclass, field, replace
+
+from gitops.core.assessment import Assessment, assess
+from gitops.core.bundles import Remotes, compose
+from gitops.core.content import Content
+from gitops.core.diagnostics import Diagnostic, in_order
+from gitops.core.manifests import Manifest
+from gitops.core.placement import place
+from gitops.core.pod_templates import Tenant, lift
+from gitops.core.render import render_cell, render_team
+from gitops.core.repo_facts import Present, RepoFacts
+from gitops.core.repository import Repository
+from gitops.core.rules.platform import cell_has_its_own_label
+from gitops.model.base import Json
+from gitops.model.cell import Cell
+from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.team import Team
+
+
+@dataclass
+class Preview:
+    facts: RepoFacts
+    teams: list[str]
+    """Every Team of the repo, blocked or not."""
+    assessments: dict[str, Assessment] = field(default_factory=dict)
+    team_objects: dict[str, list[Json]] = field(default_factory=dict)
+    cell_objects: list[Json] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def objects(self) -> list[Json]:
+        return [obj for objects in self.team_objects.values() for obj in objects] + self.cell_objects
+
+
+def preview(repository: Repository, remotes: Remotes, present: Present) -> Preview:
+    facts = RepoFacts(repository, present)
+    result = Preview(facts, [team.name for team, _ in repository.of_kind(Team)])
+    found = [*repository.unreadable, *repository.warnings]
+    valid: list[tuple[Team, Manifest]] = []
+    for manifest in repository.manifests.values():
+        resource, faults = manifest.resource, facts.faults(manifest)
+        if isinstance(resource, ComposedBundle):
+            content = Content(faults=faults) if faults else compose(resource, repository.shelf, remotes)
+            facts.contents[resource.key] = located(content, manifest)
+        elif faults:
+            found += faults
+        elif isinstance(resource, Team):
+            valid.append((resource, manifest))
+        elif isinstance(resource, Cell):
+            found += map(manifest.locate, cell_has_its_own_label(resource, facts))
+            result.cell_objects.append(render_cell(resource, facts.settings))
+
+    # Everyone is seated before anyone is assessed, since a label collides only with a neighbour's.
+    for team, _ in valid:
+        facts.seat(team.name, place(team, facts).seats)
+    for team, manifest in valid:
+        assessment = result.assessments[team.name] = assess(team, facts)
+        rendering = render_team(assessment, facts)
+        result.team_objects[team.name] = rendering.objects
+        found += map(manifest.locate, [*assessment.problems, *rendering.problems, *assessment.warnings])
+
+    result.diagnostics = in_order([*found, *_of_unused_bundles(repository, facts, valid)])
+    return result
+
+
+def located(content: Content, manifest: Manifest) -> Content:
+    """The content with its diagnostics about the ComposedBundle itself placed in that manifest."""
+    findings, faults = ([manifest.locate(d) for d in found] for found in (content.findings, content.faults))
+    return Content(entries=content.entries, jobs=content.jobs, findings=findings, faults=faults)
+
+
+def _of_unused_bundles(
+    repository: Repository, facts: RepoFacts, valid: list[tuple[Team, Manifest]]
+) -> list[Diagnostic]:
+    """A bundle is checked even when its Team is blocked or is yet to be written."""
+    used = {team.bundle_key for team, _ in valid}
+    owners = {team.bundle_key: team.name for team, _ in repository.of_kind(Team)}
+    found = []
+    for key, content in facts.contents.items():
+        if key not in used:
+            tenant = Tenant(owners.get(key, "<team>"), key.partition("/")[0])
+            lifted = lift(content.entries, tenant, skip_invalid=facts.settings.invalid_templates == "skip")
+            found += [
+                replace(d, team=owners.get(key))
+                for d in (*content.faults, *content.findings, *lifted.diagnostics)
+            ]
+    return found

@@ -1,0 +1,108 @@
+"""The facts as they will be once a repo is synced, and which of its manifests are blocked."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from gitops.core import validation
+from gitops.core.assessment import name_stems
+from gitops.core.content import Content
+from gitops.core.diagnostics import Diagnostic
+from gitops.core.manifests import Manifest
+from gitops.core.placement import DRAINING
+from gitops.core.repository import Repository
+from gitops.model import names
+from gitops.model.cell import Cell
+from gitops.model.settings import PlatformSettings, SettingsSpec
+from gitops.model.team import Seat, Team, TeamStatus
+
+
+@dataclass(frozen=True)
+class Present:
+    """What is known of the cluster that the repo goes into. Offline, that is nothing."""
+
+    home: str = names.HOME_NAMESPACE
+    config_host: str | None = None
+    settings: SettingsSpec = field(default_factory=SettingsSpec)
+    """They hold unless the repo has valid ones."""
+    holders: Mapping[str, str] = field(default_factory=dict)
+    """The Team that holds each namespace now."""
+    outsiders: frozenset[str] = frozenset()
+    """The Teams that did not come from git, and so stay whatever the repo says."""
+
+
+class RepoFacts:
+    def __init__(self, repository: Repository, present: Present) -> None:
+        self.home, self.config_host, self.settings = present.home, present.config_host, present.settings
+        self.contents: dict[str, Content] = {}
+        self.cells: Sequence[Cell] = []
+        self._repository, self._present = repository, present
+        self._statuses: dict[str, TeamStatus] = {}
+        self._loads: Counter[str] = Counter()
+        self._claimants: dict[str, list[str]] = defaultdict(list)
+        self._namesakes: dict[str, list[Team]] = defaultdict(list)
+
+        for settings, manifest in repository.of_kind(PlatformSettings):
+            if not self.faults(manifest):
+                self.settings = settings.spec
+        teams = {team.name: team for team, _ in repository.of_kind(Team)}
+        for team in teams.values():
+            for namespace in dict.fromkeys(team.spec.namespaces):
+                self._claimants[namespace].append(team.name)
+            for stem in filter(teams.__contains__, name_stems(team.name)):
+                self._namesakes[stem].append(team)
+                self._namesakes[team.name].append(teams[stem])
+        self.cells = [cell for cell, manifest in repository.of_kind(Cell) if not self.faults(manifest)]
+
+    def faults(self, manifest: Manifest) -> list[Diagnostic]:
+        """Why the manifest is blocked."""
+        return [
+            manifest.locate(f) for f in (*manifest.faults, *validation.conflicts(manifest.resource, self))
+        ]
+
+    def seat(self, team: str, seats: list[Seat]) -> None:
+        self._loads.subtract(seat.key for seat in self.status(team).placement if seat.role != DRAINING)
+        self._loads.update(seat.key for seat in seats if seat.role != DRAINING)
+        self._statuses[team] = TeamStatus(placement=seats)
+
+    def holder(self, namespace: str) -> str | None:
+        claimants = self._claimants.get(namespace, [])
+        return self._incumbent(namespace) or (claimants[0] if len(claimants) == 1 else None)
+
+    def rival(self, team: str, namespace: str) -> str | None:
+        if incumbent := self._incumbent(namespace):
+            return incumbent if incumbent != team else None
+        return next((other for other in self._claimants.get(namespace, []) if other != team), None)
+
+    def _incumbent(self, namespace: str) -> str | None:
+        """The present holder, unless this commit makes it let go."""
+        holder = self._present.holders.get(namespace)
+        if holder is None or holder in self._claimants.get(namespace, []):
+            return holder
+        if manifest := self._repository.manifests.get(("Team", holder)):
+            return holder if manifest.faults else None
+        return holder if holder in self._present.outsiders or self._repository.unreadable else None
+
+    def has_team(self, name: str) -> bool:
+        return ("Team", name) in self._repository.manifests or name in self._present.outsiders
+
+    def has_cell(self, key: str) -> bool:
+        return ("Cell", key) in self._repository.manifests
+
+    def has_namespace(self, name: str) -> bool:
+        return name in self._present.holders
+
+    def has_bundle(self, key: str) -> bool:
+        return ("ComposedBundle", key) in self._repository.manifests
+
+    def content(self, key: str) -> Content | None:
+        return self.contents.get(key)
+
+    def status(self, team: str) -> TeamStatus:
+        return self._statuses.get(team) or TeamStatus()
+
+    def load(self, cell: str) -> int:
+        return self._loads[cell]
+
+    def namesakes(self, team: str) -> Sequence[Team]:
+        return self._namesakes.get(team, [])

@@ -1,0 +1,1 @@
+"""Rules as small generators, so that a caller gets every fault and not only the first."""

@@ -1,0 +1,205 @@
+"""What JCasC and the kubernetes plugin accept in a pod template.
+
+JCasC loads all of a cell's files or none, so a template that it refuses would stop every tenant's
+changes, and at a restart Jenkins itself. An unknown attribute only warns, by the cell's base file.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from gitops.core.diagnostics import child, did_you_mean, quote, some
+from gitops.core.scalars import text_of, type_name
+
+
+class Remark(NamedTuple):
+    fatal: bool
+    path: str
+    message: str
+    hint: str | None = None
+
+
+@dataclass(frozen=True)
+class Text:
+    """A scalar. JCasC turns any text into a number or a boolean, so only a few have a format."""
+
+    regex: str = ""
+    allowed: str = ""
+
+
+@dataclass(frozen=True)
+class ListOf:
+    item: "Shape"
+
+
+class Record:
+    def __init__(self, scalars: str = "", *, required: str = "", **nested: "Shape") -> None:
+        self.required = required
+        self.shapes: dict[str, Shape] = dict.fromkeys(scalars.split(), Text()) | nested
+        self.by_lower = {name.lower(): shape for name, shape in self.shapes.items()}
+
+
+class Choice:
+    """A one-key map from a kind to its attributes, or the kind alone. Keys list a kind's synonyms."""
+
+    def __init__(self, kinds: dict[str, Record]) -> None:
+        self.names = [synonyms.split()[0] for synonyms in kinds]
+        self.by_lower = {
+            name.lower(): shape for synonyms, shape in kinds.items() for name in synonyms.split()
+        }
+
+
+Shape = Text | ListOf | Record | Choice
+
+_COUNT = Text(r"\s*|[-+]?[0-9]{1,9}", "a whole number")
+_PAIR = Record("key value")
+_CLAIM = "accessModes requestsSize storageClassName"
+_RESOURCES = "resourceRequestCpu resourceRequestMemory resourceLimitCpu resourceLimitMemory"
+
+_ENV_VARS = ListOf(
+    Choice(
+        {
+            "envVar keyValueEnvVar containerEnvVar podEnvVar": _PAIR,
+            "secretEnvVar": Record("key secretName secretKey optional"),
+        }
+    )
+)
+_VOLUME = Choice(
+    {
+        "configMapVolume": Record("mountPath configMapName optional subPath"),
+        "secretVolume": Record("mountPath secretName defaultMode optional"),
+        "emptyDirVolume": Record("mountPath memory"),
+        "hostPathVolume": Record("mountPath hostPath readOnly"),
+        "nfsVolume": Record("mountPath serverAddress serverPath readOnly"),
+        "persistentVolumeClaim": Record("mountPath claimName readOnly"),
+        "genericEphemeralVolume dynamicPVC dynamicPVCVolume": Record(f"mountPath {_CLAIM}"),
+    }
+)
+_WORKSPACE = Choice(
+    {
+        "emptyDirWorkspaceVolume emptyDir": Record("memory sizeLimit"),
+        "hostPathWorkspaceVolume hostPath": Record("hostPath"),
+        "nfsWorkspaceVolume nfs": Record("serverAddress serverPath readOnly"),
+        "persistentVolumeClaimWorkspaceVolume persistentVolumeClaim": Record("claimName readOnly"),
+        "genericEphemeralVolume genericEphemeral genericEphemeralWorkspaceVolume": Record(_CLAIM),
+        "dynamicPVC dynamicPVCWorkspaceVolume": Record(_CLAIM),
+    }
+)
+# Plugins add node properties. These are the ones that every Jenkins has.
+_NODE_PROPERTY = Choice(
+    {
+        "envVars": Record(env=ListOf(_PAIR)),
+        "toolLocation": Record(locations=ListOf(Record("key home"))),
+    }
+)
+_CONTAINER = Record(
+    f"name command args workingDir shell runAsUser runAsGroup ttyEnabled privileged alwaysPullImage"
+    f" {_RESOURCES} resourceRequestEphemeralStorage resourceLimitEphemeralStorage",
+    required="image",
+    image=Text(r"\S+", "an image name with no spaces"),
+    envVars=_ENV_VARS,
+    ports=ListOf(Record("name containerPort hostPort")),
+    livenessProbe=Record(
+        "execArgs timeoutSeconds initialDelaySeconds failureThreshold periodSeconds successThreshold"
+    ),
+)
+TEMPLATE = Record(
+    "inheritFrom schedulerName nodeSelector agentContainer yaml supplementalGroups runAsUser runAsGroup"
+    " instanceCap idleMinutes activeDeadlineSeconds slaveConnectTimeout terminationGracePeriodSeconds"
+    " hostNetwork showRawYaml agentInjection inheritYamlMergeStrategy readonlyFromUi"
+    f" command args remoteFs privileged alwaysPullImage capOnlyOnAlivePods {_RESOURCES}",
+    instanceCapStr=_COUNT,
+    idleMinutesStr=_COUNT,
+    activeDeadlineSecondsStr=_COUNT,
+    slaveConnectTimeoutStr=_COUNT,
+    nodeUsageMode=Text("NORMAL|EXCLUSIVE", "NORMAL or EXCLUSIVE"),
+    yamls=ListOf(Text()),
+    containers=ListOf(_CONTAINER),
+    annotations=ListOf(_PAIR),
+    imagePullSecrets=ListOf(Record("name")),
+    volumes=ListOf(_VOLUME),
+    envVars=_ENV_VARS,
+    nodeProperties=ListOf(_NODE_PROPERTY),
+    workspaceVolume=_WORKSPACE,
+    podRetention=Choice({name: Record() for name in ("always", "never", "onFailure", "evicted", "default")}),
+    yamlMergeStrategy=Choice({"override overrides": Record(), "merge": Record()}),
+)
+_POD_SPEC_KEYS = ("env", "resources", "securityContext", "volumeMounts", "tolerations", "affinity")
+
+
+def inspect(value: Any, shape: Shape = TEMPLATE, path: str = "") -> Iterator[Remark]:
+    if isinstance(shape, Choice):
+        yield from _choice(value, shape, path)
+    elif isinstance(shape, Record):
+        yield from _record(value, shape, path) if isinstance(value, dict) else _not(value, "a map", path)
+    elif isinstance(shape, ListOf) and isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from inspect(item, shape.item, child(path, index))
+    elif isinstance(shape, ListOf):
+        yield from _not(value, "a list", path)
+    elif value is None or isinstance(value, dict | list):
+        yield from _not(value, "a single value", path)
+    elif shape.regex and not re.fullmatch(shape.regex, text_of(value)):
+        yield Remark(True, path, f"{path} must be {shape.allowed}")
+
+
+def _not(value: Any, expected: str, path: str) -> Iterator[Remark]:
+    yield Remark(True, path, f"{path} must be {expected}, but is {type_name(value)}")
+
+
+def _record(value: dict[str, Any], record: Record, path: str) -> Iterator[Remark]:
+    if record.required and value.get(record.required) is None:
+        hint = f"add {record.required}, spelt in lower case"
+        yield Remark(True, path, f"{path} has no {record.required}", hint)
+    seen: set[str] = set()
+    for key, item in value.items():
+        where, shape = child(path, key), record.by_lower.get(key.lower())
+        if shape is None:
+            yield Remark(
+                False, where, f"{where} is not an attribute, so Jenkins ignores it", _hint(key, record)
+            )
+            yield from _no_empty_items(item, where)
+        elif item is not None:
+            if key.lower() in seen:
+                yield Remark(False, where, f"{where} is also written in another letter case", "remove one")
+            seen.add(key.lower())
+            yield from inspect(item, shape, where)
+
+
+def _hint(key: str, record: Record) -> str:
+    if key in _POD_SPEC_KEYS:
+        return "this is a field of a Kubernetes pod; put it in the template's yaml"
+    return did_you_mean(key, record.shapes) or "remove it"
+
+
+def _choice(value: Any, choice: Choice, path: str) -> Iterator[Remark]:
+    if isinstance(value, str):
+        value = {value: {}}
+    # JCasC drops a key with no value before it counts them.
+    present = (
+        [(key, item) for key, item in value.items() if item is not None] if isinstance(value, dict) else []
+    )
+    if len(present) != 1:
+        hint = f"as in {choice.names[0]}: followed by its attributes, indented under it"
+        yield Remark(True, path, f"{path} must name exactly one kind", hint)
+        return
+    kind, attributes = present[0]
+    if record := choice.by_lower.get(kind.lower()):
+        yield from inspect(attributes, record, child(path, kind))
+    else:
+        hint = did_you_mean(kind, choice.names) or f"the kinds are {some(choice.names)}"
+        yield Remark(True, path, f"{path} has the unknown kind {quote(kind)}", hint)
+
+
+def _no_empty_items(value: Any, path: str) -> Iterator[Remark]:
+    """JCasC's parser refuses a null in any list, even under an attribute that it then ignores."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _no_empty_items(item, child(path, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            where = child(path, index)
+            yield from (
+                [Remark(True, where, f"{where} is empty")] if item is None else _no_empty_items(item, where)
+            )

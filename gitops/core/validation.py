@@ -1,0 +1,46 @@
+"""The one validator. Errors come from here alone, so every caller gives the same verdict."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from gitops.core.diagnostics import Diagnostic, is_within
+from gitops.core.facts import Facts
+from gitops.core.rules import access, fields, platform, team
+from gitops.core.structure import shape
+from gitops.model.base import Json, Resource
+from gitops.model.cell import Cell
+from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.config_repo import ConfigRepo
+from gitops.model.settings import PlatformSettings
+from gitops.model.team import Team
+
+_Rule = Callable[[Any], Iterator[Diagnostic]]
+
+_OWN_RULES: dict[type[Resource], Sequence[_Rule]] = {
+    Team: team.RULES,
+    Cell: [platform.cell_is_addressable],
+    ComposedBundle: [platform.inputs_are_well_formed],
+    PlatformSettings: [platform.admins_are_not_system],
+    ConfigRepo: [platform.repo_url_is_usable],
+}
+_PLATFORM_RULES: dict[type[Resource], Sequence[Callable[[Any, Facts], Iterator[Diagnostic]]]] = {
+    Team: access.RULES,
+    Cell: [platform.cell_is_where_one_may_be],
+    ComposedBundle: [platform.hosts_are_allowed],
+    PlatformSettings: [platform.home_is_not_deployable],
+    ConfigRepo: [],
+}
+
+
+def read(kind: type[Resource], manifest: Json) -> tuple[Resource, list[Diagnostic]]:
+    """The object, as far as it can be read, and every fault that shows in it alone."""
+    resource, faults, dropped = shape(kind, manifest)
+    rules: list[_Rule] = [fields.metadata_is_valid, fields.fields_are_valid, *_OWN_RULES[kind]]
+    found = (fault for rule in rules for fault in rule(resource))
+    # A field that was dropped for its type would be reported again as missing.
+    return resource, faults + [f for f in found if not any(is_within(f.field, path) for path in dropped)]
+
+
+def conflicts(resource: Resource, facts: Facts) -> list[Diagnostic]:
+    """The faults that come from the rest of the platform."""
+    return [fault for rule in _PLATFORM_RULES[type(resource)] for fault in rule(resource, facts)]
