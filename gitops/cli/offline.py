@@ -1,0 +1,135 @@
+"""`init`, `check` and `render`. They need no cluster."""
+
+import json
+import shutil
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gitops import data
+from gitops.cli import reports
+from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
+from gitops.cli.options import Namespace
+from gitops.core.diagnostics import did_you_mean, errors, quote, some
+from gitops.model import names
+
+if TYPE_CHECKING:
+    from gitops.core.preview import Preview
+
+app = typer.Typer()
+
+Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The config repo.", show_default=False)]
+Fetch = Annotated[bool, typer.Option("--fetch", help="Also read the bundles that are in other repositories.")]
+
+
+class CheckFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    GITHUB = "github"
+    SARIF = "sarif"
+
+
+class RenderFormat(StrEnum):
+    YAML = "yaml"
+    JSON = "json"
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")]) -> None:
+    """Write a small working config repo."""
+    files = sorted(
+        path.relative_to(data.STARTER_REPO) for path in data.STARTER_REPO.rglob("*") if path.is_file()
+    )
+    if taken := [file.as_posix() for file in files if (folder / file).exists()]:
+        give_up(f"{folder} already has {some(taken)}, and nothing is overwritten", "choose another folder")
+    try:
+        for file in files:
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(data.STARTER_REPO / file, folder / file)
+            print(f"wrote {folder / file}")
+    except OSError as error:
+        give_up(f"cannot write {error.filename}: {error.strerror}")
+    print(f"\nNext: varroa-gitops check {folder}")
+
+
+@app.command()
+def check(
+    folder: Folder = Path(),
+    format: Annotated[CheckFormat, typer.Option(help="How to print the diagnostics.")] = CheckFormat.TEXT,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    fetch: Fetch = False,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Report every fault and warning in a config repo."""
+    from gitops.cli.working_tree import path_in_checkout, preview_folder
+
+    result = preview_folder(folder, namespace, fetch=fetch)
+    diagnostics, teams = result.diagnostics, len(result.teams)
+    if format is CheckFormat.JSON:
+        print(reports.as_json(diagnostics, teams))
+    elif format is CheckFormat.SARIF:
+        print(reports.as_sarif(diagnostics, path_in_checkout(folder)))
+    elif format is CheckFormat.GITHUB:
+        prefix = path_in_checkout(folder)
+        print(
+            *(reports.as_github(d, prefix) for d in diagnostics),
+            reports.summary_line(diagnostics, teams),
+            sep="\n",
+        )
+    else:
+        reports.print_text(diagnostics, sys.stdout)
+        print(reports.summary_line(diagnostics, teams))
+    raise typer.Exit(FOUND_ERRORS if errors(diagnostics) or (strict and diagnostics) else FINE)
+
+
+@app.command()
+def render(
+    folder: Folder = Path(),
+    team: Annotated[str | None, typer.Option(metavar="NAME", help="Only this Team's objects.")] = None,
+    format: Annotated[RenderFormat, typer.Option(help="JSON is one List.")] = RenderFormat.YAML,
+    jcasc: Annotated[bool, typer.Option("--jcasc", help="Print a tenant's Jenkins file alone.")] = False,
+    fetch: Fetch = False,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Print the objects that a config repo gives. Diagnostics go to stderr."""
+    from gitops.cli.working_tree import preview_folder
+    from gitops.core.yaml_writer import write_yaml
+
+    result = preview_folder(folder, namespace, fetch=fetch)
+    if jcasc and team is None:
+        team = _only_tenant(result)
+    diagnostics = [d for d in result.diagnostics if team is None or d.team in (team, None)]
+    reports.print_text(diagnostics, sys.stderr)
+    if team is not None and team not in result.teams and not errors(diagnostics):
+        give_up(f"there is no Team {quote(team)}", did_you_mean(team, result.teams))
+
+    objects = result.objects if team is None else result.team_objects.get(team, [])
+    if jcasc and team is not None:
+        print(_jenkins_file(result, team), end="")
+    elif format is RenderFormat.JSON:
+        print(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}, indent=2))
+    else:
+        print(write_yaml(*objects), end="")
+    raise typer.Exit(FOUND_ERRORS if errors(diagnostics) else FINE)
+
+
+def _only_tenant(result: "Preview") -> str:
+    tenants = [name for name, assessment in result.assessments.items() if assessment.team.spec.pipelines]
+    if len(candidates := tenants or result.teams) != 1:
+        give_up("--jcasc prints one tenant's file, so name it with --team", some(tenants))
+    return candidates[0]
+
+
+def _jenkins_file(result: "Preview", team: str) -> str:
+    from gitops.core.jcasc import tenant_file
+
+    if not (assessment := result.assessments.get(team)):
+        return ""
+    if not assessment.team.spec.pipelines:
+        give_up(f"Team {quote(team)} has no spec.pipelines, and so no Jenkins file")
+    cells = {cell.key: cell for cell in result.facts.cells}
+    first = next((cells.get(seat.key) for seat in assessment.placement.seats), None)
+    return tenant_file(assessment, first, result.facts.settings)

@@ -1,0 +1,34 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gitops.model.constraints import DNS_LABEL
+
+
+def _namespace(value: str) -> str:
+    if not DNS_LABEL.accepts(value):
+        raise typer.BadParameter(f"must be {DNS_LABEL.allowed}")
+    return value
+
+
+def address(value: str) -> tuple[str, int]:
+    host, colon, port = value.rpartition(":")
+    if not colon or not port.isdecimal() or int(port) > 65535:
+        raise typer.BadParameter("must be HOST:PORT, as in 127.0.0.1:8080", param_hint="--listen")
+    return host.strip("[]") or "0.0.0.0", int(port)
+
+
+Kubeconfig = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Defaults to KUBECONFIG, else the pod's own identity.", show_default=False
+    ),
+]
+Context = Annotated[str | None, typer.Option(metavar="NAME", help="A context of the kubeconfig.")]
+Namespace = Annotated[
+    str,
+    typer.Option("--namespace", "-n", metavar="NAME", help="Where varroa-gitops runs.", callback=_namespace),
+]

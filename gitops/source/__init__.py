@@ -1,0 +1,1 @@
+"""Folders and git commits as snapshots. Nothing here knows what the files mean."""

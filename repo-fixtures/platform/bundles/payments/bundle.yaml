@@ -1,0 +1,3 @@
+jcasc: [jenkins.yaml]
+jobs: [jobs.yaml]
+variables: [variables.yaml]

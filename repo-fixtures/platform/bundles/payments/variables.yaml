@@ -1,0 +1,2 @@
+go_version: "1.25"
+postgres_version: 17

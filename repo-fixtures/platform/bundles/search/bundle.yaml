@@ -1,0 +1,2 @@
+jcasc: [jenkins.yaml]
+jobs: [jobs.yaml]

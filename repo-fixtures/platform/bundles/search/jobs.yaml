@@ -1,0 +1,2 @@
+- name: indexer
+  repoURL: https://git.example.com/search/indexer.git

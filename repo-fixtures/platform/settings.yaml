@@ -1,0 +1,9 @@
+apiVersion: varroa.dev/v1alpha1
+kind: PlatformSettings
+metadata:
+  name: default
+spec:
+  deployableNamespaces: [jenkins]
+  retention: {runs: 180d}
+  jenkinsAdmins:
+    - {kind: Group, name: platform-engineers}

@@ -1,0 +1,3 @@
+jcasc: [jenkins.yaml]
+variables: [variables.yaml]
+jobs: [jobs.yaml]
