@@ -1,0 +1,121 @@
+"""Making one object what it should be, with no write when it already is."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from enum import StrEnum
+
+from gitops.kube.apis import Api, Json, annotations_of, is_terminating, key_of, labels_of, title_of
+from gitops.kube.client import Client
+from gitops.kube.delete import delete
+from gitops.kube.errors import ApiError
+from gitops.kube.informer import Informer
+from gitops.kube.takeover import take_over
+
+# No object has this version. An apply that names it creates the object if there is none, and is
+# refused as a conflict if there is one, so it can never take a stranger's.
+_CREATE_ONLY = "1"
+
+
+class Action(StrEnum):
+    CREATED = "created"
+    CONFIGURED = "configured"
+    REPAIRED = "repaired"
+    """Configured because the object had drifted, and not because what is wanted has changed."""
+    UNCHANGED = "unchanged"
+    SKIPPED = "skipped"
+    """The object is somebody else's."""
+
+
+def applied_by(obj: Json, manager: str) -> bool:
+    """Labels can be copied. The API server alone records who applied an object."""
+    return {"manager": manager, "operation": "Apply"} in (
+        {key: entry.get(key) for key in ("manager", "operation")}
+        for entry in obj["metadata"].get("managedFields", [])
+    )
+
+
+def same_content(api: Api, live: Json, desired: Json) -> bool:
+    # The server drops empty lists and maps from its own kinds.
+    return all((live.get(key) or None) == (desired.get(key) or None) for key in api.content)
+
+
+class Applier:
+    def __init__(self, client: Client, digest_annotation: str, unhashed: tuple[str, ...] = ()) -> None:
+        """`unhashed` annotations are written with a change, and do not count as one."""
+        self._client, self._digest_annotation, self._unhashed = client, digest_annotation, unhashed
+
+    def is_current(
+        self, api: Api, live: Json, desired: Json, same: Callable[[Api, Json, Json], bool] = same_content
+    ) -> bool:
+        owners = desired["metadata"].get("ownerReferences", [])
+        return (
+            # The digest shows what a comparison cannot: that a label or an annotation is no longer wanted.
+            annotations_of(live).get(self._digest_annotation) == self._digest(desired)
+            and applied_by(live, self._client.manager)
+            and labels_of(desired).items() <= labels_of(live).items()
+            and self._hashed_annotations(desired).items() <= annotations_of(live).items()
+            and all(owner in live["metadata"].get("ownerReferences", []) for owner in owners)
+            and same(api, live, desired)
+        )
+
+    async def ensure(
+        self,
+        cache: Informer,
+        desired: Json,
+        *,
+        may_take: Callable[[Json], bool],
+        same: Callable[[Api, Json, Json], bool] = same_content,
+    ) -> Action:
+        api, key = cache.api, key_of(desired)
+        cached = cache.get(key)
+        if cached and not may_take(cached):
+            return Action.SKIPPED
+        if cached and not is_terminating(cached) and self.is_current(api, cached, desired, same):
+            return Action.UNCHANGED
+        live = cached
+        if not cached:
+            try:
+                return await self._write(cache, desired, _CREATE_ONLY, Action.CREATED)
+            except ApiError as error:
+                if error.status != 409:
+                    raise
+        elif all(entry["manager"] == self._client.manager for entry in cached["metadata"]["managedFields"]):
+            return await self._update(cache, cached, desired)
+        # It has lost the label that the cache selects by, or others have edited it: look at all of it.
+        if not (live := await self._client.get(api, key)):
+            return await self._write(cache, desired, _CREATE_ONLY, Action.CREATED)
+        if not may_take(live):
+            return Action.SKIPPED
+        return await self._update(cache, await take_over(self._client, api, live), desired)
+
+    async def _update(self, cache: Informer, live: Json, desired: Json) -> Action:
+        if is_terminating(live):
+            raise ApiError(409, f"{title_of(desired)} is being deleted, and is created again once it is gone")
+        drifted = annotations_of(live).get(self._digest_annotation) == self._digest(desired)
+        action = Action.REPAIRED if drifted else Action.CONFIGURED
+        if drifted:
+            kept = {key: value for key, value in annotations_of(live).items() if key in self._unhashed}
+            desired = desired | {
+                "metadata": desired["metadata"] | {"annotations": annotations_of(desired) | kept}
+            }
+        # Only these two are known to be immutable. Recreating on any refusal would let a typo delete things.
+        if live.get("roleRef") != desired.get("roleRef") or live.get("immutable"):
+            await delete(self._client, cache, live)
+            return await self._write(cache, desired, _CREATE_ONLY, action)
+        return await self._write(cache, desired, live["metadata"]["resourceVersion"], action)
+
+    async def _write(self, cache: Informer, desired: Json, version: str, action: Action) -> Action:
+        annotations = annotations_of(desired) | {self._digest_annotation: self._digest(desired)}
+        metadata = desired["metadata"] | {"annotations": annotations, "resourceVersion": version}
+        cache.observe(await self._client.apply(cache.api, desired | {"metadata": metadata}))
+        return action
+
+    def _hashed_annotations(self, desired: Json) -> dict[str, str]:
+        return {key: value for key, value in annotations_of(desired).items() if key not in self._unhashed}
+
+    def _digest(self, desired: Json) -> str:
+        hashed = desired | {
+            "metadata": desired["metadata"] | {"annotations": self._hashed_annotations(desired)}
+        }
+        return hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,206 @@
+"""Plain dicts over HTTP. The `kubernetes` package supplies credentials and the transport, and no more."""
+
+import asyncio
+import json
+import logging
+import os
+import random
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+from kubernetes.aio import config
+from kubernetes.aio.client import ApiClient, Configuration
+
+from gitops.kube.apis import SECRET, Api, Json, key_of
+from gitops.kube.errors import ApiError, NotConfigured
+
+_REQUEST_SECONDS = 30
+_CREDENTIAL_SECONDS = 60
+_THROTTLED_TRIES = 5
+_PAGE = 500
+_NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError, OSError)
+
+# The package logs the files that it fails to load, and they hold keys.
+logging.getLogger("kubernetes").setLevel(logging.CRITICAL)
+
+
+@asynccontextmanager
+async def connect(kubeconfig: Path | None, context: str | None, manager: str) -> AsyncIterator["Client"]:
+    """Never falls back to `~/.kube/config`: the cluster to change is always named."""
+    file = str(kubeconfig or os.environ.get("KUBECONFIG", ""))
+    if not file and "KUBERNETES_SERVICE_HOST" not in os.environ:
+        raise NotConfigured("no cluster is named; pass --kubeconfig FILE, or set KUBECONFIG")
+    if file and not any(map(os.path.isfile, file.split(os.pathsep))):
+        raise NotConfigured(f"there is no kubeconfig at {file}")
+    settings = Configuration()
+    loader = None
+    try:
+        if file:
+            loader = await config.load_kube_config(file, context, settings, persist_config=False)
+        else:
+            config.load_incluster_config(client_configuration=settings)
+        transport = ApiClient(settings)
+    except Exception as error:
+        # Only this one error is known not to quote the file.
+        detail = f": {error}" if isinstance(error, config.ConfigException) and "context" in str(error) else ""
+        raise NotConfigured(f"cannot use {file or 'the in-cluster identity'}{detail}") from None
+    async with transport:
+        yield Client(transport, loader, manager)
+
+
+class Client:
+    def __init__(self, transport: Any, loader: Any, manager: str) -> None:
+        self.manager = manager
+        self.may_write: Callable[[str], bool] = lambda path: True
+        """Asked just before each write, so that a process that has lost its lease stops at once."""
+        self._transport, self._loader = transport, loader
+        self._loaded_at = time.monotonic()
+
+    async def get(self, api: Api, key: str) -> Json | None:
+        try:
+            return await self.request("GET", api.path(key))
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    async def pages(self, api: Api, namespace: str = "", selector: str = "") -> AsyncIterator[Json]:
+        query = {"limit": str(_PAGE), "labelSelector": selector, "continue": ""}
+        while True:
+            page = await self.request("GET", api.path(f"{namespace}/"), query)
+            for item in page["items"]:
+                item.update(apiVersion=api.version, kind=api.kind)
+            yield page
+            query["continue"] = page["metadata"].get("continue", "")
+            if not query["continue"]:
+                return
+
+    async def list_all(self, api: Api, namespace: str = "", selector: str = "") -> list[Json]:
+        return [item async for page in self.pages(api, namespace, selector) for item in page["items"]]
+
+    @asynccontextmanager
+    async def watch(
+        self, api: Api, version: str, namespace: str, selector: str, silence: float
+    ) -> AsyncIterator[AsyncIterator[Json]]:
+        query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": version}
+        query |= {"labelSelector": selector, "timeoutSeconds": str(random.randint(300, 600))}
+        timeout = aiohttp.ClientTimeout(connect=_REQUEST_SECONDS, sock_read=silence)
+        try:
+            response = await self._send("GET", api.path(f"{namespace}/"), query, None, "", timeout)
+            try:
+                yield _events(response)
+            finally:
+                response.close()
+        except _NETWORK_ERRORS as error:
+            raise _unreachable(error) from None
+
+    async def apply(self, api: Api, obj: Json) -> Json:
+        query = {"force": "true", "fieldValidation": "Strict"}
+        return await self.request("PATCH", api.path(key_of(obj)), query, obj, "application/apply-patch+yaml")
+
+    async def patch(self, api: Api, key: str, patch: Json | list[Json], subresource: str = "") -> Json:
+        """A map is a merge patch, and a list is a JSON patch."""
+        style = "json" if isinstance(patch, list) else "merge"
+        return await self.request(
+            "PATCH", api.path(key, subresource), {}, patch, f"application/{style}-patch+json"
+        )
+
+    async def create(self, api: Api, obj: Json) -> Json:
+        namespace = obj.get("metadata", {}).get("namespace", "")
+        body = {"apiVersion": api.version, "kind": api.kind, **obj}
+        return await self.request("POST", api.path(f"{namespace}/"), {}, body)
+
+    async def replace(self, api: Api, obj: Json) -> Json:
+        return await self.request("PUT", api.path(key_of(obj)), {}, obj)
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        body: Json | list[Json] | None = None,
+        content_type: str = "application/json",
+    ) -> Json:
+        query = dict(query or {})
+        if method in ("POST", "PUT", "PATCH"):
+            query["fieldManager"] = self.manager
+        try:
+            timeout = aiohttp.ClientTimeout(total=_REQUEST_SECONDS)
+            response = await self._send(method, path, query, body, content_type, timeout)
+            answer: Json = json.loads(await response.read())
+        except (*_NETWORK_ERRORS, ValueError) as error:
+            raise _unreachable(error) from None
+        return answer
+
+    async def _send(
+        self, method: str, path: str, query: Mapping[str, str], body: Any, content_type: str, timeout: Any
+    ) -> aiohttp.ClientResponse:
+        headers = {"Accept": "application/json"} | (
+            {"Content-Type": content_type} if body is not None else {}
+        )
+        pairs = [(key, value) for key, value in query.items() if value]
+        tries, status = 0, 0
+        while True:
+            tries += 1
+            if status == 401 or time.monotonic() - self._loaded_at > _CREDENTIAL_SECONDS:
+                await self._reload_credentials()
+            # The body is kept from `param_serialize`, which would walk all of it looking for models.
+            _, url, signed, _, _ = await self._transport.param_serialize(
+                method, path, query_params=pairs, header_params=dict(headers), auth_settings=["BearerToken"]
+            )
+            if method != "GET" and not self.may_write(path):
+                raise ApiError(0, "this process is not the leader")
+            wrapped = await self._transport.call_api(method, url, signed, body, _request_timeout=timeout)
+            response: aiohttp.ClientResponse = wrapped.response
+            if (status := response.status) < 300:
+                return response
+            error = _refusal(path, status, await response.read())
+            if status == 429 and tries < _THROTTLED_TRIES:
+                delay = response.headers.get("Retry-After", "")
+                await asyncio.sleep(min(int(delay), 10) if delay.isdecimal() else 1)
+            elif status != 401 or tries > 1:
+                raise error
+
+    async def _reload_credentials(self) -> None:
+        """Token files rotate and exec plugins' tokens expire. In a pod the package sees to it itself."""
+        self._loaded_at = time.monotonic()
+        if self._loader:
+            try:
+                await self._loader.load_and_set(self._transport.configuration)
+            except Exception:
+                raise ApiError(401, "the kubeconfig's credentials cannot be read again") from None
+
+
+async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[Json]:
+    # An event can be longer than aiohttp lets a line be.
+    pending = b""
+    async for chunk in response.content.iter_any():
+        *lines, pending = (pending + chunk).split(b"\n")
+        for line in lines:
+            event = json.loads(line)
+            if event["type"] == "ERROR":
+                raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
+            yield event
+
+
+def _refusal(path: str, status: int, body: bytes) -> ApiError:
+    try:
+        message = str(json.loads(body)["message"])
+    except (ValueError, KeyError, TypeError):
+        message = f"the API server answered {status}"
+    if f"/{SECRET.plural}" in path and status not in (401, 403, 404, 409):
+        # A validation or decoding error quotes what it was sent.
+        message = f"the API server answered {status} for a Secret"
+    return ApiError(status, message)
+
+
+def _unreachable(error: Exception) -> ApiError:
+    if isinstance(error, TimeoutError):
+        return ApiError(0, "the API server did not answer in time")
+    # Other errors of aiohttp can carry the request's headers.
+    detail = str(error) if isinstance(error, OSError) else type(error).__name__
+    return ApiError(0, f"cannot reach the API server: {detail}")

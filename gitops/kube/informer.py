@@ -1,0 +1,173 @@
+"""A cache of one kind, kept current by a watch."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+import structlog
+
+from gitops.kube.apis import Api, Json, key_of
+from gitops.kube.backoff import backoff
+from gitops.kube.client import Client
+from gitops.kube.errors import ApiError
+
+Handler = Callable[[Json | None, Json | None], None]
+"""Told of each change, as the object before and after it, once the cache has it."""
+
+# The server sends a bookmark about once a minute, so a longer silence means a dead connection.
+SILENCE_SECONDS = 90.0
+
+log = structlog.get_logger()
+
+
+class Index:
+    """The keys of the objects that have a value, such as the Teams that list a namespace."""
+
+    def __init__(self, values_of: Callable[[Json], Iterable[str]]) -> None:
+        self._values_of = values_of
+        self._keys: dict[str, set[str]] = defaultdict(set)
+
+    def __getitem__(self, value: str) -> list[str]:
+        return sorted(self._keys.get(value, ()))
+
+    def values(self) -> list[str]:
+        return sorted(self._keys)
+
+    def update(self, old: Json | None, new: Json | None) -> None:
+        if old:
+            for value in set(self._values_of(old)):
+                self._keys[value].discard(key_of(old))
+                if not self._keys[value]:
+                    del self._keys[value]
+        if new:
+            for value in self._values_of(new):
+                self._keys[value].add(key_of(new))
+
+
+class Informer:
+    def __init__(
+        self,
+        client: Client,
+        api: Api,
+        *,
+        namespace: str = "",
+        selector: str = "",
+        slim: Callable[[Json], Json] = lambda obj: obj,
+        silence: float = SILENCE_SECONDS,
+    ) -> None:
+        self.api = api
+        self.objects: dict[str, Json] = {}
+        self.synced = asyncio.Event()
+        self.trouble: ApiError | None = ApiError(0, "not listed yet")
+        """Why the cache may be behind. A failure never empties it."""
+        self._client, self._namespace, self._selector = client, namespace, selector
+        self._slim, self._silence = slim, silence
+        self._indexes: list[Index] = []
+        self._handlers: list[Handler] = []
+        self._version = ""
+        self._forgotten: set[str] = set()
+
+    def get(self, key: str) -> Json | None:
+        return self.objects.get(key)
+
+    def index(self, values_of: Callable[[Json], Iterable[str]]) -> Index:
+        self._indexes.append(index := Index(values_of))
+        for obj in self.objects.values():
+            index.update(None, obj)
+        return index
+
+    def on_change(self, handler: Handler) -> None:
+        self._handlers.append(handler)
+
+    def observe(self, obj: Json) -> Json:
+        """Takes in the answer to a write, so that the writer does not have to wait for the watch."""
+        obj = self._trimmed(obj)
+        if _version(obj) > int(self._version or 0):
+            self._store(key_of(obj), obj)
+        return obj
+
+    def forget(self, obj: Json) -> None:
+        """Drops an object that has just been deleted. Its events that are still on their way are ignored."""
+        cached = self.objects.get(key_of(obj))
+        if cached and cached["metadata"]["uid"] == obj["metadata"]["uid"]:
+            self._forgotten.add(obj["metadata"]["uid"])
+            self._store(key_of(obj), None)
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            started = time.monotonic()
+            try:
+                if not self._version:
+                    await self._list()
+                await self._watch()
+                if time.monotonic() - started < 1:
+                    raise ApiError(0, "the watch ended at once")
+                failures = 0
+            except ApiError as error:
+                # 410 is a version that is too old, and 504 one that a restored server has not reached.
+                if error.status in (404, 410, 504):
+                    self._version = ""
+                failures = 1 if time.monotonic() - started > 30 else failures + 1
+                self.trouble = error
+                log.warning("watch failed", kind=self.api.kind, error=str(error))
+                await asyncio.sleep(backoff(failures, first=0.2, longest=15))
+
+    async def _list(self) -> None:
+        listed: dict[str, Json] = {}
+        version = ""
+        async for page in self._client.pages(self.api, self._namespace, self._selector):
+            listed.update((key_of(item), self._trimmed(item)) for item in page["items"])
+            version = page["metadata"]["resourceVersion"]
+        self._version = version
+        self._forgotten.clear()
+        for key in sorted(self.objects.keys() | listed.keys()):
+            self._store(key, listed.get(key), listed=True)
+        self.trouble = None
+        self.synced.set()
+
+    async def _watch(self) -> None:
+        stream = self._client.watch(self.api, self._version, self._namespace, self._selector, self._silence)
+        async with stream as events:
+            self.trouble = None
+            async for event in events:
+                obj = event["object"]
+                self._version = obj["metadata"]["resourceVersion"]
+                if obj["metadata"].get("uid") in self._forgotten:
+                    if event["type"] == "DELETED":
+                        self._forgotten.remove(obj["metadata"]["uid"])
+                elif event["type"] in ("ADDED", "MODIFIED"):
+                    self._store(key_of(obj), self._trimmed(obj))
+                elif event["type"] == "DELETED" and _version(self.objects.get(key_of(obj))) <= _version(obj):
+                    self._store(key_of(obj), None)
+
+    def _store(self, key: str, new: Json | None, *, listed: bool = False) -> None:
+        old = self.objects.get(key)
+        # A list is believed even when it is older, since the cluster may have been restored from a backup.
+        # If it only raced a write of ours, the watch that follows brings that write again.
+        if _version(new) == _version(old) or (new and not listed and _version(new) < _version(old)):
+            return
+        if new:
+            self.objects[key] = new
+        else:
+            del self.objects[key]
+        for index in self._indexes:
+            index.update(old, new)
+        for handler in self._handlers:
+            handler(old, new)
+
+    def _trimmed(self, obj: Json) -> Json:
+        """Field sets are most of an object's size, and only the managers' names are needed from the cache."""
+        entries = obj["metadata"].get("managedFields", [])
+        managers = [
+            {"manager": entry.get("manager"), "operation": entry.get("operation")}
+            for entry in entries
+            if not entry.get("subresource")
+        ]
+        return self._slim(obj | {"metadata": obj["metadata"] | {"managedFields": managers}})
+
+
+def _version(obj: Json | None) -> int:
+    """Versions of one kind are ordered integers wherever the store is etcd."""
+    return int(obj["metadata"]["resourceVersion"]) if obj else 0

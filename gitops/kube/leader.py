@@ -1,0 +1,96 @@
+"""One writer at a time, by a Lease."""
+
+import asyncio
+import contextlib
+import socket
+import time
+import uuid
+from datetime import UTC, datetime
+
+import structlog
+
+from gitops.kube.apis import LEASE, Json
+from gitops.kube.client import Client
+from gitops.kube.errors import ApiError
+
+LEASE_SECONDS = 30
+
+log = structlog.get_logger()
+
+
+class LeadershipLost(Exception):
+    pass
+
+
+class Leadership:
+    def __init__(self, client: Client, namespace: str, name: str, seconds: int = LEASE_SECONDS) -> None:
+        self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
+        self._client, self._namespace, self._name, self._seconds = client, namespace, name, seconds
+        # The leader stops a third of the lease before anyone may take it, which outlasts a write in flight.
+        self._term, self._retry = seconds * 2 / 3, seconds / 10
+        self._valid_until = 0.0
+        self._seen: tuple[Json, float] = ({}, 0.0)
+
+    @property
+    def is_held(self) -> bool:
+        return time.monotonic() < self._valid_until
+
+    def may_write(self, path: str) -> bool:
+        return self.is_held or path.startswith(LEASE.path(f"{self._namespace}/"))
+
+    async def acquire(self) -> None:
+        while not await self._try_to_hold():
+            await asyncio.sleep(self._retry)
+        log.info("became the leader", identity=self.identity)
+
+    async def keep(self) -> None:
+        """Renews for as long as it can, and then raises."""
+        while self.is_held:
+            await asyncio.sleep(self._retry)
+            if self.is_held:
+                await self._try_to_hold()
+        raise LeadershipLost("the lease could not be renewed")
+
+    async def release(self) -> None:
+        """Lets another replica start at once. Call it only when every writer has stopped."""
+        self._valid_until = 0.0
+        with contextlib.suppress(ApiError, TimeoutError):
+            async with asyncio.timeout(self._retry):
+                lease = await self._client.get(LEASE, f"{self._namespace}/{self._name}")
+                if lease and lease["spec"].get("holderIdentity") == self.identity:
+                    await self._client.replace(
+                        LEASE, lease | {"spec": lease["spec"] | {"holderIdentity": ""}}
+                    )
+
+    async def _try_to_hold(self) -> bool:
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(self._term / 2):
+                held = await self._claim()
+        except (ApiError, TimeoutError) as error:
+            log.warning("lease not written", error=str(error) or "timed out")
+            return False
+        self._valid_until = started + self._term if held else 0.0
+        return held
+
+    async def _claim(self) -> bool:
+        lease = await self._client.get(LEASE, f"{self._namespace}/{self._name}")
+        spec: Json = lease.get("spec", {}) if lease else {}
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        mine = {"holderIdentity": self.identity, "leaseDurationSeconds": self._seconds, "renewTime": now}
+        if (holder := spec.get("holderIdentity")) != self.identity:
+            # Expiry is judged by our own clock, from when the record was last seen to change.
+            if spec != self._seen[0]:
+                if holder and holder != self._seen[0].get("holderIdentity"):
+                    log.info("waiting for the leader", leader=holder)
+                self._seen = (spec, time.monotonic())
+            if holder and time.monotonic() - self._seen[1] < spec.get("leaseDurationSeconds", self._seconds):
+                return False
+            mine |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
+        if lease:
+            await self._client.replace(LEASE, lease | {"spec": spec | mine})
+        else:
+            await self._client.create(
+                LEASE, {"metadata": {"name": self._name, "namespace": self._namespace}, "spec": mine}
+            )
+        return True
