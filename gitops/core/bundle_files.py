@@ -10,7 +10,7 @@ from gitops.core.jenkins_file import Ignored
 from gitops.core.scalars import BUNDLE, text_of, type_name
 from gitops.core.yaml_reader import Document, Parsed, read_yaml
 from gitops.model.constraints import REPO_PATH
-from gitops.model.snapshot import Snapshot, is_data_file
+from gitops.model.snapshot import Refused, Snapshot, is_data_file
 
 INDEX = "bundle"
 JCASC, VARIABLES, JOBS, TEMPLATES = "jcasc", "variables", "jobs", "pod-templates"
@@ -30,6 +30,12 @@ def in_folder(folder: str, name: str) -> str:
     return posixpath.normpath(posixpath.join(folder, name))
 
 
+@dataclass
+class Trail:
+    paths: dict[str, str | None] = field(default_factory=dict)
+    files: dict[str, bytes | Refused] = field(default_factory=dict)
+
+
 class Shelf:
     """A snapshot as bundles read it."""
 
@@ -41,10 +47,21 @@ class Shelf:
         for path in sorted(snapshot.files, reverse=True):
             self.by_stem[stem(path)] = path
         self.by_stem.pop("", None)
+        self.trail = Trail()
+        """What has been looked at. A caller may swap in an empty one, to learn what a bundle depends on."""
         self._catalog: dict[str, Parsed] = {}
+
+    def find(self, stem: str) -> str | None:
+        self.trail.paths[stem] = self.by_stem.get(stem)
+        return self.trail.paths[stem]
+
+    def agrees_with(self, trail: Trail) -> bool:
+        same_paths = all(self.by_stem.get(stem) == path for stem, path in trail.paths.items())
+        return same_paths and all(self.snapshot.files.get(path) == data for path, data in trail.files.items())
 
     def parse(self, path: str) -> Parsed:
         """The file's one document. Catalog items are shared by many bundles, so they are parsed once."""
+        self.trail.files[path] = self.snapshot.files[path]
         if path in self._catalog:
             return self._catalog[path]
         parsed = read_yaml(self.label + path, self.snapshot.files[path], BUNDLE)
@@ -72,7 +89,7 @@ class Listing:
 
 def list_item(shelf: Shelf, name: str, field: str) -> Listing:
     roles = (TEMPLATES, JCASC)
-    files = [(role, path) for role in roles if (path := shelf.by_stem.get(f"catalog/{role}/{name}"))]
+    files = [(role, path) for role in roles if (path := shelf.find(f"catalog/{role}/{name}"))]
     if files:
         return Listing(files)
     known = [item for role in roles for item in shelf.names_in(f"catalog/{role}")]
@@ -83,11 +100,9 @@ def list_item(shelf: Shelf, name: str, field: str) -> Listing:
 
 
 def list_folder(shelf: Shelf, folder: str, field: str) -> Listing:
-    if index := shelf.by_stem.get(in_folder(folder, INDEX)):
+    if index := shelf.find(in_folder(folder, INDEX)):
         return _list_index(shelf, folder, shelf.parse(index))
-    files = [
-        (role, path) for name, role in IMPLIED.items() if (path := shelf.by_stem.get(in_folder(folder, name)))
-    ]
+    files = [(role, path) for name, role in IMPLIED.items() if (path := shelf.find(in_folder(folder, name)))]
     if files:
         return Listing(files)
     known = {
@@ -107,7 +122,7 @@ def wrong_shape(document: Document, path: str, value: Any, expected: str) -> Dia
 def _list_index(shelf: Shelf, folder: str, parsed: Parsed) -> Listing:
     if parsed.failure:
         return Listing(faults=[parsed.failure])
-    index = shelf.label + shelf.by_stem[in_folder(folder, INDEX)]
+    index = shelf.label + str(shelf.find(in_folder(folder, INDEX)))
     document = parsed.documents[0] if parsed.documents else Document(None, Origin(index, {}))
     if not isinstance(document.value, dict):
         return Listing(faults=[wrong_shape(document, "", document.value, "a map that lists files")])

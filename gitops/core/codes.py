@@ -73,6 +73,7 @@ class Code(StrEnum):
         "A pod template applies, but may not do what it says.",
     )
     LABEL_COLLISION = "LabelCollision", WARNING, "Two tenants of a cell render the same agent label."
+    CREDENTIAL_SKIPPED = "CredentialSkipped", WARNING, "A labelled Secret did not become a credential."
     JOB_SKIPPED = "JobSkipped", ERROR, "An entry of `jobs.yaml` was left out. The others apply."
     OUTPUT_TOO_LARGE = "OutputTooLarge", ERROR, "The tenant's Jenkins file does not fit in a ConfigMap."
 

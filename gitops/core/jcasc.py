@@ -69,9 +69,14 @@ def base_file(settings: SettingsSpec) -> str:
                 "clouds": [],
                 "authorizationStrategy": _roles("global", admins, everyone),
             },
+            "credentials": system_credentials([]),
             "jobs": [{"script": job_dsl.BUILD_IDENTITY}],
         }
     )
+
+
+def system_credentials(credentials: list[Json]) -> Json:
+    return {"system": {"domainCredentials": [{"credentials": credentials}] if credentials else []}}
 
 
 def as_text(text: str) -> str:

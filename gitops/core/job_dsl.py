@@ -8,7 +8,7 @@ sign and a brace together, since JCasC would replace it.
 import base64
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gitops.core.content import Job
 from gitops.core.jobs import folders_of
@@ -88,6 +88,57 @@ tenant.jobs.each { entry ->
 }
 """
 
+# Job DSL adds a folder's earlier credentials to those it is given, so it could not remove or rotate
+# one. This sets the folder's store directly.
+_CREDENTIALS = """\
+import com.cloudbees.hudson.plugins.folder.AbstractFolder
+import com.cloudbees.hudson.plugins.folder.properties.FolderCredentialsProvider.FolderCredentialsProperty
+import com.cloudbees.jenkins.plugins.sshcredentials.impl.BasicSSHUserPrivateKey
+import com.cloudbees.plugins.credentials.CredentialsScope
+import com.cloudbees.plugins.credentials.SecretBytes
+import com.cloudbees.plugins.credentials.domains.Domain
+import com.cloudbees.plugins.credentials.domains.DomainCredentials
+import com.cloudbees.plugins.credentials.impl.UsernamePasswordCredentialsImpl
+import hudson.util.Secret
+import jenkins.model.Jenkins
+import org.jenkinsci.plugins.plaincredentials.impl.FileCredentialsImpl
+import org.jenkinsci.plugins.plaincredentials.impl.StringCredentialsImpl
+
+def encoded = [%(chunks)s].join('')
+def entries = new groovy.json.JsonSlurperClassic().parseText(new String(encoded.decodeBase64(), 'UTF-8'))
+def scope = CredentialsScope.GLOBAL
+def builders = [
+  secretText: { new StringCredentialsImpl(scope, it.id, it.description, Secret.fromString(it.secret)) },
+  usernamePassword: {
+    new UsernamePasswordCredentialsImpl(scope, it.id, it.description, it.username, it.password)
+  },
+  sshPrivateKey: {
+    def key = new BasicSSHUserPrivateKey.DirectEntryPrivateKeySource((String) it.privateKey)
+    new BasicSSHUserPrivateKey(scope, it.id, it.username, key, it.passphrase, it.description)
+  },
+  secretFile: {
+    def bytes = SecretBytes.fromBytes(it.file.decodeBase64())
+    new FileCredentialsImpl(scope, it.id, it.description, it.filename, bytes)
+  },
+]
+
+// One credential that Jenkins refuses must not fail the load. Its error is not shown: it may quote a value.
+def credentials = entries.findResults { entry ->
+  try {
+    builders[entry.kind](entry)
+  } catch (Exception ignored) {
+    println('varroa-gitops: Jenkins refused the credential ' + entry.id + ' of %(team)s')
+  }
+}
+def folder = Jenkins.get().getItemByFullName('%(team)s')
+if (folder instanceof AbstractFolder) {
+  def domains = [new DomainCredentials(Domain.global(), credentials)] as DomainCredentials[]
+  folder.getProperties().removeAll(FolderCredentialsProperty)
+  folder.addProperty(new FolderCredentialsProperty(domains))
+  folder.save()
+}
+"""
+
 # The authorize-project plugin sets an identity for each job, and cannot do so for the branch jobs
 # of a multibranch pipeline. This sets it from the folder instead, and so covers every job.
 BUILD_IDENTITY = """\
@@ -134,9 +185,17 @@ def tenant_script(team: Team, jobs: Sequence[Job]) -> str:
         "folders": sorted({f"{team.name}/{folder}" for job in jobs for folder in folders_of(job.name)}),
         "jobs": [_job(team, job) for job in jobs],
     }
+    return _TENANT % {"chunks": _encoded(data), "team": team.name, "user": names.build_user(team.name)}
+
+
+def credentials_script(team: str, credentials: Sequence[Mapping[str, str]]) -> str:
+    """Makes these the only credentials of the tenant's folder, which an earlier script has defined."""
+    return _CREDENTIALS % {"chunks": _encoded(credentials), "team": team}
+
+
+def _encoded(data: object) -> str:
     encoded = base64.b64encode(json.dumps(data, separators=(",", ":")).encode()).decode()
-    chunks = ", ".join(f"'{encoded[start : start + _CHUNK]}'" for start in range(0, len(encoded), _CHUNK))
-    return _TENANT % {"chunks": chunks, "team": team.name, "user": names.build_user(team.name)}
+    return ", ".join(f"'{encoded[start : start + _CHUNK]}'" for start in range(0, len(encoded), _CHUNK))
 
 
 def _job(team: Team, job: Job) -> dict[str, str]:

@@ -18,8 +18,7 @@ from gitops.model.settings import SettingsSpec
 class Rendering:
     objects: list[Json]
     problems: list[Diagnostic] = field(default_factory=list)
-    frozen: set[str] = field(default_factory=set)
-    """The cells whose files cannot be rendered now, and must be left as they are."""
+    """A cell's file that cannot be rendered is missing from `objects`, and must be left as it is."""
 
 
 def render_team(assessment: Assessment, facts: Facts) -> Rendering:
@@ -45,8 +44,6 @@ def render_team(assessment: Assessment, facts: Facts) -> Rendering:
         if cell and size <= limits.OBJECT_BYTES:
             name = names.tenant_config(team.name, cell.name)
             rendering.objects.append(cell_file(cell, name, {names.TEAM_LABEL: team.name}, {key: text}))
-        elif seat:
-            rendering.frozen.add(seat)
     return rendering
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, NamedTuple, get_args, get_origin
+from typing import Any, Generic, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -29,8 +29,11 @@ _EXPECTED = {
 _MOST_FAULTS = 200
 
 
-class Shaped(NamedTuple):
-    resource: Resource
+R = TypeVar("R", bound=Resource)
+
+
+class Shaped(NamedTuple, Generic[R]):
+    resource: R
     """The object without the fields that are at fault, so that the rules can check the rest."""
     faults: list[Diagnostic]
     dropped: list[str]
@@ -47,7 +50,7 @@ def authored(manifest: Json) -> Json:
     return body
 
 
-def shape(kind: type[Resource], manifest: Json) -> Shaped:
+def shape(kind: type[R], manifest: Json) -> Shaped[R]:
     body = authored(manifest)
     try:
         return Shaped(kind.model_validate(body, strict=True, by_name=False), [], [])

@@ -1,7 +1,7 @@
 """The one validator. Errors come from here alone, so every caller gives the same verdict."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from gitops.core.diagnostics import Diagnostic, is_within
 from gitops.core.facts import Facts
@@ -14,6 +14,7 @@ from gitops.model.config_repo import ConfigRepo
 from gitops.model.settings import PlatformSettings
 from gitops.model.team import Team
 
+R = TypeVar("R", bound=Resource)
 _Rule = Callable[[Any], Iterator[Diagnostic]]
 
 _OWN_RULES: dict[type[Resource], Sequence[_Rule]] = {
@@ -32,7 +33,7 @@ _PLATFORM_RULES: dict[type[Resource], Sequence[Callable[[Any, Facts], Iterator[D
 }
 
 
-def read(kind: type[Resource], manifest: Json) -> tuple[Resource, list[Diagnostic]]:
+def read(kind: type[R], manifest: Json) -> tuple[R, list[Diagnostic]]:
     """The object, as far as it can be read, and every fault that shows in it alone."""
     resource, faults, dropped = shape(kind, manifest)
     rules: list[_Rule] = [fields.metadata_is_valid, fields.fields_are_valid, *_OWN_RULES[kind]]

@@ -54,6 +54,7 @@ class Resource(Model):
     columns: ClassVar[tuple[Column, ...]] = ()
 
     metadata: Metadata = Metadata()
+    spec: Model = Model()
 
     @property
     def name(self) -> str:

@@ -4,12 +4,17 @@ from pydantic import Field
 
 from gitops.model.base import Column, Model, Resource, condition_column
 from gitops.model.constraints import DNS_SUBDOMAIN, GIT_REF, REPO_PATH, Duration, Required
-from gitops.model.status import Status
+from gitops.model.status import Notice, Pause, Status
 
 
 class SecretRef(Model):
     name: Annotated[str, Required(), DNS_SUBDOMAIN] = ""
     """The Secret's name."""
+
+
+class Verify(Model):
+    secret_ref: Annotated[SecretRef | None, Required()] = None
+    """A Secret in the product's namespace with SSH keys in `allowed_signers`, or OpenPGP keys in `*.asc`."""
 
 
 class ConfigRepoSpec(Model):
@@ -23,6 +28,10 @@ class ConfigRepoSpec(Model):
     """How often git is asked for a new commit."""
     secret_ref: SecretRef | None = None
     """A Secret in the product's namespace with credentials for `url`."""
+    pin: Annotated[str | None, GIT_REF] = None
+    """A commit or tag to hold the cluster at, in place of `ref`."""
+    verify: Verify | None = None
+    """Applies only a commit that a trusted key has signed."""
     suspend: bool = False
     """Stops syncing from git. Teams are still reconciled."""
 
@@ -32,7 +41,15 @@ class ConfigRepoStatus(Status):
     """The last commit that was fetched."""
     applied_revision: str | None = None
     """The last commit that was applied whole."""
-    blocked_teams: dict[str, str] = Field(default={})
+    applied_ancestors: list[str] = Field(default=[])
+    """The 50 commits before that one, abbreviated."""
+    held_deletions: list[str] = Field(default=[])
+    """What left git and waits for `varroa-gitops approve`, each as `Kind name`."""
+    paused: Pause | None = None
+    """Set while the sync is suspended."""
+    last_handled_sync: str | None = None
+    """The last value of the annotation `varroa.dev/sync-requested` that has been acted on."""
+    blocked_teams: dict[str, Notice] = Field(default={})
     """The Teams whose manifest in git was not applied, each with the reason."""
 
 

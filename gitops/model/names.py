@@ -8,6 +8,8 @@ API_VERSION = f"{GROUP}/{VERSION}"
 
 PRODUCT = "varroa-gitops"
 FIELD_MANAGER = PRODUCT
+CLI_FIELD_MANAGER = f"{PRODUCT}-cli"
+WEBHOOK_FIELD_MANAGER = f"{PRODUCT}-webhook"
 HOME_NAMESPACE = "varroa-system"
 SINGLETON = "default"
 
@@ -22,6 +24,21 @@ REVISION_ANNOTATION = "varroa.dev/revision"
 BUNDLE_ANNOTATION = "varroa.dev/bundle"
 BUNDLE_DIGEST_ANNOTATION = "varroa.dev/bundle-digest"
 DIGEST_ANNOTATION = "varroa.dev/digest"
+
+PAUSED_ANNOTATION = "varroa.dev/paused"
+APPROVED_ANNOTATION = "varroa.dev/approved-deletions"
+SYNC_ANNOTATION = "varroa.dev/sync-requested"
+TEARDOWN_FINALIZER = "varroa.dev/teardown"
+
+CREDENTIAL_LABEL = "varroa.dev/tenant-credential"
+CREDENTIAL_ID_ANNOTATION = "varroa.dev/credential-id"
+CREDENTIAL_KIND_ANNOTATION = "varroa.dev/credential-kind"
+CREDENTIAL_FILENAME_ANNOTATION = "varroa.dev/credential-filename"
+CREDENTIAL_DESCRIPTION_ANNOTATION = "varroa.dev/credential-description"
+
+LEASE = "varroa-controller"
+WEBHOOK_CONFIGURATION = PRODUCT
+WEBHOOK_SECRET = "varroa-webhook-tls"
 
 TENANT_PREFIX = "varroa-tenant-"
 

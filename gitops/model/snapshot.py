@@ -22,6 +22,8 @@ TOO_LARGE = Refused(f"is larger than the limit of {limits.FILE_BYTES // limits.M
 class Snapshot:
     files: Mapping[str, bytes | Refused]
     revision: str | None = None
+    ancestors: tuple[str, ...] = ()
+    """The commits just before `revision`, newest first."""
 
     def refused_parent(self, path: str) -> str | None:
         """The link or submodule that stands where one of the path's folders should be."""

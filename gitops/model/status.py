@@ -1,6 +1,6 @@
 """The parts of a status that several kinds have."""
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from gitops.model.base import Model
 
@@ -37,7 +37,19 @@ class Notice(Model):
     """The path of the field."""
 
 
+class Pause(Model):
+    by: str = ""
+    """Who paused it."""
+    at: str = ""
+    """When."""
+    reason: str = ""
+    """Why."""
+
+
 class Status(Model):
+    # After a rollback, a status may hold what only a later release knows.
+    model_config = ConfigDict(extra="ignore")
+
     # An object with no status at all reads as healthy to kstatus, so the CRD supplies this default.
     observed_generation: int = -1
     """The generation that the controller last acted on."""

@@ -16,7 +16,7 @@ from gitops.model.constraints import (
     Required,
     Unique,
 )
-from gitops.model.status import Notice, Status
+from gitops.model.status import Notice, Pause, Status
 
 
 class BundleRef(Model):
@@ -129,6 +129,13 @@ class Seat(Model):
         return f"{self.namespace}/{self.cell}"
 
 
+class Teardown(Model):
+    namespaces: list[str] = Field(default=[])
+    """Former agent namespaces that still have the tenant's pods."""
+    since: str = ""
+    """When their deletion began. It is given up after ten minutes."""
+
+
 class TeamStatus(Status):
     revision: str | None = None
     """The commit that last changed the Team's manifest or bundle."""
@@ -138,6 +145,14 @@ class TeamStatus(Status):
     """The ComposedBundle, as namespace/name, that the templates in use came from."""
     placement: list[Seat] = Field(default=[])
     """The cells that host the tenant."""
+    agent_namespace: str | None = None
+    """Where the tenant's agent pods run."""
+    teardown: Teardown | None = None
+    """Agent pods that are being deleted."""
+    credentials: list[str] = Field(default=[])
+    """The ids of the credentials in the tenant's folder."""
+    paused: Pause | None = None
+    """Set while neither git nor the reconciler may change the Team."""
     warnings: list[Notice] = Field(default=[])
     """What the author should know, such as a skipped pod template."""
 

@@ -28,9 +28,11 @@ from gitops.model.snapshot import (
 )
 from gitops.source.credentials import Credentials
 from gitops.source.errors import SourceError, check_totals
+from gitops.source.signers import Signers
 
 DEFAULT_TIMEOUT = 60.0
 
+_ANCESTORS = 50
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,40}")
 _LINK_MODE, _SUBMODULE_MODE = "120000", "160000"
 _SETTINGS = {
@@ -56,17 +58,23 @@ class GitCache:
         self._lock = threading.Lock()
         self._process: Any = None
         self._closed = False
-        self._last: tuple[str, str, Snapshot] | None = None
+        self._last: tuple[object, Snapshot] | None = None
         self._blobs: dict[str, bytes] = {}
 
-    def fetch(self, ref: str, path: str = ".", credentials: Credentials | None = None) -> Snapshot:
+    def fetch(
+        self,
+        ref: str,
+        path: str = ".",
+        credentials: Credentials | None = None,
+        signers: Signers | None = None,
+    ) -> Snapshot:
         """The files under `path` at the commit that `ref` names. An unchanged commit costs one request."""
         if not GIT_REF.accepts(ref):
             raise SourceError(f"the ref must be {GIT_REF.allowed}")
         credentials = credentials or Credentials()
         with self._lock:
             try:
-                return self._fetch(ref, posixpath.normpath(path), credentials)
+                return self._fetch(ref, posixpath.normpath(path), credentials, signers)
             except SourceError as error:
                 raise SourceError(credentials.scrub(str(error))) from None
 
@@ -77,22 +85,31 @@ class GitCache:
         with self._lock:
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _fetch(self, ref: str, path: str, credentials: Credentials) -> Snapshot:
+    def _fetch(self, ref: str, path: str, credentials: Credentials, signers: Signers | None) -> Snapshot:
         url = parse_git_url(self._url)
         if not url or url.scheme not in ("https", "ssh", "file"):
             raise SourceError("the URL must be https, ssh or file, or an absolute path")
         with credentials.as_config(None if self._as_user else url.scheme) as config:
             target, refspecs = self._resolve(ref, config)
-            if self._last and self._last[:2] == (target, path):
-                return self._last[2]
+            if self._last and self._last[0] == (target, path, signers):
+                return self._last[1]
             try:
                 snapshot = self._read(self._download(target, refspecs, config), path)
             except _CommandFailed:
                 # The remote has just answered, so suspect the clone: a stale lock, a damaged object.
                 shutil.rmtree(self._folder, ignore_errors=True)
                 snapshot = self._read(self._download(target, refspecs, config), path)
-        self._last = (target, path, snapshot)
+        if signers:
+            self._verify(str(snapshot.revision), signers)
+        self._last = ((target, path, signers), snapshot)
         return snapshot
+
+    def _verify(self, commit: str, signers: Signers) -> None:
+        with signers.as_config() as (config, env):
+            try:
+                self._git("verify-commit", commit, config=config, env=env)
+            except _CommandFailed:
+                raise SourceError(f"commit {commit[:12]} is not signed by a trusted key") from None
 
     def _resolve(self, ref: str, config: Mapping[str, str]) -> tuple[str, list[str]]:
         """The object that the ref names, and what to fetch for it."""
@@ -130,9 +147,9 @@ class GitCache:
         # Keeping the bytes of unchanged files also lets callers tell by identity that they are unchanged.
         self._blobs = {blob: self._blobs[blob] for blob in wanted & self._blobs.keys()}
         self._blobs.update(self._read_blobs(sorted(wanted - self._blobs.keys())))
-        return Snapshot(
-            {name: self._blobs[e] if isinstance(e, str) else e for name, e in entries.items()}, commit
-        )
+        files = {name: self._blobs[e] if isinstance(e, str) else e for name, e in entries.items()}
+        ancestors = self._git("rev-list", "--skip=1", f"--max-count={_ANCESTORS}", commit).decode().split()
+        return Snapshot(files, commit, tuple(ancestors))
 
     def _entries(self, tree: str) -> Iterator[tuple[str, str | Refused]]:
         files = total = 0
@@ -166,12 +183,17 @@ class GitCache:
             yield blob, output[end + 1 : start - 1]
 
     def _git(
-        self, *arguments: str, config: Mapping[str, str] | None = None, stdin: str = "", in_clone: bool = True
+        self,
+        *arguments: str,
+        config: Mapping[str, str] | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: str = "",
+        in_clone: bool = True,
     ) -> bytes:
         # A session of its own lets a timeout end git's helpers too, and keeps ssh from prompting.
         handle: Any = Git().execute(
             ["git", *([f"--git-dir={self._folder}"] if in_clone else []), *arguments],
-            env=self._environment({**_SETTINGS, **(config or {})}, in_clone),
+            env=self._environment({**_SETTINGS, **(config or {})}, in_clone) | dict(env or {}),
             istream=subprocess.PIPE,
             as_process=True,
             start_new_session=True,

@@ -1,0 +1,122 @@
+"""A tenant's secrets on a cell: its cloud's token, and the credentials projected into its folder."""
+
+import base64
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gitops.core import job_dsl
+from gitops.core.codes import Code
+from gitops.core.diagnostics import Diagnostic, did_you_mean, quote
+from gitops.core.jcasc import system_credentials
+from gitops.core.render import cell_file
+from gitops.core.yaml_writer import write_yaml
+from gitops.model import names
+from gitops.model.base import Json
+from gitops.model.cell import Cell
+
+_KEYS = {
+    "secretText": ("secret",),
+    "usernamePassword": ("username", "password"),
+    "sshPrivateKey": ("username", "privateKey"),
+    "secretFile": ("file",),
+}
+_ID = re.compile(r"[A-Za-z0-9_.-]{1,200}")
+_FILENAME = re.compile(r"(?!\.\.?$)[^/\\\x00-\x1f]{1,255}")
+_TOKEN = re.compile(r"^ +secret: \"?([\w.-]+)\"?$", re.MULTILINE)
+# Base64 takes four bytes for three, and the file has to stay under 1 MiB.
+_MOST_JSON_BYTES = 700 * 1024
+
+
+@dataclass
+class Projection:
+    credentials: list[dict[str, str]] = field(default_factory=list, repr=False)
+    skipped: list[Diagnostic] = field(default_factory=list)
+
+
+class _Unusable(Exception):
+    def __init__(self, reason: str, hint: str | None = None) -> None:
+        self.reason, self.hint = reason, hint
+
+
+def project(team: str, secrets: Sequence[Json]) -> Projection:
+    """Of two Secrets with one id the older wins, so that a new one cannot displace what builds use."""
+    projection, owners, room = Projection(), dict[str, str](), _MOST_JSON_BYTES
+    for secret in sorted(secrets, key=lambda s: (s["metadata"]["creationTimestamp"], s["metadata"]["name"])):
+        name = secret["metadata"]["name"]
+        try:
+            credential = _read(secret)
+            if first := owners.get(credential["id"]):
+                raise _Unusable(
+                    f"Secret {quote(first)} already has the id {quote(credential['id'])}", "change one"
+                )
+            if (size := len(json.dumps(credential))) > room:
+                raise _Unusable(
+                    f"the tenant's credentials would pass {_MOST_JSON_BYTES // 1024} KiB together"
+                )
+        except _Unusable as error:
+            message = f"Secret {quote(name)} is skipped: {error.reason}"
+            projection.skipped.append(
+                Diagnostic(Code.CREDENTIAL_SKIPPED, message, hint=error.hint, team=team)
+            )
+            continue
+        room -= size
+        owners[credential["id"]] = name
+        projection.credentials.append(credential)
+    projection.credentials.sort(key=lambda credential: credential["id"])
+    return projection
+
+
+def _read(secret: Json) -> dict[str, str]:
+    annotations, data = secret["metadata"].get("annotations", {}), secret.get("data", {})
+    kind, id_ = (
+        annotations.get(key, "") for key in (names.CREDENTIAL_KIND_ANNOTATION, names.CREDENTIAL_ID_ANNOTATION)
+    )
+    if not _ID.fullmatch(id_):
+        raise _Unusable(
+            f"the annotation {names.CREDENTIAL_ID_ANNOTATION} must be letters, digits, dots, - and _"
+        )
+    if kind not in _KEYS:
+        reason = f"the annotation {names.CREDENTIAL_KIND_ANNOTATION} must be one of {', '.join(_KEYS)}"
+        raise _Unusable(reason, did_you_mean(kind, _KEYS))
+    if missing := [key for key in _KEYS[kind] if not data.get(key)]:
+        raise _Unusable(f"a {kind} needs the key {' and '.join(missing)}")
+    credential = {
+        "id": id_,
+        "kind": kind,
+        "description": annotations.get(names.CREDENTIAL_DESCRIPTION_ANNOTATION, ""),
+    }
+    if kind == "secretFile":
+        filename = annotations.get(names.CREDENTIAL_FILENAME_ANNOTATION, id_)
+        if not _FILENAME.fullmatch(filename):
+            raise _Unusable(
+                f"the annotation {names.CREDENTIAL_FILENAME_ANNOTATION} must be a name with no folder"
+            )
+        return credential | {"filename": filename, "file": data["file"]}
+    for key in (*_KEYS[kind], *(["passphrase"] if kind == "sshPrivateKey" else [])):
+        try:
+            credential[key] = base64.b64decode(data.get(key, "")).decode()
+        except ValueError:
+            raise _Unusable(f"the key {key} is not UTF-8 text", "use a secretFile for binary data") from None
+    return credential
+
+
+def secret_key(team: str) -> str:
+    # JCasC runs scripts in the order of file names, and this sorts after the file that makes the folder.
+    return f"varroa-tenant.{team}.credentials.yaml"
+
+
+def tenant_secret(team: str, cell: Cell, token: str, projection: Projection) -> Json:
+    # The SYSTEM scope lets the cloud use the token, and no job.
+    cloud = {"string": {"scope": "SYSTEM", "id": names.cloud_account(team), "secret": token}}
+    script = job_dsl.credentials_script(team, projection.credentials)
+    text = write_yaml({"credentials": system_credentials([cloud]), "jobs": [{"script": script}]})
+    data = {secret_key(team): base64.b64encode(text.encode()).decode()}
+    return cell_file(cell, names.tenant_config(team, cell.name), {names.TEAM_LABEL: team}, data, "Secret")
+
+
+def token_in(secret: Json, team: str) -> str | None:
+    text = base64.b64decode(secret.get("data", {}).get(secret_key(team), "")).decode(errors="replace")
+    match = _TOKEN.search(text)
+    return match[1] if match else None
