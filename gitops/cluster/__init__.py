@@ -1,0 +1,1 @@
+"""Our own kinds in a cluster: what the controller, the webhook and the commands share."""

@@ -1,0 +1,19 @@
+from gitops.kube.apis import Api, Json, annotations_of
+from gitops.kube.apply import applied_by
+from gitops.model import names
+from gitops.model.kinds import KINDS
+
+BY_KIND = {name: Api(names.API_VERSION, name, kind.plural, kind.namespaced) for name, kind in KINDS.items()}
+
+TEAM = BY_KIND["Team"]
+COMPOSED_BUNDLE = BY_KIND["ComposedBundle"]
+CELL = BY_KIND["Cell"]
+PLATFORM_SETTINGS = BY_KIND["PlatformSettings"]
+CONFIG_REPO = BY_KIND["ConfigRepo"]
+
+OURS = f"{names.MANAGED_BY_LABEL}={names.PRODUCT}"
+
+
+def source_of(obj: Json) -> str | None:
+    """The file in git that the object came from. A copy made with kubectl has none, whatever it says."""
+    return annotations_of(obj).get(names.SOURCE_ANNOTATION) if applied_by(obj, names.FIELD_MANAGER) else None

@@ -1,0 +1,83 @@
+"""Applying `manifests/`."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from gitops import data
+from gitops.cluster import apis as ours
+from gitops.core.scalars import KUBECTL
+from gitops.core.yaml_reader import read_yaml
+from gitops.kube import apis
+from gitops.kube.apis import Json, title_of
+from gitops.kube.client import Client
+from gitops.kube.errors import ApiError
+from gitops.kube.status import condition_of
+from gitops.model import names
+
+_IN_CLUSTER_ONLY = (apis.DEPLOYMENT.kind, apis.DISRUPTION_BUDGET.kind)
+_ESTABLISH_SECONDS = 60
+
+
+def manifests(
+    namespace: str, *, crds_only: bool = False, webhook_url: str | None = None, image: str | None = None
+) -> list[Json]:
+    """In the order of the kustomization, which puts the webhook's configuration last."""
+    [kustomization] = _read("kustomization.yaml")
+    objects = [_moved(obj, namespace) for file in kustomization["resources"] for obj in _read(file)]
+    if crds_only:
+        return [obj for obj in objects if obj["kind"] == apis.CRD.kind]
+    for obj in objects:
+        if image and obj["kind"] == apis.DEPLOYMENT.kind:
+            obj["spec"]["template"]["spec"]["containers"][0]["image"] = image
+    if webhook_url:
+        objects = [obj for obj in objects if obj["kind"] not in _IN_CLUSTER_ONLY]
+        for obj in objects:
+            for webhook in obj.get("webhooks", []):
+                webhook["clientConfig"] = {"url": webhook_url}
+    return objects
+
+
+async def install(client: Client, objects: list[Json]) -> AsyncIterator[str]:
+    """Yields each object's name once it is applied. CRDs are served by the time it ends."""
+    for obj in objects:
+        if obj["kind"] == apis.CRD.kind:
+            await _refuse_foreign_crd(client, obj)
+    for obj in objects:
+        await client.apply(apis.BY_KIND[obj["kind"]], obj)
+        yield title_of(obj)
+    for obj in objects:
+        if obj["kind"] == apis.CRD.kind:
+            await _until_served(client, obj)
+
+
+async def _refuse_foreign_crd(client: Client, crd: Json) -> None:
+    """The Varroa operator has kinds of the same names. Our schema would strip its objects' fields."""
+    live = await client.get(apis.CRD, crd["metadata"]["name"])
+    if live and live["spec"]["names"].get("categories") != crd["spec"]["names"]["categories"]:
+        raise ApiError(409, f"{title_of(crd)} belongs to another product, and the two cannot share a cluster")
+
+
+async def _until_served(client: Client, crd: Json) -> None:
+    name = crd["metadata"]["name"]
+    for _ in range(_ESTABLISH_SECONDS * 10):
+        if condition_of(await client.get(apis.CRD, name) or {}, "Established").get("status") == "True":
+            await client.list_all(ours.BY_KIND[crd["spec"]["names"]["kind"]], selector="varroa.dev/none")
+            return
+        await asyncio.sleep(0.1)
+    raise ApiError(0, f"{title_of(crd)} is not established after {_ESTABLISH_SECONDS} seconds")
+
+
+def _read(file: str) -> list[Json]:
+    parsed = read_yaml(file, (data.MANIFESTS / file).read_bytes(), KUBECTL)
+    if parsed.failure:
+        raise ValueError(parsed.failure.text)
+    return [document.value for document in parsed.documents]
+
+
+def _moved(value: Any, namespace: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _moved(item, namespace) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_moved(item, namespace) for item in value]
+    return namespace if value == names.HOME_NAMESPACE else value

@@ -1,0 +1,73 @@
+"""Whether git and the cluster agree, as the objects' statuses tell it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from gitops.cluster import apis
+from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
+from gitops.kube.client import Client
+from gitops.kube.status import condition_of
+from gitops.model import names
+
+
+def readiness_of(obj: Json) -> tuple[bool, str, str]:
+    """Whether it is Ready, with the reason and the message. A status that is behind does not count."""
+    status, ready = obj.get("status", {}), condition_of(obj, "Ready")
+    if is_terminating(obj):
+        return False, "Deleting", "its agent pods are being deleted"
+    revision = annotations_of(obj).get(names.REVISION_ANNOTATION) if apis.source_of(obj) else None
+    outdated = (
+        obj["kind"] == "Team" and revision not in (None, status.get("revision")) and not status.get("paused")
+    )
+    if status.get("observedGeneration") != obj["metadata"]["generation"] or (
+        outdated and ready.get("status") == "True"
+    ):
+        return False, "Progressing", "the controller has not acted on the latest change yet"
+    return ready.get("status") == "True", ready.get("reason", ""), ready.get("message", "")
+
+
+@dataclass(frozen=True)
+class Overview:
+    repo: Json | None
+    teams: list[Json]
+    cells: list[Json]
+
+    @classmethod
+    async def read(cls, client: Client) -> Self:
+        # In this order the Teams are never older than the commit that the repo reports.
+        repo = await client.get(apis.CONFIG_REPO, names.SINGLETON)
+        return cls(repo, await client.list_all(apis.TEAM), await client.list_all(apis.CELL))
+
+    @property
+    def repo_status(self) -> Json:
+        return self.repo.get("status", {}) if self.repo else {}
+
+    @property
+    def is_ready(self) -> bool:
+        return all(readiness_of(obj)[0] for obj in filter(None, [self.repo, *self.teams, *self.cells]))
+
+    def team(self, name: str) -> Json | None:
+        return next((team for team in self.teams if key_of(team) == name), None)
+
+    def has_observed(self, revision: str) -> bool:
+        return str(self.repo_status.get("observedRevision", "")).startswith(revision)
+
+    def has_applied(self, revision: str) -> bool:
+        """The commit, or one of the fifty after it."""
+        applied = [self.repo_status.get("appliedRevision", ""), *self.repo_status.get("appliedAncestors", [])]
+        return any(commit and commit[: len(revision)] == revision[: len(commit)] for commit in applied)
+
+    def to_json(self) -> Json:
+        repo = self.repo and summary_of(self.repo) | {
+            key: self.repo["spec"].get(key) for key in ("url", "ref", "path", "pin")
+        }
+        teams, cells = (
+            [summary_of(obj) for obj in sorted(objects, key=key_of)] for objects in (self.teams, self.cells)
+        )
+        return {"ready": self.is_ready, "configRepo": repo, "teams": teams, "cells": cells}
+
+
+def summary_of(obj: Json) -> Json:
+    ready, reason, message = readiness_of(obj)
+    identity = {key: obj["metadata"][key] for key in ("name", "namespace") if key in obj["metadata"]}
+    return {**identity, "ready": ready, "reason": reason, "message": message, **obj.get("status", {})}

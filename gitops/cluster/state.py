@@ -1,0 +1,189 @@
+"""The facts, from watch caches. Every question is answered from memory."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from gitops.cluster import apis
+from gitops.cluster.stored_content import from_config_map
+from gitops.core import validation
+from gitops.core.assessment import name_stems
+from gitops.core.codes import Code
+from gitops.core.content import Content
+from gitops.core.diagnostics import Diagnostic
+from gitops.core.placement import DRAINING
+from gitops.kube import apis as kube
+from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
+from gitops.kube.client import Client
+from gitops.kube.informer import Informer
+from gitops.model import names
+from gitops.model.base import Resource
+from gitops.model.cell import Cell
+from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.config_repo import ConfigRepo
+from gitops.model.git_urls import parse_git_url
+from gitops.model.settings import PlatformSettings, SettingsSpec
+from gitops.model.team import Seat, Team, TeamStatus
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Resource)
+
+_DEFAULT_SETTINGS = SettingsSpec()
+_NO_STATUS = TeamStatus()
+
+
+class Derived(Generic[T]):
+    """Something computed from each cached object, once for each value of one of its metadata fields."""
+
+    def __init__(self, cache: Informer, compute: Callable[[Json], T], per: str = "resourceVersion") -> None:
+        self.cache, self._compute, self._per = cache, compute, per
+        self._values: dict[str, T] = {}
+        cache.on_change(self._expire)
+
+    def get(self, key: str) -> T | None:
+        if key not in self._values and (obj := self.cache.get(key)):
+            self._values[key] = self._compute(obj)
+        return self._values.get(key)
+
+    def _expire(self, old: Json | None, new: Json | None) -> None:
+        if old and not (new and all(old["metadata"][f] == new["metadata"][f] for f in ("uid", self._per))):
+            self._values.pop(key_of(old), None)
+
+
+def _read_as(kind: type[R], cache: Informer) -> Derived[tuple[R, list[Diagnostic]]]:
+    """Each object as a model, with its own faults: the webhook may have been bypassed."""
+    return Derived(cache, lambda obj: validation.read(kind, obj), per="generation")
+
+
+class ClusterState:
+    def __init__(self, client: Client, home: str) -> None:
+        self.home = home
+        self.caches = {kind: Informer(client, api) for kind, api in apis.BY_KIND.items()}
+        self.namespaces = Informer(client, kube.NAMESPACE)
+        self.stored = Informer(client, kube.CONFIG_MAP, namespace=home, selector=names.BUNDLE_LABEL)
+        self.informers = [*self.caches.values(), self.namespaces, self.stored]
+
+        teams = self.caches["Team"]
+        self.teams = _read_as(Team, teams)
+        self.bundles = _read_as(ComposedBundle, self.caches["ComposedBundle"])
+        self.all_cells = _read_as(Cell, self.caches["Cell"])
+        self.repos = _read_as(ConfigRepo, self.caches["ConfigRepo"])
+        self._settings = _read_as(PlatformSettings, self.caches["PlatformSettings"])
+        self.readers: dict[str, Derived[tuple[Any, list[Diagnostic]]]] = {
+            reader.cache.api.kind: reader
+            for reader in (self.teams, self.bundles, self.all_cells, self._settings)
+        }
+        self._contents = Derived(self.stored, from_config_map)
+        self._statuses = Derived(teams, lambda team: TeamStatus.model_validate(team.get("status", {})))
+
+        self.claimants = teams.index(lambda team: team["spec"].get("namespaces", []))
+        self._extending = teams.index(lambda team: name_stems(key_of(team)))
+        self._seats: dict[str, list[Seat]] = {}
+        self._reserved: set[str] = set()
+        self._loads: Counter[str] = Counter()
+        teams.on_change(self._recount)
+
+    @property
+    def trouble(self) -> str | None:
+        return trouble_of(self.informers)
+
+    @property
+    def settings(self) -> SettingsSpec:
+        found = self._settings.get(names.SINGLETON)
+        return found[0].spec if found else _DEFAULT_SETTINGS
+
+    @property
+    def settings_faults(self) -> list[Diagnostic]:
+        """Guessing at invalid settings could hand out a protected namespace, so nothing is done on them."""
+        found = self._settings.get(names.SINGLETON)
+        faults = [*found[1], *validation.conflicts(found[0], self)] if found else []
+        return [Diagnostic(Code.SETTINGS_INVALID, f"PlatformSettings: {fault.text}") for fault in faults]
+
+    @property
+    def config_host(self) -> str:
+        found = self.repos.get(names.SINGLETON)
+        url = parse_git_url(found[0].spec.url) if found else None
+        return url.host if url else ""
+
+    @property
+    def cells(self) -> Sequence[Cell]:
+        deployable = self.settings.deployable_namespaces
+        found = filter(None, map(self.all_cells.get, sorted(self.caches["Cell"].objects)))
+        valid = (cell for cell, faults in found if not faults and self.has_cell(cell.key))
+        return [c for c in valid if c.metadata.namespace in deployable or self.holder(c.metadata.namespace)]
+
+    def holder(self, namespace: str) -> str | None:
+        """Of the Teams that list it, the one whose status already has it, else the oldest."""
+
+        def precedence(name: str) -> tuple[bool, str]:
+            created: str = self.caches["Team"].objects[name]["metadata"]["creationTimestamp"]
+            return namespace not in self.status(name).namespaces, created
+
+        claimants = self.claimants[namespace]
+        return min(claimants, key=precedence) if len(claimants) > 1 else next(iter(claimants), None)
+
+    def rival(self, team: str, namespace: str) -> str | None:
+        holder = self.holder(namespace)
+        return holder if holder != team else None
+
+    def has_team(self, name: str) -> bool:
+        return name in self.caches["Team"].objects
+
+    def has_cell(self, key: str) -> bool:
+        cell = self.caches["Cell"].get(key)
+        return cell is not None and not is_terminating(cell)
+
+    def has_namespace(self, name: str) -> bool:
+        namespace = self.namespaces.get(name)
+        return namespace is not None and not is_terminating(namespace)
+
+    def has_bundle(self, key: str) -> bool:
+        # A ComposedBundle from git can be created only after its Team has made its namespace.
+        stored = self.stored_content(key)
+        from_git = stored is not None and names.SOURCE_ANNOTATION in annotations_of(stored)
+        return from_git or key in self.caches["ComposedBundle"].objects
+
+    def stored_content(self, key: str) -> Json | None:
+        return self.stored.get(f"{self.home}/{names.bundle_config(key)}")
+
+    def content(self, key: str) -> Content | None:
+        return self._contents.get(f"{self.home}/{names.bundle_config(key)}")
+
+    def status(self, team: str) -> TeamStatus:
+        status = self._statuses.get(team) or _NO_STATUS
+        return (
+            status.model_copy(update={"placement": self._seats[team]}) if team in self._reserved else status
+        )
+
+    def load(self, cell: str) -> int:
+        return self._loads[cell]
+
+    def namesakes(self, team: str) -> Sequence[Team]:
+        found = filter(None, map(self.teams.get, [*name_stems(team), *self._extending[team]]))
+        return [other for other, faults in found if not faults]
+
+    def reserve(self, team: str, seats: list[Seat]) -> None:
+        """Counts seats from the moment they are chosen, so that no two Teams take a cell's last one."""
+        self._reserved.add(team)
+        self._seat(team, seats)
+
+    def release(self, team: str) -> None:
+        """From now on the Team's status tells its seats again."""
+        self._reserved.discard(team)
+        self._seat(team, self.status(team).placement)
+
+    def _recount(self, old: Json | None, new: Json | None) -> None:
+        name = key_of(new or old or {})
+        if name not in self._reserved:
+            self.release(name)
+
+    def _seat(self, team: str, seats: list[Seat]) -> None:
+        self._loads.subtract(seat.key for seat in self._seats.pop(team, []) if seat.role != DRAINING)
+        self._loads.update(seat.key for seat in seats if seat.role != DRAINING)
+        if seats or team in self._reserved:
+            self._seats[team] = seats
+
+
+def trouble_of(informers: Sequence[Informer]) -> str | None:
+    """Why the caches may be behind the cluster."""
+    return next((f"{each.api.plural}: {each.trouble}" for each in informers if each.trouble), None)

@@ -1,0 +1,88 @@
+"""Deleting agent pods that no cell will come back for."""
+
+from collections.abc import Iterable
+
+import structlog
+
+from gitops.controller import metrics
+from gitops.controller.context import Context
+from gitops.core.agent_pods import (
+    CONTROLLER_LABEL,
+    REFRESH_ANNOTATION,
+    controller_label,
+    is_stale,
+    last_refresh,
+)
+from gitops.kube import apis
+from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of
+from gitops.kube.errors import ApiError
+from gitops.kube.informer import Informer
+from gitops.kube.status import record_event
+from gitops.model import names
+from gitops.model.cell import Cell
+
+log = structlog.get_logger()
+
+
+def _slim(pod: Json) -> Json:
+    """Only what the rules read. A pod's spec is large, and holds its agent's secret."""
+    kept = ("name", "namespace", "uid", "resourceVersion", "deletionTimestamp")
+    metadata = {key: pod["metadata"][key] for key in kept if key in pod["metadata"]}
+    metadata["labels"] = {key: value for key, value in labels_of(pod).items() if key == CONTROLLER_LABEL}
+    metadata["annotations"] = {
+        key: value for key, value in annotations_of(pod).items() if key == REFRESH_ANNOTATION
+    }
+    spec, status = (
+        {"serviceAccountName": pod["spec"].get("serviceAccountName", "")},
+        {"phase": pod["status"].get("phase")},
+    )
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec, "status": status}
+
+
+def team_of(pod: Json) -> str | None:
+    account, prefix = str(pod["spec"]["serviceAccountName"]), names.agent_account("")
+    return account.removeprefix(prefix) if account.startswith(prefix) else None
+
+
+class AgentPods:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.cache = Informer(context.client, apis.POD, selector=CONTROLLER_LABEL, slim=_slim)
+        self._by_team = self.cache.index(lambda pod: filter(None, [team_of(pod)]))
+
+    def of(self, team: str, namespaces: Iterable[str | None]) -> list[Json]:
+        """Anyone can name an account `varroa-agent-<team>` in a namespace of their own, so that is given."""
+        pods = (self.cache.objects[key] for key in self._by_team[team])
+        wanted = set(namespaces)
+        return [
+            pod for pod in pods if pod["metadata"]["namespace"] in wanted and last_refresh(pod) is not None
+        ]
+
+    def on_cell(self, team: str, namespace: str, cell: Cell) -> list[Json]:
+        label = controller_label(cell.spec.jenkins_url)
+        return [pod for pod in self.of(team, [namespace]) if labels_of(pod)[CONTROLLER_LABEL] == label]
+
+    async def delete(self, pods: Iterable[Json], cause: str) -> list[str]:
+        """The pods that were deleted. One that was refreshed meanwhile is a conflict, and is left."""
+        deleted = []
+        for pod in pods:
+            if not is_terminating(pod):
+                try:
+                    await self._context.delete(self.cache, pod)
+                except ApiError as error:
+                    log.warning("agent pod not deleted", pod=key_of(pod), error=str(error))
+                else:
+                    metrics.REAPED_PODS.labels(cause).inc()
+                    deleted.append(key_of(pod))
+        return deleted
+
+    async def reap(self) -> None:
+        """One round. A cache that may be behind would show live pods as stale, so then it does nothing."""
+        state, now = self._context.state, self._context.clock.now()
+        for name in self._by_team.values():
+            team, status = state.caches["Team"].get(name), state.status(name)
+            if team and not status.paused and not self.cache.trouble:
+                stale = [pod for pod in self.of(name, [status.agent_namespace]) if is_stale(pod, now)]
+                for pod in await self.delete(stale, "stale"):
+                    message = f"deleted the agent pod {pod}, which no cell has refreshed"
+                    await record_event(self._context.client, team, "AgentPodReaped", message)

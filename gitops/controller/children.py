@@ -1,0 +1,133 @@
+"""The objects that Teams and Cells generate: writing them, and pruning the ones no longer wanted.
+
+An object's owner reference is the record that we made it, so there is no inventory to fall behind.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from gitops.cluster.apis import OURS
+from gitops.controller.context import Context, is_ours
+from gitops.core.codes import Code
+from gitops.core.diagnostics import Diagnostic, quote
+from gitops.kube import apis
+from gitops.kube.apis import Json, is_terminating, key_of, labels_of, title_of
+from gitops.kube.apply import Action
+from gitops.kube.errors import ApiError
+from gitops.kube.informer import Informer
+from gitops.kube.status import record_event
+from gitops.model import names
+
+# In the order of pruning: a grant goes before what it grants.
+_KINDS = (
+    apis.ROLE_BINDING,
+    apis.CLUSTER_ROLE_BINDING,
+    apis.SECRET,
+    apis.CONFIG_MAP,
+    apis.ROLE,
+    apis.CLUSTER_ROLE,
+    apis.SERVICE_ACCOUNT,
+)
+
+
+@dataclass
+class Progress:
+    """What went wrong in one pass. It goes on after a failure, so that one object cannot stop the rest."""
+
+    problems: list[Diagnostic] = field(default_factory=list)
+    failure: ApiError | None = None
+
+    def fail(self, what: str, error: ApiError) -> None:
+        self.failure = error
+        # Someone else wrote first. The retry is a moment away, and status need not flap for it.
+        if error.status == 409 and "is being deleted" not in str(error):
+            raise error
+        hint = None
+        if "attempting to grant RBAC permissions" in str(error):
+            hint = "the controller needs bind on that ClusterRole; see Custom roles in docs/operations.md"
+        self.problems.append(
+            Diagnostic(Code.APPLY_FAILED, f"{what}: {str(error).partition(chr(10))[0]}", hint=hint)
+        )
+
+    def finish(self) -> None:
+        if self.failure:
+            raise self.failure
+
+
+def owners_of(obj: Json) -> list[str]:
+    """The Team or Cell that it belongs to, as `Kind key`."""
+    namespace = obj["metadata"].get("namespace")
+    return [
+        f"Cell {namespace}/{owner['name']}" if owner["kind"] == "Cell" else f"{owner['kind']} {owner['name']}"
+        for owner in obj["metadata"].get("ownerReferences", [])
+        if owner["apiVersion"] == names.API_VERSION
+    ]
+
+
+def owned_by(owner: Json, obj: Json) -> Json:
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True}
+    reference |= {"name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"]}
+    return obj | {"metadata": obj["metadata"] | {"ownerReferences": [reference]}}
+
+
+class Children:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.caches = {api.kind: Informer(context.client, api, selector=OURS) for api in _KINDS}
+        self._by_owner = {kind: cache.index(owners_of) for kind, cache in self.caches.items()}
+
+    def of(self, owner: str) -> list[Json]:
+        found = (
+            self.caches[kind].objects[key] for kind, index in self._by_owner.items() for key in index[owner]
+        )
+        return [obj for obj in found if is_ours(obj) and not is_terminating(obj)]
+
+    async def apply(self, owner: Json, objects: Iterable[Json], progress: Progress) -> None:
+        for obj in objects:
+            namespace = obj["metadata"].get("namespace")
+            try:
+                if obj["kind"] == "Namespace":
+                    await self._provision(obj, progress)
+                elif namespace is None or self._context.state.has_namespace(namespace):
+                    await self._apply_one(owner, owned_by(owner, obj), progress)
+            except ApiError as error:
+                progress.fail(title_of(obj), error)
+
+    async def prune(self, owner: str, keep: Callable[[Json], bool], progress: Progress) -> None:
+        for obj in self.of(owner):
+            if not keep(obj):
+                try:
+                    await self._context.delete(self.caches[obj["kind"]], obj)
+                except ApiError as error:
+                    progress.fail(f"deleting {title_of(obj)}", error)
+
+    async def _apply_one(self, owner: Json, obj: Json, progress: Progress) -> None:
+        def may_take(live: Json) -> bool:
+            references = live["metadata"].get("ownerReferences", [])
+            return is_ours(live) or any(each["uid"] == owner["metadata"]["uid"] for each in references)
+
+        action = await self._context.ensure(self.caches[obj["kind"]], obj, may_take)
+        if action is Action.REPAIRED:
+            await record_event(
+                self._context.client, owner, "DriftRepaired", f"undid an edit of {title_of(obj)}"
+            )
+        elif action is Action.SKIPPED:
+            message = f"{title_of(obj)} exists, and varroa-gitops did not make it"
+            progress.problems.append(Diagnostic(Code.OBJECT_NOT_OURS, message, hint="delete or rename it"))
+            # We do not watch strangers' objects, so only a retry can notice that it has gone.
+            progress.failure = ApiError(409, message)
+
+    async def _provision(self, namespace: Json, progress: Progress) -> None:
+        """A namespace that somebody else made is used as it is: a new Pod Security level could stop its pods."""
+        cache = self._context.state.namespaces
+        live = cache.get(key_of(namespace))
+        if live and is_terminating(live):
+            message = (
+                f"namespace {quote(key_of(namespace))} is being deleted, and is created again once it is gone"
+            )
+            progress.problems.append(Diagnostic(Code.NAMESPACE_MISSING, message, "spec.namespaces"))
+            return
+        if live and labels_of(live).get(names.POD_SECURITY_LABEL) == "restricted":
+            labels = labels_of(namespace) | {names.POD_SECURITY_LABEL: "restricted"}
+            namespace = namespace | {"metadata": namespace["metadata"] | {"labels": labels}}
+        await self._context.ensure(cache, namespace)

@@ -1,0 +1,74 @@
+"""The one place where an outcome becomes conditions, status and Events."""
+
+import json
+from collections.abc import Sequence
+
+from gitops.controller.context import Context
+from gitops.core.diagnostics import join_within, printable
+from gitops.kube.apis import Json, annotations_of
+from gitops.kube.informer import Informer
+from gitops.kube.status import condition_of, record_event, stamped, write_status
+from gitops.model import names
+from gitops.model.status import Condition, Notice, Pause, Status
+
+MOST_NOTICES = 100
+_LONGEST_MESSAGE = 8192
+# These pass without anyone's doing, or once something else appears. The rest need an edit.
+_WAITING = ("NamespaceMissing", "BundleMissing", "AwaitingCell", "ApplyFailed", "SourceUnavailable")
+
+
+def condition(type_: str, holds: bool, reason: str, message: str) -> Condition:
+    return Condition(type=type_, status=str(holds), reason=reason, message=message)
+
+
+def readiness(problems: Sequence[Notice], reason: str, message: str) -> list[Condition]:
+    """`Ready`, and with it `Stalled` or `Reconciling`, which kstatus and Flux read before it."""
+    if not problems:
+        return [condition("Ready", True, reason, message)]
+    reason, message = problems[0].reason, summarise(problems)
+    waiting = all(problem.reason in _WAITING for problem in problems)
+    return [
+        condition("Ready", False, reason, message),
+        condition("Reconciling" if waiting else "Stalled", True, reason, "see the Ready condition"),
+    ]
+
+
+def summarise(notices: Sequence[Notice], *, with_hints: bool = True) -> str:
+    entries = []
+    for notice in notices:
+        place = ":".join(str(part) for part in (notice.file, notice.line) if part)
+        text = ": ".join(filter(None, [notice.reason, place, notice.field, notice.message]))
+        entries.append(printable(f"{text} ({notice.hint})" if with_hints and notice.hint else text))
+    return join_within(entries, _LONGEST_MESSAGE)
+
+
+def pause_of(obj: Json) -> Pause | None:
+    """`varroa-gitops pause` writes JSON. Any other text, from `kubectl annotate`, is taken as the reason."""
+    text = annotations_of(obj).get(names.PAUSED_ANNOTATION)
+    try:
+        return None if text is None else Pause.model_validate(json.loads(text))
+    except ValueError:
+        return Pause(reason=str(text))
+
+
+def paused(pause: Pause) -> Condition:
+    parts = (("by ", pause.by), ("at ", pause.at), ("because: ", pause.reason))
+    message = " ".join(["paused", *(f"{word}{value}" for word, value in parts if value)])
+    return condition("Paused", True, "Paused", printable(message))
+
+
+async def report(context: Context, cache: Informer, live: Json, status: Status) -> None:
+    """Writes the status if it has changed, and an Event for each turn that a person would want to see."""
+    body = status.to_json() | {"observedGeneration": live["metadata"]["generation"]}
+    body["conditions"] = stamped(body["conditions"], live, context.clock.now())
+    await write_status(context.client, cache, live, body)
+    for now in body["conditions"]:
+        before = condition_of(live, now["type"])
+        if all(before.get(key) == now[key] for key in ("status", "reason", "message")):
+            continue
+        if now["type"] == "Ready":
+            await record_event(
+                context.client, live, now["reason"], now["message"], warning=now["status"] != "True"
+            )
+        elif now["type"] == "TenantWarnings" and now["status"] == "True":
+            await record_event(context.client, live, now["reason"], now["message"], warning=True)

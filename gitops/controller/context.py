@@ -1,0 +1,49 @@
+"""What every reconciler works with."""
+
+from collections.abc import Callable
+
+import structlog
+
+from gitops.cluster.state import ClusterState
+from gitops.controller import metrics
+from gitops.controller.clock import Clock
+from gitops.kube.apis import Api, Json, title_of
+from gitops.kube.apply import Action, Applier, applied_by, same_content
+from gitops.kube.client import Client
+from gitops.kube.delete import delete
+from gitops.kube.informer import Informer
+from gitops.model import names
+
+log = structlog.get_logger()
+
+
+def is_ours(obj: Json) -> bool:
+    return applied_by(obj, names.FIELD_MANAGER)
+
+
+class Context:
+    def __init__(self, client: Client, home: str, clock: Clock) -> None:
+        self.client, self.clock = client, clock
+        self.state = ClusterState(client, home)
+        self.applier = Applier(client, names.DIGEST_ANNOTATION, unhashed=(names.REVISION_ANNOTATION,))
+
+    async def ensure(
+        self,
+        cache: Informer,
+        desired: Json,
+        may_take: Callable[[Json], bool] = is_ours,
+        same: Callable[[Api, Json, Json], bool] = same_content,
+    ) -> Action:
+        action = await self.applier.ensure(cache, desired, may_take=may_take, same=same)
+        if action not in (Action.UNCHANGED, Action.SKIPPED):
+            _wrote(desired, action)
+        return action
+
+    async def delete(self, cache: Informer, obj: Json) -> None:
+        await delete(self.client, cache, obj)
+        _wrote(obj, "deleted")
+
+
+def _wrote(obj: Json, action: str) -> None:
+    metrics.WRITES.labels(obj["kind"], action).inc()
+    log.info(str(action), object=title_of(obj))

@@ -1,0 +1,138 @@
+"""Watching git. Each repository has a task of its own, so that one that hangs holds up nothing else."""
+
+import asyncio
+import base64
+import contextlib
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import structlog
+
+from gitops.controller import metrics
+from gitops.kube import apis
+from gitops.kube.client import Client
+from gitops.kube.errors import ApiError
+from gitops.model.snapshot import Snapshot
+from gitops.source.credentials import Credentials
+from gitops.source.errors import SourceError
+from gitops.source.git_cache import GitCache
+from gitops.source.signers import Signers
+
+_TENANT_FETCHES = 16
+
+log = structlog.get_logger()
+
+
+class Target(NamedTuple):
+    url: str
+    ref: str
+    path: str = "."
+    secret: str | None = None
+    """As `namespace/name`, like `signers`."""
+    signers: str | None = None
+    is_config_repo: bool = False
+
+
+class Poller:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.snapshot: Snapshot | None = None
+        """The last that was fetched. It stays when a later fetch fails."""
+        self.failure: str | None = None
+        self.answered: str | None = None
+        """The request that was the latest when the last fetch began. None before the first has ended."""
+        self.poked = asyncio.Event()
+
+
+class Pollers:
+    def __init__(self, client: Client, folder: Path, timeout: float, on_change: Callable[[], None]) -> None:
+        self.interval = 15.0
+        self._client, self._folder, self._timeout, self._on_change = client, folder, timeout, on_change
+        self._request = ""
+        self._running: dict[Target, tuple[Poller, asyncio.Task[None]]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        # The config repo has threads of its own, which tenants' repositories cannot use up.
+        self._threads = {True: ThreadPoolExecutor(2), False: ThreadPoolExecutor(_TENANT_FETCHES)}
+
+    @property
+    def all_answered(self) -> bool:
+        return all(poller.answered == self._request for poller, _ in self._running.values())
+
+    def poller(self, target: Target) -> Poller:
+        if target not in self._running:
+            poller = Poller(target)
+            task = asyncio.create_task(self._poll(poller))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+            self._running[target] = (poller, task)
+        return self._running[target][0]
+
+    def keep_only(self, targets: Iterable[Target]) -> None:
+        for target in self._running.keys() - set(targets):
+            self._running.pop(target)[1].cancel()
+
+    def ask(self, request: str, interval: float) -> None:
+        """A new request, or a new interval, makes every poller fetch at once."""
+        if (request, interval) != (self._request, self.interval):
+            self._request, self.interval = request, interval
+            self.poke()
+
+    def poke(self) -> None:
+        for poller, _ in self._running.values():
+            poller.poked.set()
+
+    async def close(self) -> None:
+        self.keep_only([])
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for threads in self._threads.values():
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    async def _poll(self, poller: Poller) -> None:
+        cache = GitCache(self._folder / uuid.uuid4().hex, poller.target.url, timeout=self._timeout)
+        try:
+            while True:
+                poller.poked.clear()
+                before, request = (poller.failure, poller.answered), self._request
+                snapshot, poller.failure = await self._fetch(cache, poller.target)
+                moved = snapshot is not None and snapshot is not poller.snapshot
+                poller.snapshot, poller.answered = snapshot or poller.snapshot, request
+                if moved or before != (poller.failure, poller.answered):
+                    self._on_change()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(poller.poked.wait(), self.interval)
+        finally:
+            await asyncio.to_thread(cache.close)
+
+    async def _fetch(self, cache: GitCache, target: Target) -> tuple[Snapshot | None, str | None]:
+        source = "config" if target.is_config_repo else "bundle"
+        try:
+            credentials = Credentials(await self._secret(target.secret) if target.secret else {})
+            signers = Signers(await self._secret(target.signers)) if target.signers else None
+            snapshot = await asyncio.get_running_loop().run_in_executor(
+                self._threads[target.is_config_repo],
+                cache.fetch,
+                target.ref,
+                target.path,
+                credentials,
+                signers,
+            )
+        except Exception as error:
+            # Whatever goes wrong, the poller goes on, and the failure shows in status.
+            expected = isinstance(error, SourceError | ApiError | OSError)
+            metrics.FETCHES.labels(source, "failed").inc()
+            log.warning("fetch failed", url=target.url, error=str(error), exc_info=not expected)
+            return None, str(error) if expected else f"the fetch failed with {type(error).__name__}"
+        metrics.FETCHES.labels(source, "succeeded").inc()
+        if target.is_config_repo:
+            metrics.LAST_FETCH.set(time.time())
+        return snapshot, None
+
+    async def _secret(self, key: str) -> dict[str, bytes]:
+        secret = await self._client.get(apis.SECRET, key)
+        if secret is None:
+            raise SourceError(f"there is no Secret {key}")
+        return {name: base64.b64decode(value) for name, value in secret.get("data", {}).items()}

@@ -1,0 +1,122 @@
+"""The sync: from the config repo's latest commit to manifests and bundle content in the cluster."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+
+import structlog
+
+from gitops.cluster.apis import source_of
+from gitops.controller.conditions import pause_of, report
+from gitops.controller.context import Context
+from gitops.controller.pollers import Poller, Pollers, Target
+from gitops.controller.reading import Reading
+from gitops.controller.sync_bundles import BundleSync
+from gitops.controller.sync_manifests import ManifestApplier
+from gitops.controller.sync_pass import SyncPass
+from gitops.controller.sync_pruning import Pruner
+from gitops.controller.sync_status import held_status, synced_status
+from gitops.controller.triggers import bundles_of
+from gitops.core.repo_facts import Present, RepoFacts
+from gitops.kube.apis import Json, annotations_of
+from gitops.kube.workqueue import WorkQueue
+from gitops.model import names
+from gitops.model.config_repo import ConfigRepoSpec
+from gitops.model.durations import parse_duration
+from gitops.model.snapshot import Snapshot
+from gitops.model.status import Pause
+
+# A commit is reported as applied once the reconcilers have caught up with it, or after this long.
+_SETTLE_SECONDS = 30
+
+
+class Sync:
+    def __init__(self, context: Context, pollers: Pollers, reconcilers: Sequence[WorkQueue]) -> None:
+        self._context, self._state, self._cache = context, context.state, context.state.caches["ConfigRepo"]
+        self._pollers, self._reconcilers = pollers, reconcilers
+        self._reading = Reading()
+        self._bundles = BundleSync(context, pollers, self._reading)
+
+    async def reconcile(self, name: str) -> None:
+        live, found = self._cache.get(name), self._state.repos.get(name)
+        if not live or not found:
+            # Disconnecting deletes nothing. Bundles that need no config repo are still resolved.
+            await self._without_commit([])
+            return
+        spec, faults = found[0].spec, found[1]
+        if faults or spec.suspend:
+            self._pollers.keep_only([])
+            pause = (pause_of(live) or Pause()) if spec.suspend else None
+            await report(self._context, self._cache, live, held_status(live, faults, pause))
+            return
+        self._pollers.ask(
+            annotations_of(live).get(names.SYNC_ANNOTATION, ""), parse_duration(spec.interval) or 0
+        )
+        poller = self._pollers.poller(self._target(spec))
+        # The poller goes on meanwhile, so what it has now is read once.
+        snapshot, failure, answered = poller.snapshot, poller.failure, poller.answered
+        if snapshot is None:
+            await self._without_commit([poller])
+            if answered is not None:
+                await report(self._context, self._cache, live, synced_status(live, None, failure, answered))
+            return
+        with structlog.contextvars.bound_contextvars(revision=snapshot.revision):
+            sync = await self._apply(snapshot, live)
+            self._pollers.keep_only([poller.target, *self._bundles.targets])
+            if sync.problems or not sync.failure or sync.blocked:
+                await report(self._context, self._cache, live, synced_status(live, sync, failure, answered))
+        if sync.failure:
+            raise sync.failure
+
+    async def _without_commit(self, pollers: list[Poller]) -> None:
+        await self._bundles.resolve(None)
+        self._pollers.keep_only([*(poller.target for poller in pollers), *self._bundles.targets])
+        await self._bundles.finish(None)
+
+    async def _apply(self, snapshot: Snapshot, live: Json) -> SyncPass:
+        sync = await asyncio.to_thread(self._judge, snapshot, self._present())
+        for name, team in self._state.caches["Team"].objects.items():
+            if ("Team", name) in sync.blocked or pause_of(team):
+                sync.frozen_bundles.update(bundles_of(team))
+        manifests = ManifestApplier(self._context, sync)
+        # What a Team uses comes before the Team, so that its first pass finds everything.
+        await manifests.apply("PlatformSettings")
+        await manifests.apply("Cell")
+        await self._bundles.resolve(sync)
+        await manifests.apply("Team")
+        await Pruner(self._context, sync, live).prune()
+        await self._settle()
+        # These may be in a namespace that a Team has only now made.
+        await manifests.apply("Cell")
+        await manifests.apply("ComposedBundle")
+        await self._bundles.finish(sync)
+        await self._settle()
+        sync.problems += manifests.without_namespace()
+        return sync
+
+    def _judge(self, snapshot: Snapshot, present: Present) -> SyncPass:
+        repository = self._reading.repository(snapshot)
+        facts = RepoFacts(repository, present)
+        faults = {identity: facts.faults(manifest) for identity, manifest in repository.manifests.items()}
+        return SyncPass(repository, facts, {identity: found for identity, found in faults.items() if found})
+
+    def _present(self) -> Present:
+        state = self._state
+        holders = {
+            namespace: holder for namespace in state.claimants.values() if (holder := state.holder(namespace))
+        }
+        outsiders = frozenset(
+            name for name, team in state.caches["Team"].objects.items() if not source_of(team)
+        )
+        return Present(state.home, state.config_host, state.settings, holders, outsiders)
+
+    async def _settle(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_SETTLE_SECONDS):
+                while busy := [queue for queue in self._reconcilers if not queue.idle.is_set()]:
+                    await busy[0].idle.wait()
+
+    def _target(self, spec: ConfigRepoSpec) -> Target:
+        refs = (spec.secret_ref, spec.verify.secret_ref if spec.verify else None)
+        secret, signers = (f"{self._state.home}/{ref.name}" if ref else None for ref in refs)
+        return Target(spec.url, spec.pin or spec.ref, spec.path, secret, signers, is_config_repo=True)

@@ -1,0 +1,145 @@
+"""Applying the repo's manifests."""
+
+from gitops.cluster.apis import source_of
+from gitops.controller.conditions import pause_of
+from gitops.controller.context import Context
+from gitops.controller.sync_pass import SyncPass, for_each
+from gitops.core.access_objects import namespace_object
+from gitops.core.codes import Code
+from gitops.core.diagnostics import Diagnostic, quote
+from gitops.core.manifests import Manifest
+from gitops.kube.apis import Api, Json, is_terminating
+from gitops.kube.apply import Action
+from gitops.kube.errors import ApiError
+from gitops.kube.status import record_event
+from gitops.model import names
+from gitops.model.kinds import KINDS
+from gitops.model.team import Team
+
+_NOT_COPIED = (f"{names.GROUP}/", "kubectl.kubernetes.io/last-applied-configuration")
+
+
+class ManifestApplier:
+    def __init__(self, context: Context, sync: SyncPass) -> None:
+        self._context, self._state, self._sync = context, context.state, sync
+
+    async def apply(self, kind: str) -> None:
+        wanted = [
+            m for m in self._sync.repository.manifests.values() if m.kind == kind and not self._is_held(m)
+        ]
+        # Claims are released before any is added, so that a namespace can change hands in one commit.
+        releasing = [manifest for manifest in wanted if self._releases(manifest)]
+        await for_each(releasing, self._apply_one)
+        await for_each((manifest for manifest in wanted if self._has_a_place(manifest)), self._apply_one)
+
+    def without_namespace(self) -> list[Diagnostic]:
+        """The manifests that still wait for their namespace."""
+        return [
+            manifest.locate(
+                Diagnostic(
+                    Code.NAMESPACE_MISSING,
+                    f"{manifest.kind} {quote(manifest.resource.name)} waits for its namespace {quote(namespace)}",
+                    "metadata.namespace",
+                    "create it, or list it in a Team that has provisionNamespaces: true",
+                )
+            )
+            for manifest in self._sync.repository.manifests.values()
+            for namespace in [manifest.resource.metadata.namespace]
+            if not self._is_held(manifest) and not self._has_a_place(manifest)
+        ]
+
+    def _is_held(self, manifest: Manifest) -> bool:
+        kind, key = manifest.identity
+        live = self._state.caches[kind].get(key)
+        frozen = kind == "ComposedBundle" and key in self._sync.frozen_bundles
+        return (
+            manifest.identity in self._sync.blocked
+            or frozen
+            or bool(kind == "Team" and live and pause_of(live))
+        )
+
+    def _releases(self, manifest: Manifest) -> bool:
+        team = manifest.resource
+        return isinstance(team, Team) and not set(self._state.status(team.name).namespaces) <= set(
+            team.spec.namespaces
+        )
+
+    def _has_a_place(self, manifest: Manifest) -> bool:
+        namespace = manifest.resource.metadata.namespace
+        return (
+            not manifest.resource.namespaced
+            or self._state.has_namespace(namespace)
+            or self._may_create(manifest)
+        )
+
+    def _may_create(self, manifest: Manifest) -> bool:
+        """Jenkins needs its base file when it first starts, so a shared cell's namespace may have to come first."""
+        namespace = manifest.resource.metadata.namespace
+        shared = manifest.kind == "Cell" and namespace in self._sync.facts.settings.deployable_namespaces
+        return shared and not self._state.namespaces.get(namespace)
+
+    async def _apply_one(self, manifest: Manifest) -> None:
+        kind, key = manifest.identity
+        if manifest.identity in self._sync.blocked:
+            return
+        cache, resource = self._state.caches[kind], manifest.resource
+        live = cache.get(key)
+
+        def same(api: Api, live: Json, desired: Json) -> bool:
+            """The server fills in defaults, so the two are compared as models."""
+            found = self._state.readers[kind].get(key)
+            return found is not None and found[0].spec.to_json() == resource.spec.to_json()
+
+        try:
+            if self._may_create(manifest):
+                await self._context.ensure(
+                    self._state.namespaces, namespace_object(resource.metadata.namespace, {})
+                )
+            # Git wins over kubectl: an object of the same name is adopted.
+            action = await self._context.ensure(cache, self._desired(manifest), lambda live: True, same)
+        except ApiError as error:
+            self._sync.failure = error
+            if error.status != 409 or (live and is_terminating(live)):
+                failure = Diagnostic(Code.APPLY_FAILED, f"{kind} {quote(key)}: {error}")
+                self._sync.blocked[manifest.identity] = [manifest.locate(failure)]
+            return
+        if live and action is Action.REPAIRED:
+            await record_event(
+                self._context.client,
+                live,
+                "DriftRepaired",
+                f"undid an edit; change {manifest.origin.file} instead",
+            )
+        elif live and not source_of(live):
+            await record_event(
+                self._context.client, live, "Adopted", f"now comes from {manifest.origin.file}"
+            )
+
+    def _desired(self, manifest: Manifest) -> Json:
+        resource = manifest.resource
+        annotations = {
+            key: value
+            for key, value in resource.metadata.annotations.items()
+            if not key.startswith(_NOT_COPIED)
+        }
+        annotations |= {
+            names.SOURCE_ANNOTATION: manifest.origin.file,
+            names.REVISION_ANNOTATION: self._sync.revision,
+        }
+        # With this, a change to the bundle moves the Team's revision too.
+        if (
+            isinstance(resource, Team)
+            and resource.bundle_key
+            and (content := self._state.content(resource.bundle_key))
+        ):
+            annotations[names.BUNDLE_DIGEST_ANNOTATION] = content.digest
+        metadata: Json = {"name": resource.name, "annotations": annotations}
+        metadata["labels"] = resource.metadata.labels | {names.MANAGED_BY_LABEL: names.PRODUCT}
+        if KINDS[manifest.kind].namespaced:
+            metadata["namespace"] = resource.metadata.namespace
+        return {
+            "apiVersion": names.API_VERSION,
+            "kind": manifest.kind,
+            "metadata": metadata,
+            "spec": manifest.body.get("spec", {}),
+        }

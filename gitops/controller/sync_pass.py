@@ -1,0 +1,46 @@
+"""What one pass of the sync has found so far. Its steps share it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from gitops.core.diagnostics import Diagnostic
+from gitops.core.repo_facts import RepoFacts
+from gitops.core.repository import Repository
+from gitops.kube.errors import ApiError
+
+T = TypeVar("T")
+
+_CONCURRENT_WRITES = 16
+
+
+@dataclass
+class SyncPass:
+    repository: Repository
+    facts: RepoFacts
+    blocked: dict[tuple[str, str], list[Diagnostic]]
+    """The manifests that were not applied, by kind and key, each with why."""
+    problems: list[Diagnostic] = field(default_factory=list)
+    """What else keeps the commit from being applied whole."""
+    frozen_bundles: set[str] = field(default_factory=set)
+    """The bundles of blocked and paused Teams. They stay as they are, with the rest of those Teams."""
+    held: list[str] = field(default_factory=list)
+    failure: ApiError | None = None
+
+    @property
+    def revision(self) -> str:
+        return self.repository.shelf.snapshot.revision or ""
+
+
+async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
+    """Starts the items in order, several at a time."""
+    remaining = iter(items)
+
+    async def worker() -> None:
+        for item in remaining:
+            await work(item)
+
+    async with asyncio.TaskGroup() as group:
+        for _ in range(_CONCURRENT_WRITES):
+            group.create_task(worker())

@@ -1,0 +1,217 @@
+"""The Team reconciler. A Team is rendered, held (blocked or paused), or gone. Failure is never absence."""
+
+from dataclasses import replace
+from datetime import datetime
+
+import structlog
+
+from gitops.cluster import apis
+from gitops.controller.agent_pods import AgentPods
+from gitops.controller.children import Children, Progress
+from gitops.controller.conditions import pause_of, report
+from gitops.controller.context import Context
+from gitops.controller.team_status import Outcome, team_status
+from gitops.controller.tenant_secrets import TenantSecrets
+from gitops.core import validation
+from gitops.core.agent_pods import DRAIN_LIMIT, TEARDOWN_LIMIT
+from gitops.core.assessment import assess
+from gitops.core.diagnostics import Diagnostic, some
+from gitops.core.placement import DRAINING, Placement
+from gitops.core.render import render_team
+from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of, title_of
+from gitops.kube.status import record_event, timestamp
+from gitops.model import names
+from gitops.model.status import Notice
+from gitops.model.team import Seat, Team, TeamStatus, Teardown
+
+log = structlog.get_logger()
+
+
+class TeamReconciler:
+    def __init__(self, context: Context, children: Children, pods: AgentPods, secrets: TenantSecrets) -> None:
+        self._context, self._state, self._cache = context, context.state, context.state.caches["Team"]
+        self._children, self._pods, self._secrets = children, pods, secrets
+        self._alarms: dict[str, datetime] = {}
+
+    def due(self) -> list[str]:
+        """The Teams for which a time has come: a token's half life, or the limit of a drain or a teardown."""
+        now = self._context.clock.now()
+        return [name for name, moment in self._alarms.items() if moment <= now]
+
+    async def reconcile(self, name: str) -> None:
+        self._alarms.pop(name, None)
+        progress = Progress()
+        live, found = self._cache.get(name), self._state.teams.get(name)
+        try:
+            if not live or not found:
+                await self._prune_after(name, progress)
+            elif is_terminating(live):
+                await self._finalize(live, progress)
+            else:
+                with structlog.contextvars.bound_contextvars(revision=self._revision(live, found[0])):
+                    await self._converge(live, *found, progress)
+        finally:
+            self._state.release(name)
+        progress.finish()
+
+    async def _converge(self, live: Json, team: Team, faults: list[Diagnostic], progress: Progress) -> None:
+        state, name = self._state, team.name
+        before = state.status(name)
+        faults = state.settings_faults or [*faults, *validation.conflicts(team, state)]
+        pause = pause_of(live)
+        if faults or pause:
+            outcome = await self._hold(name, before, progress)
+            outcome.problems = faults
+        else:
+            # The finalizer comes first, so that no pod can exist that a deletion would not wait for.
+            # Writing it queues the Team again, and that pass starts from fresh facts.
+            if team.spec.pipelines and await self._set_finalizer(live, wanted=True):
+                return
+            outcome = await self._render(live, team, before, progress)
+        if outcome.agent_namespace:
+            delivery = await self._secrets.deliver(live, outcome.agent_namespace, outcome.seats, progress)
+            outcome.projection = delivery.projection
+            self._wake(name, delivery.renew_at)
+        outcome.teardown = await self._tear_down(live, before, outcome.agent_namespace)
+        outcome.problems = [*outcome.problems, *progress.problems]
+        outcome.pause, outcome.blocked_in_git = pause, self._blocked_in_git(name)
+        await report(self._context, self._cache, live, team_status(outcome))
+        if outcome.assessment and not (outcome.agent_namespace or outcome.teardown):
+            await self._set_finalizer(self._cache.get(name) or live, wanted=False)
+
+    async def _render(self, live: Json, team: Team, before: TeamStatus, progress: Progress) -> Outcome:
+        assessment = assess(team, self._state)
+        seats = self._timed(team, assessment.placement)
+        assessment = replace(assessment, placement=replace(assessment.placement, seats=seats))
+        self._state.reserve(team.name, seats)
+        rendering = render_team(assessment, self._state)
+        await self._children.apply(live, rendering.objects, progress)
+
+        # A tenant leaves a cell only once it has been written to its new one.
+        if progress.failure or rendering.problems:
+            former = [seat for seat in before.placement if seat.key not in {each.key for each in seats}]
+            seats = seats + [
+                seat.model_copy(update={"role": DRAINING}) for seat in former if team.spec.pipelines
+            ]
+        wanted, seated = set(map(title_of, rendering.objects)), {seat.key for seat in seats}
+        await self._children.prune(
+            title_of(live), lambda obj: title_of(obj) in wanted or _cell_of(obj) in seated, progress
+        )
+
+        agent_namespace = team.spec.pipelines.agent_namespace if team.spec.pipelines else None
+        outcome = Outcome(before, sorted(team.spec.namespaces), seats, agent_namespace, assessment=assessment)
+        outcome.problems, outcome.revision = (
+            [*assessment.problems, *rendering.problems],
+            self._revision(live, team),
+        )
+        return outcome
+
+    async def _hold(self, name: str, before: TeamStatus, progress: Progress) -> Outcome:
+        """Everything stays, but for rights in a namespace that has become another Team's."""
+
+        def is_lost(namespace: str | None) -> bool:
+            return namespace is not None and self._state.rival(name, namespace) is not None
+
+        await self._children.prune(
+            f"Team {name}", lambda obj: not is_lost(obj["metadata"].get("namespace")), progress
+        )
+        namespaces = [namespace for namespace in before.namespaces if not is_lost(namespace)]
+        agent_namespace = None if is_lost(before.agent_namespace) else before.agent_namespace
+        return Outcome(before, namespaces, before.placement, agent_namespace)
+
+    def _timed(self, team: Team, placement: Placement) -> list[Seat]:
+        """The seats, less the draining ones whose builds have ended or whose time is up."""
+        now, cells = self._context.clock.now(), {cell.key: cell for cell in self._state.cells}
+        seats = [seat for seat in placement.seats if seat.role != DRAINING]
+        for seat in placement.seats:
+            if seat.role == DRAINING and team.spec.pipelines:
+                since = seat.since or timestamp(now)
+                deadline = datetime.fromisoformat(since) + DRAIN_LIMIT
+                if now < deadline and self._pods.on_cell(
+                    team.name, team.spec.pipelines.agent_namespace, cells[seat.key]
+                ):
+                    seats.append(seat.model_copy(update={"since": since}))
+                    self._wake(team.name, deadline)
+        return seats
+
+    async def _tear_down(
+        self, live: Json, before: TeamStatus, agent_namespace: str | None, since: str | None = None
+    ) -> Teardown | None:
+        """Deletes the pods in former agent namespaces. What is returned is still being waited for."""
+        name, now = key_of(live), self._context.clock.now()
+        former = {before.agent_namespace, *(before.teardown.namespaces if before.teardown else [])} - {
+            agent_namespace
+        }
+        await self._pods.delete(self._pods.of(name, former), "teardown")
+        if not (left := self._pods.of(name, former)):
+            return None
+        since = since or (before.teardown.since if before.teardown else timestamp(now))
+        deadline = datetime.fromisoformat(since) + TEARDOWN_LIMIT
+        if now >= deadline:
+            message = f"gave up waiting for the agent pods {some([key_of(pod) for pod in left])}"
+            log.warning(message)
+            await record_event(self._context.client, live, "TeardownTimedOut", message, warning=True)
+            return None
+        self._wake(name, now)
+        return Teardown(namespaces=sorted({pod["metadata"]["namespace"] for pod in left}), since=since)
+
+    async def _finalize(self, live: Json, progress: Progress) -> None:
+        """Works from status alone, since the spec may have become invalid."""
+        name, metadata = key_of(live), live["metadata"]
+        waiting = None
+        # `kubectl delete --cascade=orphan` asks for everything to be left running.
+        if "orphan" not in metadata.get("finalizers", []) and not self._was_orphaned(name):
+            await self._children.prune(title_of(live), lambda obj: False, progress)
+            waiting = await self._tear_down(
+                live, self._state.status(name), None, metadata["deletionTimestamp"]
+            )
+        if not waiting:
+            await self._set_finalizer(live, wanted=False)
+
+    def _was_orphaned(self, name: str) -> bool:
+        """The garbage collector may have let go of the children, and dropped its finalizer, before we look."""
+        key = f"{self._state.status(name).agent_namespace}/{names.agent_account(name)}"
+        account = self._children.caches["ServiceAccount"].get(key)
+        return account is not None and not account["metadata"].get("ownerReferences")
+
+    async def _prune_after(self, name: str, progress: Progress) -> None:
+        # One cache can be ahead of another, so absence is confirmed before anything goes for it.
+        if self._children.of(f"Team {name}") and not await self._context.client.get(apis.TEAM, name):
+            await self._children.prune(f"Team {name}", lambda obj: False, progress)
+
+    async def _set_finalizer(self, live: Json, *, wanted: bool) -> bool:
+        """Whether it had to be written."""
+        present = live["metadata"].get("finalizers", [])
+        if (names.TEARDOWN_FINALIZER in present) == wanted:
+            return False
+        finalizers = [each for each in present if each != names.TEARDOWN_FINALIZER] + [
+            names.TEARDOWN_FINALIZER
+        ] * wanted
+        patch = {
+            "metadata": {"finalizers": finalizers, "resourceVersion": live["metadata"]["resourceVersion"]}
+        }
+        written = await self._context.client.patch(apis.TEAM, key_of(live), patch)
+        if is_terminating(live) and not finalizers:
+            self._cache.forget(live)
+        else:
+            self._cache.observe(written)
+        return True
+
+    def _revision(self, live: Json, team: Team) -> str | None:
+        stored = self._state.stored_content(team.bundle_key) if team.bundle_key else None
+        marked = live if apis.source_of(live) else stored
+        return annotations_of(marked).get(names.REVISION_ANNOTATION) if marked else None
+
+    def _blocked_in_git(self, name: str) -> Notice | None:
+        repo = self._state.caches["ConfigRepo"].get(names.SINGLETON) or {}
+        notice = repo.get("status", {}).get("blockedTeams", {}).get(name)
+        return Notice.model_validate(notice) if notice else None
+
+    def _wake(self, name: str, moment: datetime | None) -> None:
+        if moment:
+            self._alarms[name] = min(moment, self._alarms.get(name, moment))
+
+
+def _cell_of(obj: Json) -> str | None:
+    cell = labels_of(obj).get(names.CELL_LABEL)
+    return f"{obj['metadata'].get('namespace')}/{cell}" if cell else None

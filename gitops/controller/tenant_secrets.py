@@ -1,0 +1,82 @@
+"""The Secret that each of a tenant's cells gets: its cloud's token and its folder's credentials."""
+
+import base64
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from gitops.controller.children import Children, Progress, owned_by
+from gitops.controller.context import Context
+from gitops.core.credentials import Projection, project, tenant_secret, token_in
+from gitops.kube import apis
+from gitops.kube.apis import Json, key_of
+from gitops.kube.errors import ApiError
+from gitops.kube.informer import Informer
+from gitops.model import names
+from gitops.model.cell import Cell
+from gitops.model.team import Seat
+
+# Each renewal makes the cell reload. Half a day is also how long the controller may be down
+# before a cloud can start no more agents.
+TOKEN_LIFE = timedelta(hours=24)
+
+
+@dataclass
+class Delivery:
+    projection: Projection = field(default_factory=Projection)
+    renew_at: datetime | None = None
+
+
+class TenantSecrets:
+    def __init__(self, context: Context, children: Children) -> None:
+        self._context, self._children = context, children
+        self.sources = Informer(context.client, apis.SECRET, selector=f"{names.CREDENTIAL_LABEL}=true")
+        self._by_namespace = self.sources.index(lambda secret: [secret["metadata"]["namespace"]])
+
+    async def deliver(self, team: Json, namespace: str, seats: list[Seat], progress: Progress) -> Delivery:
+        name = key_of(team)
+        delivery = Delivery(
+            project(name, [self.sources.objects[key] for key in self._by_namespace[namespace]])
+        )
+        account = self._children.caches["ServiceAccount"].get(f"{namespace}/{names.cloud_account(name)}")
+        seated = {seat.key for seat in seats}
+        for cell in self._context.state.cells if account else ():
+            if account and cell.key in seated:
+                try:
+                    renew_at = await self._deliver_to(cell, team, account, delivery.projection, progress)
+                    delivery.renew_at = min(renew_at, delivery.renew_at or renew_at)
+                except ApiError as error:
+                    progress.fail(f"a token for {key_of(account)}", error)
+        return delivery
+
+    async def _deliver_to(
+        self, cell: Cell, team: Json, account: Json, projection: Projection, progress: Progress
+    ) -> datetime:
+        name, cache = key_of(team), self._children.caches["Secret"]
+        live = cache.get(f"{cell.metadata.namespace}/{names.tenant_config(name, cell.name)}")
+        # The Secret is the only place where the token is kept. Its digest shows that nobody has swapped it.
+        if live and (token := token_in(live, name)):
+            renew_at = _half_life(token, account)
+            secret = owned_by(team, tenant_secret(name, cell, token, projection))
+            if self._context.clock.now() < renew_at and self._context.applier.is_current(
+                cache.api, live, secret
+            ):
+                return renew_at
+        request = {"spec": {"expirationSeconds": int(TOKEN_LIFE.total_seconds())}}
+        answer = await self._context.client.request(
+            "POST", apis.SERVICE_ACCOUNT.path(key_of(account), "token"), body=request
+        )
+        token = str(answer["status"]["token"])
+        await self._children.apply(team, [tenant_secret(name, cell, token, projection)], progress)
+        return _half_life(token, account)
+
+
+def _half_life(token: str, account: Json) -> datetime:
+    """From the token's own claims, since a server may grant less time than was asked for."""
+    try:
+        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+        if claims["kubernetes.io"]["serviceaccount"]["uid"] == account["metadata"]["uid"]:
+            return datetime.fromtimestamp((claims["iat"] + claims["exp"]) / 2, UTC)
+    except (ValueError, LookupError, TypeError, OverflowError):
+        pass
+    return datetime.min.replace(tzinfo=UTC)
