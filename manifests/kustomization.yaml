@@ -1,0 +1,17 @@
+# `varroa-gitops install` applies these in this order. `kubectl apply -k` works too.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - crds/teams.yaml
+  - crds/composedbundles.yaml
+  - crds/cells.yaml
+  - crds/platformsettings.yaml
+  - crds/configrepos.yaml
+  - namespace.yaml
+  - operator-role.yaml
+  - controller-rbac.yaml
+  - webhook-rbac.yaml
+  - team-policy.yaml
+  - controller.yaml
+  - webhook.yaml
+  - webhook-configuration.yaml

@@ -1,0 +1,13 @@
+# For the platform team's people. Without the verb `operate`, whoever may update a Team is only
+# its tenant administrator: see team-policy.yaml.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: varroa-operator
+rules:
+  - apiGroups: [varroa.dev]
+    resources: [teams, composedbundles, cells, platformsettings, configrepos]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [varroa.dev]
+    resources: [teams]
+    verbs: [operate]

@@ -1,0 +1,3 @@
+from webhook.main import main
+
+main()

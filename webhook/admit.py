@@ -1,0 +1,81 @@
+"""The verdict on one request. There is no I/O here, so a dry run gets the same answer."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from gitops.cluster.apis import source_of
+from gitops.cluster.state import ClusterState
+from gitops.core import validation
+from gitops.core.assessment import assess
+from gitops.core.codes import Code
+from gitops.core.diagnostics import Diagnostic
+from gitops.core.rules.advice import last_subject_is_kept
+from gitops.core.rules.platform import cell_has_its_own_label
+from gitops.kube.apis import Json, annotations_of
+from gitops.model import names
+from gitops.model.base import Resource
+from gitops.model.cell import Cell
+from gitops.model.kinds import KINDS
+from gitops.model.team import Team
+from webhook.review import Request, Verdict
+
+_INDEX = re.compile(r"\[[0-9]+\]")
+
+
+def admit(request: Request, state: ClusterState) -> Verdict:
+    kind = KINDS.get(request.kind) if request.group == names.GROUP else None
+    if kind is None or request.object is None:
+        return Verdict()
+    # The sync has judged its commit as a whole. Halfway through it the cluster is in no state to judge
+    # by: two Teams could never swap namespaces. The reconciler checks again, whoever wrote.
+    by_sync = request.field_manager == names.FIELD_MANAGER
+
+    def judge(obj: Json) -> tuple[Resource, list[Diagnostic]]:
+        resource, faults = validation.read(kind, obj)
+        return resource, faults if by_sync else faults + validation.conflicts(resource, state)
+
+    resource, faults = judge(request.object)
+    before, earlier = judge(request.old_object) if request.old_object else (None, [])
+    verdict = _ratchet(faults, earlier)
+    if request.old_object and not by_sync:
+        verdict.warnings += _edit_of_git(request.old_object)
+    if not faults and not by_sync:
+        verdict.warnings += _warnings(resource, before, state)
+    return verdict
+
+
+def _ratchet(faults: list[Diagnostic], earlier: list[Diagnostic]) -> Verdict:
+    """A fault that the object already had only warns, or a new rule would leave no way to mend it in steps."""
+    verdict, allowance = Verdict(), Counter(map(_identity, earlier))
+    for fault in faults:
+        allowance[_identity(fault)] -= 1
+        (verdict.faults if allowance[_identity(fault)] < 0 else verdict.warnings).append(fault)
+    return verdict
+
+
+def _identity(fault: Diagnostic) -> str:
+    """The same wherever in its list the item has moved, and however far over its limit the list is."""
+    detail = "" if fault.code is Code.TOO_MANY_ITEMS else fault.message
+    return _INDEX.sub("[]", f"{fault.code} {fault.field} {detail}")
+
+
+def _edit_of_git(old: Json) -> Iterator[Diagnostic]:
+    if source := source_of(old):
+        when = "once it is resumed" if names.PAUSED_ANNOTATION in annotations_of(old) else "at its next pass"
+        yield Diagnostic(
+            Code.MANAGED_BY_GIT,
+            f"git owns this {old['kind']}, and the sync will revert the edit {when}",
+            hint=f"change {source} instead",
+        )
+
+
+def _warnings(resource: Resource, before: Resource | None, state: ClusterState) -> Iterator[Diagnostic]:
+    if isinstance(resource, Team):
+        assessment = assess(resource, state)
+        yield from assessment.problems
+        yield from assessment.warnings
+        if isinstance(before, Team):
+            yield from last_subject_is_kept(resource, before)
+    elif isinstance(resource, Cell):
+        yield from cell_has_its_own_label(resource, state)

@@ -1,0 +1,70 @@
+"""The `varroa-webhook` command."""
+
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gitops.cli.cluster_access import open_listener, run_against_cluster
+from gitops.cli.options import Context, Kubeconfig, Namespace, Version, seconds
+from gitops.cluster.state import ClusterState
+from gitops.kube.client import Client
+from gitops.logs import configure_logs
+from gitops.model import names
+from gitops.serving import first_of, serving, until_signal
+from webhook.admit import admit
+from webhook.app import create_app
+from webhook.certificate_sources import MountedFiles, SharedSecret
+from webhook.certificates import Certificates
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
+def serve(
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where to serve, over TLS.")
+    ] = "127.0.0.1:8443",
+    cert_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Serve tls.crt and tls.key from here, and issue none.")
+    ] = None,
+    cert_life: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long an issued certificate lasts.")
+    ] = "2160h",
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+    version: Version = False,
+) -> None:
+    """Refuse bad Teams at kubectl apply, and warn about their bundles."""
+    life = timedelta(seconds=seconds(cert_life, "--cert-life"))
+    configure_logs()
+
+    async def run(client: Client) -> None:
+        state = ClusterState(client, namespace)
+        certificates = Certificates(
+            client, MountedFiles(cert_dir) if cert_dir else SharedSecret(client, namespace, life)
+        )
+
+        def can_judge() -> bool:
+            return all(informer.synced.is_set() for informer in state.informers)
+
+        # A watch that is reconnecting does not make it unready: that would fail every replica at once.
+        application = create_app(
+            partial(admit, state=state),
+            can_judge,
+            lambda: certificates.trouble if can_judge() else state.trouble,
+        )
+        async with serving(application, listener, ssl_context_factory=lambda *defaults: certificates.context):
+            await first_of(
+                until_signal(), certificates.run(), *(informer.run() for informer in state.informers)
+            )
+
+    with open_listener(listen) as listener:
+        run_against_cluster(run, kubeconfig, context, names.WEBHOOK_FIELD_MANAGER)
+
+
+def main() -> None:
+    app(prog_name="varroa-webhook")
