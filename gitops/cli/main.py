@@ -2,31 +2,20 @@
 
 import io
 import sys
-from typing import Annotated
 
 import typer
 
-from gitops import __version__
-from gitops.cli import offline
+from gitops.cli import control, local, offline, setup, status
+from gitops.cli.options import Version
 
 # Typer's own tracebacks print local variables, which may hold secrets.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for group in (offline,):
+for group in (offline, setup, status, control, local):
     app.add_typer(group.app)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"varroa-gitops {__version__}")
-        raise typer.Exit
-
-
 @app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
+def _root(version: Version = False) -> None:
     """Check a repo of Teams and Jenkins pod templates, and sync it into Kubernetes."""
 
 

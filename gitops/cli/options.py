@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from gitops import __version__
 from gitops.model.constraints import DNS_LABEL
+from gitops.model.durations import parse_duration
 
 
 def _namespace(value: str) -> str:
@@ -21,6 +23,18 @@ def address(value: str) -> tuple[str, int]:
     return host.strip("[]") or "0.0.0.0", int(port)
 
 
+def seconds(value: str, option: str = "--timeout") -> float:
+    if not (parsed := parse_duration(f"{value}s" if value.isdecimal() else value)):
+        raise typer.BadParameter("must be a duration such as 90s or 5m", param_hint=option)
+    return parsed
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"varroa-gitops {__version__}")
+        raise typer.Exit
+
+
 Kubeconfig = Annotated[
     Path | None,
     typer.Option(
@@ -32,3 +46,7 @@ Namespace = Annotated[
     str,
     typer.Option("--namespace", "-n", metavar="NAME", help="Where varroa-gitops runs.", callback=_namespace),
 ]
+Version = Annotated[
+    bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+]
+Timeout = Annotated[str, typer.Option(metavar="DURATION", help="How long to wait.")]

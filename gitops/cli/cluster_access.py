@@ -1,0 +1,54 @@
+"""Running a command against a cluster. Import this inside the command: it loads the Kubernetes client."""
+
+import socket
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TypeVar
+
+import uvloop
+
+from gitops.cli.exits import FOUND_ERRORS, give_up
+from gitops.cli.options import address
+from gitops.cluster.apis import CONFIG_REPO
+from gitops.kube.apis import Json
+from gitops.kube.client import Client, connect
+from gitops.kube.errors import ApiError, NotConfigured
+from gitops.model import names
+
+T = TypeVar("T")
+
+
+def run_against_cluster(
+    work: Callable[[Client], Awaitable[T]],
+    kubeconfig: Path | None,
+    context: str | None,
+    manager: str = names.CLI_FIELD_MANAGER,
+) -> T:
+    async def connected() -> T:
+        async with connect(kubeconfig, context, manager) as client:
+            return await work(client)
+
+    try:
+        return uvloop.run(connected())
+    except NotConfigured as error:
+        give_up(str(error))
+    except ApiError as error:
+        if error.status == 400:
+            give_up(str(error), code=FOUND_ERRORS)
+        give_up(
+            str(error), "has varroa-gitops install been run on this cluster?" if error.status == 404 else None
+        )
+
+
+async def connected_repo(client: Client) -> Json:
+    if not (repo := await client.get(CONFIG_REPO, names.SINGLETON)):
+        give_up("no repo is connected", "run varroa-gitops connect URL")
+    return repo
+
+
+def open_listener(listen: str) -> socket.socket:
+    host, port = address(listen)
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        give_up(f"cannot listen on {listen}: {error.strerror}")

@@ -1,0 +1,103 @@
+"""Status, for a person at a terminal."""
+
+import sys
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gitops.cluster.overview import Overview, readiness_of
+from gitops.core.diagnostics import printable
+from gitops.kube.apis import Json, key_of
+from gitops.kube.status import condition_of
+
+_SHORT = 12
+
+
+def print_overview(overview: Overview) -> None:
+    console = _console()
+    if repo := overview.repo:
+        spec, status = repo["spec"], overview.repo_status
+        _field(
+            console,
+            "Repo",
+            f"{spec['url']} at {spec['ref']}" + (f", pinned to {spec['pin']}" if spec.get("pin") else ""),
+        )
+        observed, applied = (
+            status.get(key, "none")[:_SHORT] for key in ("observedRevision", "appliedRevision")
+        )
+        _field(console, "Applied", applied + (f" (fetched {observed})" if observed != applied else ""))
+        _state(console, repo)
+        _notices(console, status.get("problems", []), "red")
+    else:
+        console.print("No repo is connected. Connect one with: varroa-gitops connect URL")
+    if overview.teams:
+        console.print()
+        console.print(_table(overview.teams))
+    for obj in (*overview.teams, *overview.cells):
+        ready, _, message = readiness_of(obj)
+        if not ready:
+            console.print(Text(f"\n{obj['kind']} {key_of(obj)}: {printable(message)}"))
+
+
+def print_team(team: Json) -> None:
+    console, status = _console(), team.get("status", {})
+    _field(console, "Team", key_of(team))
+    _state(console, team)
+    _field(console, "Revision", status.get("revision", "")[:_SHORT])
+    _field(console, "Namespaces", ", ".join(status.get("namespaces", [])))
+    _field(console, "Cells", condition_of(team, "Placed").get("message", "").removeprefix("on "))
+    _field(console, "Bundle", status.get("bundle", ""))
+    _field(console, "Credentials", ", ".join(status.get("credentials", [])))
+    _notices(console, status.get("problems", []), "red")
+    _notices(console, status.get("warnings", []), "yellow")
+
+
+def _console() -> Console:
+    # In a pipe nothing is cut short or wrapped.
+    return Console(
+        highlight=False, markup=False, emoji=False, soft_wrap=True, width=None if sys.stdout.isatty() else 400
+    )
+
+
+def _field(console: Console, name: str, value: str, style: str = "") -> None:
+    if value:
+        console.print(Text.assemble((f"{name + ':':<13}", "bold"), (printable(value), style)))
+
+
+def _state(console: Console, obj: Json) -> None:
+    ready, reason, _ = readiness_of(obj)
+    _field(console, "State", "Ready" if ready else f"Not ready: {reason}", "green" if ready else "red")
+    _field(
+        console, "Paused", condition_of(obj, "Paused").get("message", "").removeprefix("paused "), "yellow"
+    )
+
+
+def _notices(console: Console, notices: list[Json], colour: str) -> None:
+    for notice in notices:
+        place = ":".join(str(notice[key]) for key in ("file", "line") if key in notice)
+        text = ": ".join(filter(None, [place, notice.get("field"), notice["message"]]))
+        console.print(Text.assemble("  ", (notice["reason"], colour), f": {printable(text)}"))
+        if hint := notice.get("hint"):
+            console.print(Text(f"    hint: {printable(hint)}"))
+
+
+def _table(teams: list[Json]) -> Table:
+    table = Table("TEAM", "STATE", "CELLS", "WARNINGS", "REVISION", box=None, pad_edge=False)
+    for team in sorted(teams, key=lambda team: (readiness_of(team)[0], key_of(team))):
+        status, (ready, reason, _) = team.get("status", {}), readiness_of(team)
+        state = (
+            Text("Paused", "yellow")
+            if status.get("paused")
+            else Text("Ready", "green")
+            if ready
+            else Text(reason, "red")
+        )
+        cells = [
+            seat["cell"] + ("" if seat["role"] == "active" else f" ({seat['role']})")
+            for seat in status.get("placement", [])
+        ]
+        codes = dict.fromkeys(warning["reason"] for warning in status.get("warnings", []))
+        warnings = Text(", ".join(codes), "yellow") if codes else "-"
+        table.add_row(key_of(team), state, ", ".join(cells) or "-", warnings, status.get("revision", "-")[:7])
+    return table

@@ -1,0 +1,140 @@
+"""`status` and `sync`."""
+
+import json
+import re
+import sys
+import time
+import uuid
+from collections.abc import Callable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
+from gitops.cli.options import Context, Kubeconfig, Namespace, Timeout, seconds
+from gitops.core.diagnostics import did_you_mean, quote
+from gitops.model import names
+
+if TYPE_CHECKING:
+    from gitops.cluster.overview import Overview
+    from gitops.kube.client import Client
+
+app = typer.Typer()
+
+_POLL_SECONDS = 0.25
+
+
+class StatusFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+@app.command()
+def status(
+    team: Annotated[str | None, typer.Argument(metavar="[TEAM]", help="Show this Team in full.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait until it is Ready.")] = False,
+    revision: Annotated[
+        str | None, typer.Option(metavar="SHA", help="Count as Ready only once this commit is applied.")
+    ] = None,
+    timeout: Timeout = "5m",
+    format: Annotated[StatusFormat, typer.Option(help="How to print it.")] = StatusFormat.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Show whether git and the cluster agree. Exits 1 unless all that it shows is Ready."""
+    from gitops.cli.cluster_access import run_against_cluster
+    from gitops.cli.overview_text import print_overview, print_team
+    from gitops.cluster.overview import readiness_of, summary_of
+    from gitops.kube.status import condition_of
+
+    if revision is not None and not re.fullmatch(r"[0-9a-f]{7,64}", revision):
+        give_up("--revision must be a commit id, or at least its first 7 digits")
+    patience = seconds(timeout) if wait else 0
+
+    def is_ready(overview: "Overview") -> bool:
+        if team is None:
+            return overview.is_ready and (revision is None or overview.has_applied(revision))
+        # Another Team's fault keeps the commit from being applied whole, and is not this Team's concern.
+        reached = revision is None or overview.has_applied(revision) or overview.has_observed(revision)
+        return reached and (found := overview.team(team)) is not None and readiness_of(found)[0]
+
+    def is_over(overview: "Overview") -> bool:
+        concerned = [overview.team(team)] if team else [overview.repo, *overview.teams]
+        stalled = any(obj and condition_of(obj, "Stalled") for obj in concerned)
+        return is_ready(overview) or (revision is not None and overview.has_observed(revision) and stalled)
+
+    overview = run_against_cluster(lambda client: _watch(client, is_over, patience), kubeconfig, context)
+    found = None if team is None else overview.team(team) or _no_such_team(overview, team)
+    if format is StatusFormat.JSON:
+        print(json.dumps(summary_of(found) if found else overview.to_json(), indent=2))
+    elif found:
+        print_team(found)
+    else:
+        print_overview(overview)
+    if revision and not is_ready(overview) and not overview.has_applied(revision):
+        print(f"commit {revision} has not been applied", file=sys.stderr)
+    raise typer.Exit(FINE if is_ready(overview) else FOUND_ERRORS)
+
+
+@app.command()
+def sync(
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Wait for the result, and exit 1 unless it is Ready.")
+    ] = False,
+    timeout: Timeout = "5m",
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Fetch from git now, without waiting for the next poll."""
+    from gitops.cli.cluster_access import connected_repo, run_against_cluster
+    from gitops.cli.overview_text import print_overview
+    from gitops.cluster.apis import CONFIG_REPO
+
+    request, patience = uuid.uuid4().hex, seconds(timeout)
+
+    def is_handled(overview: "Overview") -> bool:
+        return bool(overview.repo_status.get("lastHandledSync") == request)
+
+    async def work(client: "Client") -> "Overview | None":
+        if (await connected_repo(client))["spec"].get("suspend"):
+            give_up("the sync is paused", "run varroa-gitops resume", FOUND_ERRORS)
+        await client.patch(
+            CONFIG_REPO, names.SINGLETON, {"metadata": {"annotations": {names.SYNC_ANNOTATION: request}}}
+        )
+        return await _watch(client, is_handled, patience) if wait else None
+
+    if (overview := run_against_cluster(work, kubeconfig, context)) is None:
+        print("sync requested")
+        return
+    if not is_handled(overview):
+        give_up(f"the sync did not finish in {timeout}", "is the controller running?", FOUND_ERRORS)
+    print_overview(overview)
+    raise typer.Exit(FINE if overview.is_ready else FOUND_ERRORS)
+
+
+def _no_such_team(overview: "Overview", team: str) -> NoReturn:
+    if blocked := overview.repo_status.get("blockedTeams", {}).get(team):
+        message = f"Team {quote(team)} is blocked: {blocked.get('file')}:{blocked.get('line')}: {blocked['message']}"
+        give_up(message, blocked.get("hint"), FOUND_ERRORS)
+    give_up(
+        f"there is no Team {quote(team)}", did_you_mean(team, (t["metadata"]["name"] for t in overview.teams))
+    )
+
+
+async def _watch(client: "Client", is_over: Callable[["Overview"], bool], patience: float) -> "Overview":
+    """The overview once it is as wanted, or as it stands when the time is up."""
+    import asyncio
+
+    from gitops.cluster.overview import Overview
+
+    deadline = time.monotonic() + patience
+    while True:
+        started = time.monotonic()
+        overview = await Overview.read(client)
+        if is_over(overview) or time.monotonic() >= deadline:
+            return overview
+        # A long list is asked for less often.
+        await asyncio.sleep(max(_POLL_SECONDS, 2 * (time.monotonic() - started)))
