@@ -54,11 +54,11 @@ def as_github(diagnostic: Diagnostic, prefix: str) -> str:
     """A workflow command, which GitHub Actions shows on the pull request's diff."""
 
     def escape(text: object, special: str) -> str:
-        return "".join(f"%{ord(char):02X}" if char in special else char for char in str(text))
+        return "".join(f"%{ord(char):02X}" if char in special else char for char in printable(str(text)))
 
     properties = {"file": _in_checkout(diagnostic, prefix), "line": diagnostic.line, "title": diagnostic.code}
     listed = ",".join(
-        f"{key}={escape(value, '%:,' + chr(13) + chr(10))}" for key, value in properties.items() if value
+        f"{key}={escape(value, '%:,')}" for key, value in properties.items() if value
     )
     return f"::{diagnostic.severity} {listed}::{escape(_sentence(diagnostic), '%')}"
 

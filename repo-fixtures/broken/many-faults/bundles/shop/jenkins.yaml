@@ -1,0 +1,4 @@
+jenkins:
+  clouds:
+    - kubernetes:
+        templates: [{name: go}

@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.support")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=200,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# No test may reach the cluster or the git repository of whoever runs it.
+for name in [name for name in os.environ if name.startswith(("KUBE", "GIT_")) or name == "FORCE_COLOR"]:
+    del os.environ[name]
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = ",".join(
+    filter(None, ["127.0.0.1", os.environ.get("NO_PROXY")])
+)
+# The tests start the product hundreds of times, and compiling it each time would double the run.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
