@@ -57,9 +57,7 @@ def as_github(diagnostic: Diagnostic, prefix: str) -> str:
         return "".join(f"%{ord(char):02X}" if char in special else char for char in printable(str(text)))
 
     properties = {"file": _in_checkout(diagnostic, prefix), "line": diagnostic.line, "title": diagnostic.code}
-    listed = ",".join(
-        f"{key}={escape(value, '%:,')}" for key, value in properties.items() if value
-    )
+    listed = ",".join(f"{key}={escape(value, '%:,')}" for key, value in properties.items() if value)
     return f"::{diagnostic.severity} {listed}::{escape(_sentence(diagnostic), '%')}"
 
 

@@ -115,6 +115,9 @@ def controller(
     git_timeout: Annotated[
         str, typer.Option(metavar="DURATION", help="The deadline of each git command.")
     ] = "60s",
+    watch_timeout: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long a watch may be silent before it is replaced.")
+    ] = "90s",
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespace = names.HOME_NAMESPACE,
@@ -138,6 +141,7 @@ def controller(
     configure_logs()
 
     async def work(client: "Client") -> Overview:
+        client.watch_silence = seconds(watch_timeout, "--watch-timeout")
         manager = Manager(client, options, Clock())
         application = Starlette(routes=probe_routes(lambda: manager.trouble))
         async with serving(application, listener) if listener else contextlib.nullcontext():

@@ -57,7 +57,7 @@ class Manager:
         children = Children(context)
         self._pods = AgentPods(context)
         secrets = TenantSecrets(context, children)
-        self._informers = [
+        self.informers = [
             *context.state.informers,
             *children.caches.values(),
             self._pods.cache,
@@ -71,11 +71,11 @@ class Manager:
 
     @property
     def trouble(self) -> str | None:
-        return trouble_of(self._informers)
+        return trouble_of(self.informers)
 
     async def run(self) -> None:
         """Until it is cancelled or loses the lease; with `once`, until nothing more can be done."""
-        await first_of(self._lead(), *(informer.run() for informer in self._informers))
+        await first_of(self._lead(), *(informer.run() for informer in self.informers))
 
     async def _lead(self) -> None:
         await self._until_filled()
@@ -94,7 +94,7 @@ class Manager:
     async def _until_filled(self) -> None:
         try:
             async with asyncio.timeout(_FIRST_LIST_SECONDS_WHEN_ONCE if self._options.once else None):
-                for informer in self._informers:
+                for informer in self.informers:
                     await informer.synced.wait()
         except TimeoutError:
             raise CachesNotFilled(self.trouble) from None

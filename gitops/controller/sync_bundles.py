@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 
+from gitops.cluster.apis import source_of
 from gitops.cluster.stored_content import to_config_map
 from gitops.controller.conditions import MOST_NOTICES, readiness, report
 from gitops.controller.context import Context, is_ours
@@ -85,17 +86,13 @@ class BundleSync:
     def _bundles(
         self, sync: SyncPass | None
     ) -> Iterator[tuple[ComposedBundle, Manifest | None, list[Diagnostic]]]:
-        in_git = dict(sync.repository.manifests) if sync else {}
-        for bundle, manifest in sync.repository.of_kind(ComposedBundle) if sync else ():
-            yield bundle, manifest, sync.blocked.get(manifest.identity, []) if sync else []
-        for key in sorted(self._state.caches["ComposedBundle"].objects):
-            stored = self._state.stored_content(key)
-            # With no commit at hand, a bundle from git would lose the file and line of its manifest.
-            if ("ComposedBundle", key) in in_git or (
-                not sync and stored and names.SOURCE_ANNOTATION in annotations_of(stored)
-            ):
-                continue
-            if found := self._state.bundles.get(key):
+        if sync:
+            for bundle, manifest in sync.repository.of_kind(ComposedBundle):
+                yield bundle, manifest, sync.blocked.get(manifest.identity, [])
+        for key, live in sorted(self._state.caches["ComposedBundle"].objects.items()):
+            # One from git that the commit does not show is unreadable or waits for deletion, and stands.
+            from_git = source_of(live) or (sync and sync.facts.has_bundle(key))
+            if not from_git and (found := self._state.bundles.get(key)):
                 yield found[0], None, [*found[1], *validation.conflicts(found[0], self._state)]
 
     def _remotes(self, bundle: ComposedBundle) -> dict[Remote, Shelf | str] | None:

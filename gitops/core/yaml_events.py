@@ -96,8 +96,10 @@ def _explain(text: str, error: MarkedYAMLError, problem: str) -> Unreadable:
     hint = None
     if re.match(r" *\t", lines[number - 1]):
         hint = "indent with spaces; YAML does not allow tabs here"
-    elif "\N{NO-BREAK SPACE}" in lines[number - 1]:
-        hint = "the line holds a no-break space; replace it with a plain one"
+    elif lines[number - 1].startswith("```"):
+        hint = "remove the Markdown fence"
+    elif "\N{NO-BREAK SPACE}" in text:
+        hint = f"line {_line_at(text, text.index(chr(0xA0)))} holds a no-break space; replace it with a plain one"
     elif "mapping values" in problem:
         hint = "check the indentation, and quote a value that holds a colon and a space"
     elif opened < number:

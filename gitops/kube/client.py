@@ -18,6 +18,9 @@ from kubernetes.aio.client import ApiClient, Configuration
 from gitops.kube.apis import SECRET, Api, Json, key_of
 from gitops.kube.errors import ApiError, NotConfigured
 
+# The server sends a bookmark about once a minute, so a longer silence means a dead connection.
+SILENCE_SECONDS = 90.0
+
 _REQUEST_SECONDS = 30
 _CREDENTIAL_SECONDS = 60
 _THROTTLED_TRIES = 5
@@ -57,6 +60,7 @@ class Client:
         self.manager = manager
         self.may_write: Callable[[str], bool] = lambda path: True
         """Asked just before each write, so that a process that has lost its lease stops at once."""
+        self.watch_silence = SILENCE_SECONDS
         self._transport, self._loader = transport, loader
         self._loaded_at = time.monotonic()
 
@@ -84,11 +88,11 @@ class Client:
 
     @asynccontextmanager
     async def watch(
-        self, api: Api, version: str, namespace: str, selector: str, silence: float
+        self, api: Api, version: str, namespace: str, selector: str
     ) -> AsyncIterator[AsyncIterator[Json]]:
         query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": version}
         query |= {"labelSelector": selector, "timeoutSeconds": str(random.randint(300, 600))}
-        timeout = aiohttp.ClientTimeout(connect=_REQUEST_SECONDS, sock_read=silence)
+        timeout = aiohttp.ClientTimeout(connect=_REQUEST_SECONDS, sock_read=self.watch_silence)
         try:
             response = await self._send("GET", api.path(f"{namespace}/"), query, None, "", timeout)
             try:

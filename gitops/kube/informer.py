@@ -15,9 +15,6 @@ from gitops.kube.errors import ApiError
 Handler = Callable[[Json | None, Json | None], None]
 """Told of each change, as the object before and after it, once the cache has it."""
 
-# The server sends a bookmark about once a minute, so a longer silence means a dead connection.
-SILENCE_SECONDS = 90.0
-
 log = structlog.get_logger()
 
 
@@ -54,7 +51,6 @@ class Informer:
         namespace: str = "",
         selector: str = "",
         slim: Callable[[Json], Json] = lambda obj: obj,
-        silence: float = SILENCE_SECONDS,
     ) -> None:
         self.api = api
         self.objects: dict[str, Json] = {}
@@ -62,7 +58,7 @@ class Informer:
         self.trouble: ApiError | None = ApiError(0, "not listed yet")
         """Why the cache may be behind. A failure never empties it."""
         self._client, self._namespace, self._selector = client, namespace, selector
-        self._slim, self._silence = slim, silence
+        self._slim = slim
         self._indexes: list[Index] = []
         self._handlers: list[Handler] = []
         self._version = ""
@@ -109,10 +105,10 @@ class Informer:
                 # 410 is a version that is too old, and 504 one that a restored server has not reached.
                 if error.status in (404, 410, 504):
                     self._version = ""
-                failures = 1 if time.monotonic() - started > 30 else failures + 1
+                failures = 1 if self.trouble is None and time.monotonic() - started > 1 else failures + 1
                 self.trouble = error
                 log.warning("watch failed", kind=self.api.kind, error=str(error))
-                await asyncio.sleep(backoff(failures, first=0.2, longest=15))
+                await asyncio.sleep(backoff(failures, first=0.2, longest=10))
 
     async def _list(self) -> None:
         listed: dict[str, Json] = {}
@@ -128,7 +124,7 @@ class Informer:
         self.synced.set()
 
     async def _watch(self) -> None:
-        stream = self._client.watch(self.api, self._version, self._namespace, self._selector, self._silence)
+        stream = self._client.watch(self.api, self._version, self._namespace, self._selector)
         async with stream as events:
             self.trouble = None
             async for event in events:

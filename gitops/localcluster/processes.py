@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
-_START_SECONDS = 90
+_START_SECONDS = 60
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 _ports_given: set[int] = set()
 

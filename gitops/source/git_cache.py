@@ -210,8 +210,7 @@ class GitCache:
             finally:
                 self._process = None
         if process.returncode:
-            lines = [line.removeprefix("fatal: ") for line in complaint.decode(errors="replace").splitlines()]
-            raise _CommandFailed(f"git {arguments[0]} failed: {'; '.join(filter(None, lines[:3]))}")
+            raise _CommandFailed(f"git {arguments[0]} failed: {_gist(complaint.decode(errors='replace'))}")
         return bytes(output)
 
     def _kill(self) -> None:
@@ -236,3 +235,10 @@ class GitCache:
                 "SSH_ASKPASS": "",
             }
         return env
+
+
+def _gist(complaint: str) -> str:
+    """What git said up to its first fatal line, which is the one that tells why. Advice follows it."""
+    before, fatal, after = complaint.partition("fatal: ")
+    lines = [*before.splitlines(), after.partition("\n")[0] if fatal else ""]
+    return "; ".join([line.strip() for line in lines if line.strip()][-3:])
