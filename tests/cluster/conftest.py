@@ -1,0 +1,46 @@
+import json
+
+import pytest
+
+from gitops.localcluster.binaries import control_plane_binaries
+from gitops.localcluster.control_plane import ControlPlane
+from gitops.localcluster.installation import Installation
+from tests.support.gitea import Gitea
+from tests.support.platform import Platform
+
+AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived"],
+    "rules": [
+        {"level": "None", "resources": [{"group": "coordination.k8s.io"}]},
+        {"level": "Metadata", "verbs": ["create", "update", "patch", "delete", "deletecollection"]},
+    ],
+}
+
+
+@pytest.fixture(scope="session")
+def running_platform(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("control-plane")
+    (folder / "audit.json").write_text(json.dumps(AUDIT_POLICY))
+    flags = [f"--audit-policy-file={folder / 'audit.json'}", f"--audit-log-path={folder / 'audit.log'}"]
+    with ControlPlane(control_plane_binaries(), folder, flags) as plane, Installation(plane) as product:
+        yield Platform(product)
+
+
+@pytest.fixture
+def platform(running_platform, tmp_path):
+    running_platform.begin(tmp_path / "config-repo")
+    log = running_platform.controller.log
+    start = log.stat().st_size
+    yield running_platform
+    written = log.read_bytes()[start:].decode()
+    print(written[-6000:])
+    assert "Traceback" not in written
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory):
+    server = Gitea(tmp_path_factory.mktemp("gitea"))
+    yield server
+    server.close()

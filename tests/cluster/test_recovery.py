@@ -1,0 +1,270 @@
+"""Drift, broken watches, restarts and rival replicas."""
+
+import contextlib
+import json
+import signal
+
+import pytest
+
+from gitops.localcluster.processes import answers
+from tests.support.api import Api
+from tests.support.platform import CONTROLLER_FLAGS, metric
+from tests.support.proxy import ApiProxy
+from tests.support.repos import CELL, Offline, cell, pipelines, team, template, tenant
+from tests.support.waiting import eventually
+
+CONFIG_MAP = "jenkins/varroa-tenant-payments.lts-1"
+BINDING = "team-payments/team-payments"
+
+
+def many(count, image="busybox"):
+    files = {"cells/lts-1.yaml": cell(maxTenants=1000)}
+    for number in range(count):
+        files |= tenant(f"t{number:02}", [template("go", image)])
+    return files
+
+
+@pytest.fixture
+def proxy(platform):
+    """The controller, behind a proxy."""
+    platform.controller.stop()
+    with contextlib.closing(ApiProxy(platform.plane)) as proxy:
+        kubeconfig = proxy.kubeconfig(platform.product.kubeconfigs["controller"])
+        platform.controller = platform.product.start_controller(
+            *CONTROLLER_FLAGS, "--watch-timeout", "3s", KUBECONFIG=str(kubeconfig)
+        )
+        try:
+            platform.controller.wait_until_ready()
+            yield proxy
+        finally:
+            platform.controller.stop()
+
+
+def test_an_edited_or_deleted_object_is_put_back_and_another_controllers_annotation_stays(platform):
+    platform.push(CELL, tenant())
+    platform.connect(interval="1h")
+    wanted = platform.api.get("configmaps", CONFIG_MAP)["data"]
+    tampering = {
+        "data": dict.fromkeys([*wanted, "extra.yaml"], "x"),
+        "metadata": {"annotations": {"backup.example.com/at": "noon"}},
+    }
+    platform.api.patch("configmaps", CONFIG_MAP, tampering, "?fieldManager=other")
+    eventually(lambda: platform.api.get("configmaps", CONFIG_MAP)["data"] == wanted)
+    assert (
+        platform.api.get("configmaps", CONFIG_MAP)["metadata"]["annotations"]["backup.example.com/at"]
+        == "noon"
+    )
+    eventually(
+        lambda: (
+            f"DriftRepaired: undid an edit of ConfigMap {CONFIG_MAP}"
+            in platform.events(platform.team("payments"))
+        )
+    )
+
+    platform.api.patch(
+        "rolebindings",
+        BINDING,
+        {"subjects": [{"kind": "User", "name": "intruder"}], "metadata": {"labels": None}},
+    )
+    eventually(
+        lambda: [s["name"] for s in platform.seen("rolebindings", BINDING)["subjects"]] == ["payments-group"]
+    )
+    platform.api.patch("configmaps", CONFIG_MAP, {"immutable": True, "data": {"extra.yaml": "x"}})
+    eventually(lambda: platform.seen("configmaps", CONFIG_MAP)["data"] == wanted)
+
+    before = platform.generated("payments")
+    for name in before:
+        platform.api.delete(*name.split())
+    platform.api.delete("configmaps", "jenkins/varroa-cell-lts-1")
+    eventually(
+        lambda: (
+            platform.generated("payments").keys() == before.keys()
+            and platform.seen("configmaps", "jenkins/varroa-cell-lts-1")
+        )
+    )
+    uid = platform.team("payments")["metadata"]["uid"]
+    platform.api.delete("teams", "payments")
+    eventually(
+        lambda: platform.team("payments")["metadata"]["uid"] != uid and platform.team("payments").is_ready
+    )
+
+
+def test_a_namespace_may_be_made_stricter_and_not_looser(platform):
+    level = "pod-security.kubernetes.io/enforce"
+    platform.push({"t.yaml": team("strict")})
+    platform.api.patch("namespaces", "team-strict", {"metadata": {"labels": {level: "privileged"}}})
+    eventually(
+        lambda: platform.api.get("namespaces", "team-strict")["metadata"]["labels"][level] == "baseline"
+    )
+    platform.api.patch("namespaces", "team-strict", {"metadata": {"labels": {level: "restricted"}}})
+    platform.push({"t.yaml": team("strict", displayName="x")})
+    assert platform.api.get("namespaces", "team-strict")["metadata"]["labels"][level] == "restricted"
+
+
+@pytest.mark.parametrize("flags", [[], ["--server-side"]])
+def test_a_team_adopted_from_kubectl_loses_what_git_then_removes(platform, flags):
+    with_export = team("a", pipelines=pipelines("a", exports=[{"job": "x", "callers": ["a"]}]))
+    platform.apply(with_export, *flags)
+    uid = platform.team("a")["metadata"]["uid"]
+    platform.push(CELL, {"a.yaml": with_export})
+    platform.push({"a.yaml": team("a", pipelines=pipelines("a"))})
+    eventually(lambda: "exports" not in platform.team("a")["spec"]["pipelines"])
+    assert platform.team("a")["metadata"]["uid"] == uid
+    platform.api.patch("teams", "a", {"spec": {"members": ["added-by-hand"]}})
+    eventually(lambda: "members" not in platform.team("a")["spec"])
+
+
+def test_settled_teams_cost_no_write_through_resyncs_and_a_restart(platform):
+    platform.push(
+        many(100), {"failing.yaml": team("failing", namespaces=["never-made"], provisionNamespaces=False)}
+    )
+    eventually(
+        lambda: [each["status"]["tenants"] for each in platform.api.list("cells")] == [100], seconds=90
+    )
+    platform.sync()
+    mark, polls = len(platform.audit()), 'varroa_fetches_total{result="succeeded",source="config"}'
+    passes = 'varroa_pass_seconds_count{queue="team"}'
+    for number in range(10):
+        # Any change to the Cell's metadata makes the sync look at everything again.
+        before = metric(platform.controller, 'varroa_pass_seconds_count{queue="configrepo"}')
+        platform.api.patch("cells", "jenkins/lts-1", {"metadata": {"annotations": {"nudge": str(number)}}})
+        eventually(
+            lambda before=before: (
+                metric(platform.controller, 'varroa_pass_seconds_count{queue="configrepo"}') > before
+            )
+        )
+    platform.controller.stop()
+    platform.start_controller(PYTHONHASHSEED="12345")
+    eventually(lambda: metric(platform.controller, passes) >= 101 and metric(platform.controller, polls) >= 3)
+    assert platform.writes(mark) == []
+    assert platform.team("failing").reason == "NamespaceMissing"
+
+
+@pytest.mark.parametrize("mode", ["gone", "gone-in-stream"])
+def test_after_410_gone_it_lists_again_and_notices_a_deletion_in_the_gap(platform, proxy, mode):
+    platform.push({"a.yaml": team("a")})
+    uid = platform.team("a")["metadata"]["uid"]
+    proxy.mode = "silent"
+    platform.api.delete("teams", "a")
+    proxy.lists.clear()
+    proxy.mode = mode
+    proxy.cut_watches()
+    eventually(lambda: platform.team("a")["metadata"]["uid"] != uid and platform.team("a").is_ready)
+    assert "/apis/varroa.dev/v1alpha1/teams" in proxy.lists
+
+
+def test_a_watch_that_goes_silent_is_replaced(platform, proxy):
+    platform.push({"a.yaml": team("a")})
+    proxy.mode = "silent"
+    platform.api.delete("rolebindings", "team-a/team-a")
+    eventually(lambda: not answers(f"{platform.controller.url}/readyz"))
+    proxy.mode = "pass"
+    eventually(lambda: platform.api.get("rolebindings", "team-a/team-a"))
+
+
+def test_it_outlasts_a_restart_of_the_api_server_and_its_health_says_what_is_so(platform):
+    platform.controller.stop()
+    platform.controller = controller = platform.product.start_controller("--lease", "90s").wait_until_ready()
+    platform.push({"a.yaml": team("a")})
+    platform.plane.stop_api_server()
+    eventually(lambda: not answers(f"{controller.url}/readyz"))
+    assert answers(f"{controller.url}/healthz")
+    platform.repo.commit({"b.yaml": team("b")})
+    platform.plane.start_api_server()
+    eventually(lambda: platform.team("b").is_ready, seconds=90)
+    controller.wait_until_ready()
+    eventually(
+        lambda: (
+            "is held by"
+            in platform.plane.kubectl(
+                "create", "--dry-run=server", "-f", "-", stdin=team("c", namespaces=["team-b"])
+            ).stderr
+        )
+    )
+    assert controller.stop() == 0
+
+
+def test_a_token_file_can_rotate(platform, tmp_path):
+    def rotate(name):
+        platform.kubectl("-n", "varroa-system", "create", "secret", "generic", name)
+        bound = ["--bound-object-kind=Secret", f"--bound-object-name={name}"]
+        (tmp_path / "token").write_text(
+            platform.kubectl("-n", "varroa-system", "create", "token", "varroa-controller", *bound).stdout
+        )
+        return Api(platform.plane, (tmp_path / "token").read_text().strip())
+
+    first = rotate("first")
+    config = json.loads(platform.product.kubeconfigs["controller"].read_text())
+    config["users"][0]["user"] = {"tokenFile": str(tmp_path / "token")}
+    (tmp_path / "kubeconfig").write_text(json.dumps(config))
+    platform.controller.stop()
+    platform.start_controller(KUBECONFIG=str(tmp_path / "kubeconfig"))
+    rotate("second")
+    platform.api.delete("secrets", "varroa-system/first")
+    eventually(lambda: first.call("GET", "teams")[0] == 401)
+    platform.push({"a.yaml": team("a")})
+    assert platform.team("a").is_ready
+    assert platform.controller.stop() == 0
+
+
+def test_kill_9_in_the_middle_of_a_sync_changes_nothing_about_its_end(platform):
+    platform.push(many(8, "old"), {f"keep{n}.yaml": team(f"keep{n}") for n in range(4)})
+    change = many(16, "new") | {
+        "cells/lts-1.yaml": cell(maxTenants=1000, evacuate=True),
+        "cells/lts-2.yaml": cell("lts-2", maxTenants=1000),
+    }
+    change |= dict.fromkeys(tenant("t00") | tenant("t01"))
+    platform.controller.stop()
+    platform.repo.commit(change)
+    for writes in (3, 40, 90):
+        mark = len(platform.audit())
+        platform.controller = platform.product.start_controller("--lease", "2s")
+        eventually(
+            lambda mark=mark, writes=writes: (
+                len(platform.writes(mark)) >= writes or not platform.controller.is_running
+            )
+        )
+        platform.controller.stop(grace=0)
+    platform.start_controller()
+    platform.sync()
+    eventually(
+        lambda: (
+            platform.differences_from(
+                Offline(change, {f"keep{n}.yaml": team(f"keep{n}") for n in range(4)}).objects
+            )
+            == []
+        )
+    )
+
+
+def test_a_leader_that_hangs_is_replaced_and_never_writes_again(platform):
+    platform.push({"a.yaml": team("a")})
+    first, second = (
+        platform.controller,
+        platform.product.start_controller(*CONTROLLER_FLAGS, name="standby").wait_until_ready(),
+    )
+    platform.push({"a.yaml": team("a", members=["x"])})
+    assert (metric(first, "varroa_leader"), metric(second, "varroa_leader")) == (1, 0)
+    assert '"object"' not in second.log.read_text()
+
+    first.popen.send_signal(signal.SIGSTOP)
+    platform.push({"a.yaml": team("a", members=["y"]), "b.yaml": team("b")})
+    assert (metric(second, "varroa_leader"), platform.team("b").is_ready) == (1, True)
+    assert second.stop() == 0
+    assert platform.api.get("leases", "varroa-system/varroa-controller")["spec"]["holderIdentity"] == ""
+
+    platform.api.delete("rolebindings", "team-a/team-a")
+    mark = len(platform.audit())
+    first.popen.send_signal(signal.SIGCONT)
+    assert first.popen.wait(30) == 2
+    assert platform.writes(mark) == []
+
+
+def test_logs_are_json_and_name_the_team_and_the_revision(platform):
+    commit = platform.push({"a.yaml": team("a")})
+    records = [
+        json.loads(line) for line in platform.controller.log.read_text().splitlines() if commit in line
+    ]
+    assert {"event": "created", "object": "RoleBinding team-a/team-a", "team": "a", "revision": commit} in [
+        {key: record.get(key) for key in ("event", "object", "team", "revision")} for record in records
+    ]
