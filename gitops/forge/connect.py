@@ -1,0 +1,50 @@
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+from gitops import __version__
+from gitops.forge.base import Forge
+from gitops.forge.gitea import Gitea
+from gitops.forge.github import GitHub
+from gitops.forge.gitlab import GitLab
+from gitops.forge.http import ForgeError, Http
+from gitops.model.git_urls import GitUrl
+
+FORGES: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab, "gitea": Gitea}
+
+_REQUEST_SECONDS = 20
+
+
+def usual_api_url(kind: str, url: GitUrl) -> str:
+    if url.host == "github.com":
+        return "https://api.github.com"
+    port = f":{url.port}" if url.port and url.scheme == "https" else ""
+    return f"https://{url.host}{port}/api/{ {'github': 'v3', 'gitlab': 'v4', 'gitea': 'v1'}[kind] }"
+
+
+@asynccontextmanager
+async def connect_forge(kind: str, api_url: str, token: str, authority: str = "") -> AsyncIterator[Forge]:
+    token = token.strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise ForgeError(401, "the forge's token is missing, or is not one line of text")
+    try:
+        tls = ssl.create_default_context(cadata=authority or None)
+    except (ssl.SSLError, ValueError, TypeError):
+        raise ForgeError(0, "ca.crt does not hold a certificate") from None
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=tls),
+        headers=FORGES[kind].headers(token) | {"User-Agent": f"varroa-gitops/{__version__}"},
+        timeout=aiohttp.ClientTimeout(total=_REQUEST_SECONDS),
+        # Proxy variables are obeyed. `trust_env` would also read .netrc, and fail on two credentials.
+        proxy=_proxy_for(api_url),
+    ) as session:
+        yield FORGES[kind](Http(session, api_url, token))
+
+
+def _proxy_for(url: str) -> str | None:
+    parts = urlsplit(url)
+    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
