@@ -11,3 +11,8 @@ rules:
   - apiGroups: [varroa.dev]
     resources: [teams]
     verbs: [operate]
+  # For `varroa-gitops history`.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [varroa-releases]
+    verbs: [get]

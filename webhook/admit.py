@@ -1,6 +1,5 @@
 """The verdict on one request. There is no I/O here, so a dry run gets the same answer."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -19,8 +18,6 @@ from gitops.model.cell import Cell
 from gitops.model.kinds import KINDS
 from gitops.model.team import Team
 from webhook.review import Request, Verdict
-
-_INDEX = re.compile(r"\[[0-9]+\]")
 
 
 def admit(request: Request, state: ClusterState) -> Verdict:
@@ -47,17 +44,11 @@ def admit(request: Request, state: ClusterState) -> Verdict:
 
 def _ratchet(faults: list[Diagnostic], earlier: list[Diagnostic]) -> Verdict:
     """A fault that the object already had only warns, or a new rule would leave no way to mend it in steps."""
-    verdict, allowance = Verdict(), Counter(map(_identity, earlier))
+    verdict, allowance = Verdict(), Counter(fault.gist for fault in earlier)
     for fault in faults:
-        allowance[_identity(fault)] -= 1
-        (verdict.faults if allowance[_identity(fault)] < 0 else verdict.warnings).append(fault)
+        allowance[fault.gist] -= 1
+        (verdict.faults if allowance[fault.gist] < 0 else verdict.warnings).append(fault)
     return verdict
-
-
-def _identity(fault: Diagnostic) -> str:
-    """The same wherever in its list the item has moved, and however far over its limit the list is."""
-    detail = "" if fault.code is Code.TOO_MANY_ITEMS else fault.message
-    return _INDEX.sub("[]", f"{fault.code} {fault.field} {detail}")
 
 
 def _edit_of_git(old: Json) -> Iterator[Diagnostic]:

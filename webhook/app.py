@@ -5,12 +5,12 @@ from collections.abc import Callable
 import structlog
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from gitops.model.kinds import KINDS
-from gitops.serving import probe_routes
+from gitops.serving import probe_routes, read_body
 from webhook import metrics, review
 from webhook.review import Verdict
 
@@ -52,15 +52,7 @@ def create_app(
 async def _body(http: Request) -> bytes:
     if http.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "the content type must be application/json")
-    body = bytearray()
-    try:
-        async for chunk in http.stream():
-            body += chunk
-            if len(body) > LARGEST_BODY:
-                raise HTTPException(413, "the body is larger than the limit of 7 MiB")
-    except ClientDisconnect:
-        raise HTTPException(400, "the body was cut short") from None
-    return bytes(body)
+    return await read_body(http, LARGEST_BODY)
 
 
 def _count(kind: str, verdict: Verdict) -> None:

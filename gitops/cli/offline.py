@@ -1,7 +1,6 @@
 """`init`, `check` and `render`. They need no cluster."""
 
 import json
-import shutil
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -43,16 +42,20 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to wr
     files = sorted(
         path.relative_to(data.STARTER_REPO) for path in data.STARTER_REPO.rglob("*") if path.is_file()
     )
-    if taken := [file.as_posix() for file in files if (folder / file).exists()]:
-        give_up(f"{folder} already has {some(taken)}, and nothing is overwritten", "choose another folder")
+    write_new(folder, {file.as_posix(): (data.STARTER_REPO / file).read_bytes() for file in files})
+    print(f"\nNext: varroa-gitops check {folder}")
+
+
+def write_new(folder: Path, files: dict[str, bytes]) -> None:
+    if taken := [name for name in files if (folder / name).exists()]:
+        give_up(f"{folder} already has {some(taken)}, and nothing is overwritten")
     try:
-        for file in files:
-            (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(data.STARTER_REPO / file, folder / file)
-            print(f"wrote {folder / file}")
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+            print(f"wrote {folder / name}")
     except OSError as error:
         give_up(f"cannot write {error.filename}: {error.strerror}")
-    print(f"\nNext: varroa-gitops check {folder}")
 
 
 @app.command()

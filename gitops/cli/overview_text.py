@@ -23,10 +23,10 @@ def print_overview(overview: Overview) -> None:
             "Repo",
             f"{spec['url']} at {spec['ref']}" + (f", pinned to {spec['pin']}" if spec.get("pin") else ""),
         )
-        observed, applied = (
-            status.get(key, "none")[:_SHORT] for key in ("observedRevision", "appliedRevision")
-        )
-        _field(console, "Applied", applied + (f" (fetched {observed})" if observed != applied else ""))
+        version, fetched = (status.get(key, "none") for key in ("version", "observedVersion"))
+        _field(console, "Version", version + (f" (fetched {fetched})" if fetched != version else ""))
+        if (applied := status.get("appliedRevision")) != status.get("releasedRevision"):
+            _field(console, "Last whole", (applied or "none")[:_SHORT])
         _state(console, repo)
         _notices(console, status.get("problems", []), "red")
     else:

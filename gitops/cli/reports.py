@@ -3,7 +3,8 @@
 import json
 import os
 import posixpath
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from typing import TextIO
 from urllib.parse import quote
 
@@ -28,12 +29,20 @@ def summary_line(diagnostics: Sequence[Diagnostic], teams: int) -> str:
     )
 
 
-def print_text(diagnostics: Sequence[Diagnostic], stream: TextIO) -> None:
-    coloured = (stream.isatty() or bool(os.environ.get("FORCE_COLOR"))) and not os.environ.get("NO_COLOR")
+def painter(stream: TextIO | None = None) -> Callable[..., str]:
+    """Makes text safe to print, and colours it if a terminal will show it."""
+    coloured = (
+        (stream or sys.stdout).isatty() or bool(os.environ.get("FORCE_COLOR"))
+    ) and not os.environ.get("NO_COLOR")
 
     def paint(text: str, colour: str | None = None, *, bold: bool = True) -> str:
         return typer.style(printable(text), fg=colour, bold=bold) if coloured else printable(text)
 
+    return paint
+
+
+def print_text(diagnostics: Sequence[Diagnostic], stream: TextIO) -> None:
+    paint = painter(stream)
     for diagnostic in diagnostics:
         place = paint(f"{diagnostic.place}: ") if diagnostic.place else ""
         title = paint(f"{diagnostic.severity}[{diagnostic.code}]", "red" if diagnostic.is_error else "yellow")

@@ -130,6 +130,7 @@ def controller(
     from gitops.cluster.overview import Overview
     from gitops.controller.clock import Clock
     from gitops.controller.manager import CachesNotFilled, Manager, Options
+    from gitops.controller.push_hook import push_hook_route
     from gitops.kube.leader import LeadershipLost
     from gitops.logs import configure_logs
     from gitops.serving import first_of, probe_routes, serving, until_signal
@@ -143,7 +144,9 @@ def controller(
     async def work(client: "Client") -> Overview:
         client.watch_silence = seconds(watch_timeout, "--watch-timeout")
         manager = Manager(client, options, Clock())
-        application = Starlette(routes=probe_routes(lambda: manager.trouble))
+        application = Starlette(
+            routes=[push_hook_route(manager.context), *probe_routes(lambda: manager.trouble)]
+        )
         async with serving(application, listener) if listener else contextlib.nullcontext():
             await first_of(manager.run(), until_signal())
         caches = manager.context.state.caches

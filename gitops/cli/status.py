@@ -57,12 +57,23 @@ def status(
         if team is None:
             return overview.is_ready and (revision is None or overview.has_applied(revision))
         # Another Team's fault keeps the commit from being applied whole, and is not this Team's concern.
-        reached = revision is None or overview.has_applied(revision) or overview.has_observed(revision)
-        return reached and (found := overview.team(team)) is not None and readiness_of(found)[0]
+        reached = revision is None or overview.has_applied(revision) or overview.has_released(revision)
+        return (
+            reached
+            and not overview.holds_back(team)
+            and (found := overview.team(team)) is not None
+            and readiness_of(found)[0]
+        )
 
     def is_over(overview: "Overview") -> bool:
         concerned = [overview.team(team)] if team else [overview.repo, *overview.teams]
         stalled = any(obj and condition_of(obj, "Stalled") for obj in concerned)
+        if (
+            team
+            and overview.repo
+            and (overview.holds_back(team) or not overview.has_released(revision or ""))
+        ):
+            stalled = stalled or bool(condition_of(overview.repo, "Stalled"))
         return is_ready(overview) or (revision is not None and overview.has_observed(revision) and stalled)
 
     overview = run_against_cluster(lambda client: _watch(client, is_over, patience), kubeconfig, context)
@@ -96,7 +107,11 @@ def sync(
     request, patience = uuid.uuid4().hex, seconds(timeout)
 
     def is_handled(overview: "Overview") -> bool:
-        return bool(overview.repo_status.get("lastHandledSync") == request)
+        """A later request, as from a push hook, may have replaced ours, and covers it."""
+        latest = (
+            (overview.repo or {"metadata": {}})["metadata"].get("annotations", {}).get(names.SYNC_ANNOTATION)
+        )
+        return overview.repo_status.get("lastHandledSync", "") in (request, latest)
 
     async def work(client: "Client") -> "Overview | None":
         if (await connected_repo(client))["spec"].get("suspend"):

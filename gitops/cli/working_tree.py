@@ -10,21 +10,31 @@ from gitops.core.preview import Preview, preview
 from gitops.core.repo_facts import Present, RepoFacts
 from gitops.core.repository import Repository, read_repository
 from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.snapshot import Snapshot
 from gitops.source.errors import SourceError
 from gitops.source.folder import read_folder
 
 
 def preview_folder(folder: Path, home: str, *, fetch: bool) -> Preview:
+    repository = read_repository(snapshot_of(folder))
+    present = present_of(folder, home, fetch=fetch)
+    return preview(repository, fetch_remotes([repository], present) if fetch else {}, present)
+
+
+def snapshot_of(folder: Path) -> Snapshot:
     try:
-        repository = read_repository(read_folder(folder))
+        return read_folder(folder)
     except SourceError as error:
         give_up(str(error))
-    if not fetch:
-        return preview(repository, {}, Present(home))
-    from gitops.source.checkout import origin_host
 
-    present = Present(home, config_host=origin_host(folder))
-    return preview(repository, _fetch_remotes(repository, present), present)
+
+def present_of(folder: Path, home: str, *, fetch: bool) -> Present:
+    if not fetch:
+        return Present(home)
+    from gitops.source.checkout import Checkout
+
+    origin = Checkout(folder).origin()
+    return Present(home, config_host=origin.host if origin else "")
 
 
 def path_in_checkout(folder: Path) -> str:
@@ -33,17 +43,23 @@ def path_in_checkout(folder: Path) -> str:
     return folder.relative_to(top).as_posix()
 
 
-def _fetch_remotes(repository: Repository, present: Present) -> dict[Remote, Shelf | str]:
+def fetch_remotes(repositories: list[Repository], present: Present) -> dict[Remote, Shelf | str]:
     from gitops.source.git_cache import GitCache
 
-    facts = RepoFacts(repository, present)
+    wanted = {
+        remote
+        for repository in repositories
+        for facts in [RepoFacts(repository, present)]
+        for bundle, manifest in repository.of_kind(ComposedBundle)
+        if not facts.faults(manifest)
+        for remote in remotes_of(bundle)
+    }
     fetched: dict[Remote, Shelf | str] = {}
-    for bundle, manifest in repository.of_kind(ComposedBundle):
-        for remote in () if facts.faults(manifest) else set(remotes_of(bundle)) - fetched.keys():
-            with tempfile.TemporaryDirectory(prefix="varroa-fetch-") as scratch:
-                try:
-                    snapshot = GitCache(Path(scratch, "clone"), remote.url, as_user=True).fetch(remote.ref)
-                    fetched[remote] = Shelf(snapshot, f"{remote.url}//")
-                except SourceError as error:
-                    fetched[remote] = str(error)
+    for remote in wanted:
+        with tempfile.TemporaryDirectory(prefix="varroa-fetch-") as scratch:
+            try:
+                snapshot = GitCache(Path(scratch, "clone"), remote.url, as_user=True).fetch(remote.ref)
+                fetched[remote] = Shelf(snapshot, f"{remote.url}//")
+            except SourceError as error:
+                fetched[remote] = str(error)
     return fetched

@@ -52,6 +52,19 @@ class Overview:
     def has_observed(self, revision: str) -> bool:
         return str(self.repo_status.get("observedRevision", "")).startswith(revision)
 
+    def has_released(self, revision: str) -> bool:
+        return str(self.repo_status.get("releasedRevision", "")).startswith(revision)
+
+    def holds_back(self, name: str) -> bool:
+        """Whether git has something for this Team that the sync could not apply."""
+        source = apis.source_of(team) if (team := self.team(name)) else None
+        problems = self.repo_status.get("problems", [])
+        named = any(
+            each.get("team") == name or (not each.get("team") and each.get("file", "") == source)
+            for each in problems
+        )
+        return named or name in self.repo_status.get("blockedTeams", {})
+
     def has_applied(self, revision: str) -> bool:
         """The commit, or one of the fifty after it."""
         applied = [self.repo_status.get("appliedRevision", ""), *self.repo_status.get("appliedAncestors", [])]

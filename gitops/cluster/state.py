@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from gitops.cluster import apis
-from gitops.cluster.stored_content import from_config_map
+from gitops.cluster.stored_content import unpack
 from gitops.core import validation
 from gitops.core.assessment import name_stems
 from gitops.core.codes import Code
@@ -73,7 +73,7 @@ class ClusterState:
             reader.cache.api.kind: reader
             for reader in (self.teams, self.bundles, self.all_cells, self._settings)
         }
-        self._contents = Derived(self.stored, from_config_map)
+        self._contents = Derived(self.stored, lambda stored: unpack(Content, stored))
         self._statuses = Derived(teams, lambda team: TeamStatus.model_validate(team.get("status", {})))
 
         self.claimants = teams.index(lambda team: team["spec"].get("namespaces", []))

@@ -14,7 +14,16 @@ from gitops.model.status import Condition, Notice, Pause, Status
 MOST_NOTICES = 100
 _LONGEST_MESSAGE = 8192
 # These pass without anyone's doing, or once something else appears. The rest need an edit.
-_WAITING = ("NamespaceMissing", "BundleMissing", "AwaitingCell", "ApplyFailed", "SourceUnavailable")
+_WAITING = (
+    "NamespaceMissing",
+    "BundleMissing",
+    "AwaitingCell",
+    "ApplyFailed",
+    "SourceUnavailable",
+    "AwaitingChecks",
+    "TeamPaused",
+    "AwaitingPromotion",
+)
 
 
 def condition(type_: str, holds: bool, reason: str, message: str) -> Condition:

@@ -7,6 +7,7 @@ import structlog
 from gitops.cluster.state import ClusterState
 from gitops.controller import metrics
 from gitops.controller.clock import Clock
+from gitops.core.diagnostics import Diagnostic
 from gitops.kube.apis import Api, Json, title_of
 from gitops.kube.apply import Action, Applier, applied_by, same_content
 from gitops.kube.client import Client
@@ -25,6 +26,8 @@ class Context:
     def __init__(self, client: Client, home: str, clock: Clock) -> None:
         self.client, self.clock = client, clock
         self.state = ClusterState(client, home)
+        self.forge_warnings: dict[str, list[Diagnostic]] = {}
+        """By Team. The queues that talk to the forge leave them here, for the Team's status."""
         self.applier = Applier(client, names.DIGEST_ANNOTATION, unhashed=(names.REVISION_ANNOTATION,))
 
     async def ensure(

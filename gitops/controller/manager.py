@@ -15,7 +15,9 @@ from gitops.controller.cells import CellReconciler
 from gitops.controller.children import Children
 from gitops.controller.clock import Clock
 from gitops.controller.context import Context
+from gitops.controller.deploy_tokens import DeployTokens
 from gitops.controller.pollers import Pollers
+from gitops.controller.release_log import ReleaseLog
 from gitops.controller.sync import Sync
 from gitops.controller.teams import TeamReconciler
 from gitops.controller.tenant_secrets import TenantSecrets
@@ -27,7 +29,7 @@ from gitops.kube.leader import LEASE_SECONDS, Leadership
 from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
 from gitops.serving import first_of
-from gitops.source.git_cache import DEFAULT_TIMEOUT
+from gitops.source.git_commands import DEFAULT_TIMEOUT
 
 _TEAM_WORKERS = 16
 # With --once, a key that has failed this often in a row is taken to have failed for good.
@@ -67,6 +69,8 @@ class Manager:
         self._teams = TeamReconciler(context, children, self._pods, secrets)
         self._team_queue = _queue("team", self._teams.reconcile, _TEAM_WORKERS)
         self._cell_queue = _queue("cell", CellReconciler(context, children).reconcile, 2)
+        self._deploy_tokens = DeployTokens(context, children, self._team_queue.add)
+        self._log = ReleaseLog(context, children.caches["ConfigMap"])
         Triggers(context.state, self._team_queue, self._cell_queue).connect(children, self._pods, secrets)
 
     @property
@@ -84,7 +88,7 @@ class Manager:
             await self.context.ensure(state.namespaces, namespace_object(state.home, {}))
         client.may_write = self._leadership.may_write
         try:
-            await self._leadership.acquire()
+            await self._leadership.acquire(patient=not self._options.once)
             metrics.LEADER.set(1)
             await first_of(self._leadership.keep(), self._work())
         finally:
@@ -106,11 +110,18 @@ class Manager:
         state, reconcilers = self.context.state, [self._team_queue, self._cell_queue]
         with tempfile.TemporaryDirectory(prefix="varroa-clones-") as folder:
             pollers = Pollers(self.context.client, Path(folder), self._options.git_timeout, wake_sync)
-            sync_queue = _queue("configrepo", Sync(self.context, pollers, reconcilers).reconcile, 1)
+            sync = Sync(self.context, pollers, self._log, reconcilers, wake_sync)
+            sync_queue = _queue("configrepo", sync.reconcile, 1)
             for informer in state.informers:
                 informer.on_change(wake_sync)
             wake_sync()
-            queues = [sync_queue, *reconcilers]
+            queues = [
+                sync_queue,
+                *reconcilers,
+                sync.gate.queue,
+                sync.reports.queue,
+                self._deploy_tokens.queue,
+            ]
             ending = [_until_settled(queues, pollers)] if self._options.once else []
             try:
                 await first_of(self._tick(), *(queue.run() for queue in queues), *ending)
@@ -122,6 +133,7 @@ class Manager:
             await self._pods.reap()
             await self.context.clock.sleep(CHECK_INTERVAL)
             self._team_queue.add_all(self._teams.due())
+            self._deploy_tokens.wake_due()
 
 
 def _queue(name: str, reconcile: Callable[[str], Awaitable[None]], workers: int) -> WorkQueue:

@@ -1,7 +1,6 @@
 """Watching git. Each repository has a task of its own, so that one that hangs holds up nothing else."""
 
 import asyncio
-import base64
 import contextlib
 import time
 import uuid
@@ -13,9 +12,9 @@ from typing import NamedTuple
 import structlog
 
 from gitops.controller import metrics
-from gitops.kube import apis
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
+from gitops.kube.secrets import read_secret
 from gitops.model.snapshot import Snapshot
 from gitops.source.credentials import Credentials
 from gitops.source.errors import SourceError
@@ -132,7 +131,6 @@ class Pollers:
         return snapshot, None
 
     async def _secret(self, key: str) -> dict[str, bytes]:
-        secret = await self._client.get(apis.SECRET, key)
-        if secret is None:
+        if (data := await read_secret(self._client, key)) is None:
             raise SourceError(f"there is no Secret {key}")
-        return {name: base64.b64decode(value) for name, value in secret.get("data", {}).items()}
+        return data

@@ -2,26 +2,28 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import structlog
 
 from gitops.cluster.apis import source_of
 from gitops.controller.conditions import pause_of, report
 from gitops.controller.context import Context
-from gitops.controller.pollers import Poller, Pollers, Target
+from gitops.controller.forge_reports import ForgeReports
+from gitops.controller.gate import Choice, Gate
+from gitops.controller.pollers import Pollers, Target
 from gitops.controller.reading import Reading
+from gitops.controller.release_log import ReleaseLog
 from gitops.controller.sync_bundles import BundleSync
 from gitops.controller.sync_manifests import ManifestApplier
 from gitops.controller.sync_pass import SyncPass
 from gitops.controller.sync_pruning import Pruner
 from gitops.controller.sync_status import held_status, synced_status
 from gitops.controller.triggers import bundles_of
-from gitops.core.repo_facts import Present, RepoFacts
+from gitops.core.repo_facts import Present, RepoFacts, access_of
 from gitops.kube.apis import Json, annotations_of
 from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
-from gitops.model.config_repo import ConfigRepoSpec
 from gitops.model.durations import parse_duration
 from gitops.model.snapshot import Snapshot
 from gitops.model.status import Pause
@@ -31,14 +33,27 @@ _SETTLE_SECONDS = 30
 
 
 class Sync:
-    def __init__(self, context: Context, pollers: Pollers, reconcilers: Sequence[WorkQueue]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        pollers: Pollers,
+        log: ReleaseLog,
+        reconcilers: Sequence[WorkQueue],
+        wake: Callable[[], None],
+    ) -> None:
         self._context, self._state, self._cache = context, context.state, context.state.caches["ConfigRepo"]
-        self._pollers, self._reconcilers = pollers, reconcilers
+        self._pollers, self._log, self._reconcilers = pollers, log, reconcilers
         self._reading = Reading()
         self._bundles = BundleSync(context, pollers, self._reading)
+        self.gate, self.reports = Gate(context, pollers, log, wake), ForgeReports(context, log, wake)
+        self._uid = ""
 
     async def reconcile(self, name: str) -> None:
         live, found = self._cache.get(name), self._state.repos.get(name)
+        if (uid := live["metadata"]["uid"] if live else "") != self._uid:
+            self._uid = uid
+            self._pollers.keep_only([])
+            self.gate.forget()
         if not live or not found:
             # Disconnecting deletes nothing. Bundles that need no config repo are still resolved.
             await self._without_commit([])
@@ -52,25 +67,30 @@ class Sync:
         self._pollers.ask(
             annotations_of(live).get(names.SYNC_ANNOTATION, ""), parse_duration(spec.interval) or 0
         )
-        poller = self._pollers.poller(self._target(spec))
-        # The poller goes on meanwhile, so what it has now is read once.
-        snapshot, failure, answered = poller.snapshot, poller.failure, poller.answered
-        if snapshot is None:
-            await self._without_commit([poller])
-            if answered is not None:
-                await report(self._context, self._cache, live, synced_status(live, None, failure, answered))
-            return
-        with structlog.contextvars.bound_contextvars(revision=snapshot.revision):
-            sync = await self._apply(snapshot, live)
-            self._pollers.keep_only([poller.target, *self._bundles.targets])
-            if sync.problems or not sync.failure or sync.blocked:
-                await report(self._context, self._cache, live, synced_status(live, sync, failure, answered))
-        if sync.failure:
+        choice = await self.gate.choose(live, spec)
+        with structlog.contextvars.bound_contextvars(revision=choice.released and choice.released.revision):
+            await self._keep_at(choice, live, wants_tag=bool(spec.forge and spec.forge.tag_releases))
+
+    async def _keep_at(self, choice: Choice, live: Json, *, wants_tag: bool) -> None:
+        sync = await self._apply(choice.released, live) if choice.released else None
+        if sync:
+            self._pollers.keep_only([*choice.targets, *self._bundles.targets])
+            await self._log.record(sync, wants_tag=wants_tag)
+        else:
+            await self._without_commit(choice.targets)
+        # A write that only lost a race is tried again at once, and status need not flap for it.
+        raced = sync and sync.failure and not (sync.problems or sync.blocked)
+        if choice.answered is not None and not raced:
+            status = synced_status(live, choice, sync, self.reports.failure)
+            await report(self._context, self._cache, live, status)
+            if sync and not choice.failure:
+                self.reports.commit_synced(status)
+        if sync and sync.failure:
             raise sync.failure
 
-    async def _without_commit(self, pollers: list[Poller]) -> None:
+    async def _without_commit(self, targets: list[Target]) -> None:
         await self._bundles.resolve(None)
-        self._pollers.keep_only([*(poller.target for poller in pollers), *self._bundles.targets])
+        self._pollers.keep_only([*targets, *self._bundles.targets])
         await self._bundles.finish(None)
 
     async def _apply(self, snapshot: Snapshot, live: Json) -> SyncPass:
@@ -78,20 +98,21 @@ class Sync:
         for name, team in self._state.caches["Team"].objects.items():
             if ("Team", name) in sync.blocked or pause_of(team):
                 sync.frozen_bundles.update(bundles_of(team))
-        manifests = ManifestApplier(self._context, sync)
+        manifests, pruner = ManifestApplier(self._context, sync), Pruner(self._context, sync, live)
+        await pruner.decide()
         # What a Team uses comes before the Team, so that its first pass finds everything.
         await manifests.apply("PlatformSettings")
         await manifests.apply("Cell")
         await self._bundles.resolve(sync)
         await manifests.apply("Team")
-        await Pruner(self._context, sync, live).prune()
+        await pruner.prune()
         await self._settle()
         # These may be in a namespace that a Team has only now made.
         await manifests.apply("Cell")
         await manifests.apply("ComposedBundle")
         await self._bundles.finish(sync)
         await self._settle()
-        sync.problems += manifests.without_namespace()
+        sync.problems += [*manifests.without_namespace(), *manifests.withheld()]
         return sync
 
     def _judge(self, snapshot: Snapshot, present: Present) -> SyncPass:
@@ -108,15 +129,12 @@ class Sync:
         outsiders = frozenset(
             name for name, team in state.caches["Team"].objects.items() if not source_of(team)
         )
-        return Present(state.home, state.config_host, state.settings, holders, outsiders)
+        teams = filter(None, map(state.teams.get, state.caches["Team"].objects))
+        access = {team.name: access_of(team) for team, _ in teams}
+        return Present(state.home, state.config_host, state.settings, holders, outsiders, access)
 
     async def _settle(self) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_SETTLE_SECONDS):
                 while busy := [queue for queue in self._reconcilers if not queue.idle.is_set()]:
                     await busy[0].idle.wait()
-
-    def _target(self, spec: ConfigRepoSpec) -> Target:
-        refs = (spec.secret_ref, spec.verify.secret_ref if spec.verify else None)
-        secret, signers = (f"{self._state.home}/{ref.name}" if ref else None for ref in refs)
-        return Target(spec.url, spec.pin or spec.ref, spec.path, secret, signers, is_config_repo=True)

@@ -61,7 +61,9 @@ class BundleSync:
                 # A tenant's own repository is not the platform team's to fix, so its faults stay with the tenant.
                 own = not remotes_of(recipes[key].bundle)
                 sync.problems += content.faults if own else []
-            if not (sync and key in sync.frozen_bundles and self._state.content(key)):
+            if sync and key in sync.frozen_bundles and (kept := self._state.content(key)):
+                sync.withheld_bundles.update([key] if kept.meaning != content.meaning else [])
+            else:
                 try:
                     await self._store(key, content, manifest.origin.file if manifest else None, sync)
                 except ApiError as error:

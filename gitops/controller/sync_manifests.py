@@ -1,14 +1,17 @@
 """Applying the repo's manifests."""
 
+from collections.abc import Iterator
+
 from gitops.cluster.apis import source_of
 from gitops.controller.conditions import pause_of
 from gitops.controller.context import Context
 from gitops.controller.sync_pass import SyncPass, for_each
+from gitops.controller.triggers import bundles_of
 from gitops.core.access_objects import namespace_object
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.manifests import Manifest
-from gitops.kube.apis import Api, Json, is_terminating
+from gitops.kube.apis import Json, is_terminating
 from gitops.kube.apply import Action
 from gitops.kube.errors import ApiError
 from gitops.kube.status import record_event
@@ -48,6 +51,24 @@ class ManifestApplier:
             if not self._is_held(manifest) and not self._has_a_place(manifest)
         ]
 
+    def withheld(self) -> Iterator[Diagnostic]:
+        """The paused Teams that are not as git has them."""
+        for name, live in self._state.caches["Team"].objects.items():
+            if (source := source_of(live)) and pause_of(live):
+                manifest = self._sync.repository.manifests.get(("Team", name))
+                same = manifest and self._has_spec(manifest)
+                if not same or self._sync.withheld_bundles.intersection(bundles_of(live)):
+                    message, hint = (
+                        f"Team {quote(name)} is paused, and differs from git",
+                        f"run varroa-gitops resume {name}",
+                    )
+                    yield Diagnostic(Code.TEAM_PAUSED, message, hint=hint, file=source, team=name)
+
+    def _has_spec(self, manifest: Manifest) -> bool:
+        """The server fills in defaults, so the two are compared as models."""
+        found = self._state.readers[manifest.kind].get(manifest.resource.key)
+        return found is not None and found[0].spec.to_json() == manifest.resource.spec.to_json()
+
     def _is_held(self, manifest: Manifest) -> bool:
         kind, key = manifest.identity
         live = self._state.caches[kind].get(key)
@@ -85,18 +106,15 @@ class ManifestApplier:
         cache, resource = self._state.caches[kind], manifest.resource
         live = cache.get(key)
 
-        def same(api: Api, live: Json, desired: Json) -> bool:
-            """The server fills in defaults, so the two are compared as models."""
-            found = self._state.readers[kind].get(key)
-            return found is not None and found[0].spec.to_json() == resource.spec.to_json()
-
         try:
             if self._may_create(manifest):
                 await self._context.ensure(
                     self._state.namespaces, namespace_object(resource.metadata.namespace, {})
                 )
             # Git wins over kubectl: an object of the same name is adopted.
-            action = await self._context.ensure(cache, self._desired(manifest), lambda live: True, same)
+            action = await self._context.ensure(
+                cache, self._desired(manifest), lambda live: True, lambda *compared: self._has_spec(manifest)
+            )
         except ApiError as error:
             self._sync.failure = error
             if error.status != 409 or (live and is_terminating(live)):

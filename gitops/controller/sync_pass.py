@@ -25,6 +25,8 @@ class SyncPass:
     """What else keeps the commit from being applied whole."""
     frozen_bundles: set[str] = field(default_factory=set)
     """The bundles of blocked and paused Teams. They stay as they are, with the rest of those Teams."""
+    withheld_bundles: set[str] = field(default_factory=set)
+    """Those of them that git has a change for."""
     held: list[str] = field(default_factory=list)
     failure: ApiError | None = None
 

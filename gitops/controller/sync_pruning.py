@@ -1,7 +1,5 @@
 """Deleting what left git, unless there is any doubt that it did, or that its author meant it to."""
 
-from collections.abc import Iterator
-
 from gitops.cluster import apis
 from gitops.cluster.apis import source_of
 from gitops.controller.conditions import pause_of
@@ -23,72 +21,74 @@ _KINDS = ("Team", "ComposedBundle", "Cell", "PlatformSettings")
 class Pruner:
     def __init__(self, context: Context, sync: SyncPass, repo: Json) -> None:
         self._context, self._state, self._sync, self._repo = context, context.state, sync, repo
+        self._shown: list[str] = repo.get("status", {}).get("heldDeletions", [])
+        self._approved = False
+        self._doomed: set[str] = set()
+
+    async def decide(self) -> None:
+        """Before anything is applied, and kept in status at once: new Teams must not dilute a mass deletion."""
+        leaving = set(map(title_of, self._leaving()))
+        in_git = {" ".join(identity) for identity in self._sync.repository.manifests}
+        # An approval is for the set that status showed. It still holds if a pass got only partway through it.
+        approval = annotations_of(self._repo).get(names.APPROVED_ANNOTATION)
+        same_set = leaving <= set(self._shown) and in_git.isdisjoint(self._shown)
+        self._approved = same_set and approval == deletions.approval_of(self._shown)
+
+        live = {title_of(obj): obj for obj in self._live().values()}
+        teams = [obj for obj in live.values() if obj["kind"] == "Team"]
+        staying = [team for team in teams if title_of(team) not in leaving]
+        undecided = {title for title in self._shown if title in live and title not in in_git}
+        occupied = {key for team in staying for key in seats_of(team)}
+        from_git = sum(1 for team in teams if source_of(team))
+        held = deletions.held(leaving, from_git, occupied, teams_stay=bool(staying), held_before=undecided)
+        self._sync.held = [title for title in held if not (self._approved and title in leaving)]
+        if not self._approved and not set(held) <= set(self._shown):
+            await self._patch({"status": {"heldDeletions": held}}, "status")
+        self._doomed = leaving - set(self._sync.held)
 
     async def prune(self) -> None:
-        if self._sync.repository.unreadable:
-            await self._withdraw_approval()
-            return
-        leaving = {title_of(obj): obj for obj in self._leaving()}
-        teams = [team for team in self._state.caches["Team"].objects.values() if not is_terminating(team)]
-        occupied = {key for team in teams if title_of(team) not in leaving for key in seats_of(team)}
-        approved = self._approved(set(leaving))
-        if not approved:
-            self._sync.held = deletions.held(
-                list(leaving), sum(1 for team in teams if source_of(team)), occupied
-            )
         if held := self._sync.held:
             message = f"{count(len(held), 'deletion')} held: {some(held)}"
             hint = "run varroa-gitops approve, or revert the commit"
             self._sync.problems.append(Diagnostic(Code.DELETION_HELD, message, hint=hint))
+        # Looked at again, since a new object that the API server has just refused may be a renaming.
+        going = [obj for obj in self._leaving() if title_of(obj) in self._doomed]
         for kind in _KINDS:
-            going = (obj for title, obj in leaving.items() if obj["kind"] == kind and title not in held)
-            await for_each(going, self._delete)
-        if approved and self._sync.failure:
-            self._sync.held = self._repo["status"]["heldDeletions"]
-        else:
-            await self._withdraw_approval()
-
-    def _leaving(self) -> Iterator[Json]:
-        repository = self._sync.repository
-        # A new object that could not be applied may be the renaming of an old one in the same file.
-        unsettled = {
-            repository.manifests[kind, key].origin.file
-            for kind, key in self._sync.blocked
-            if not self._state.caches[kind].get(key)
-        }
-        for kind in _KINDS:
-            for key, obj in sorted(self._state.caches[kind].objects.items()):
-                source = source_of(obj)
-                if source is None or (kind, key) in repository.manifests or is_terminating(obj):
-                    continue
-                frozen = pause_of(obj) or (kind == "ComposedBundle" and key in self._sync.frozen_bundles)
-                if doubt := repository.hides(source):
-                    self._sync.problems.append(doubt)
-                elif source not in unsettled and not frozen:
-                    yield obj
-
-    def _approved(self, leaving: set[str]) -> bool:
-        """An approval is for the set that status showed. It still holds if a pass got only partway through it."""
-        shown = self._repo.get("status", {}).get("heldDeletions", [])
-        if not shown or annotations_of(self._repo).get(names.APPROVED_ANNOTATION) != deletions.approval_of(
-            shown
-        ):
-            return False
-        rest = (
-            self._state.caches[kind].get(key)
-            for kind, key in (title.split(" ") for title in set(shown) - leaving)
-        )
-        return leaving <= set(shown) and all(obj is None or is_terminating(obj) for obj in rest)
-
-    async def _withdraw_approval(self) -> None:
-        """Used or not, it must not wait around for a later commit that happens to delete the same."""
-        if names.APPROVED_ANNOTATION in annotations_of(self._repo):
-            metadata = {"annotations": {names.APPROVED_ANNOTATION: None}}
-            metadata |= {"resourceVersion": self._repo["metadata"]["resourceVersion"]}
-            written = await self._context.client.patch(
-                apis.CONFIG_REPO, names.SINGLETON, {"metadata": metadata}
+            await for_each((obj for obj in going if obj["kind"] == kind), self._delete)
+        if self._approved and self._sync.failure:
+            self._sync.held = self._shown
+        elif names.APPROVED_ANNOTATION in annotations_of(self._repo):
+            # Used or not, it must not wait around for a later commit that happens to delete the same.
+            path = f"/metadata/annotations/{names.APPROVED_ANNOTATION.replace('/', '~1')}"
+            approval = annotations_of(self._repo)[names.APPROVED_ANNOTATION]
+            await self._patch(
+                [{"op": "test", "path": path, "value": approval}, {"op": "remove", "path": path}]
             )
-            self._state.caches["ConfigRepo"].observe(written)
+
+    def _live(self) -> dict[deletions.Identity, Json]:
+        caches = self._state.caches
+        return {
+            (kind, key): obj
+            for kind in _KINDS
+            for key, obj in caches[kind].objects.items()
+            if not is_terminating(obj)
+        }
+
+    def _leaving(self) -> list[Json]:
+        live = self._live()
+        sources = {identity: source for identity, obj in live.items() if (source := source_of(obj))}
+        frozen = {identity for identity, obj in live.items() if pause_of(obj)}
+        frozen |= {("ComposedBundle", key) for key in self._sync.frozen_bundles}
+        claims = {
+            key: obj["spec"].get("namespaces", []) for (kind, key), obj in live.items() if kind == "Team"
+        }
+        going, doubts = deletions.leaving(self._sync.repository, sources, claims, self._sync.blocked, frozen)
+        self._sync.problems += doubts
+        return [live[identity] for identity in going]
+
+    async def _patch(self, patch: Json | list[Json], subresource: str = "") -> None:
+        written = await self._context.client.patch(apis.CONFIG_REPO, names.SINGLETON, patch, subresource)
+        self._state.caches["ConfigRepo"].observe(written)
 
     async def _delete(self, obj: Json) -> None:
         cache = self._state.caches[obj["kind"]]

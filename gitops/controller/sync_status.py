@@ -1,6 +1,7 @@
 """What a pass of the sync found, as the ConfigRepo's status."""
 
 from gitops.controller.conditions import MOST_NOTICES, condition, paused, readiness
+from gitops.controller.gate import Choice
 from gitops.controller.sync_pass import SyncPass
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, in_order
@@ -24,35 +25,40 @@ def held_status(live: Json, faults: list[Diagnostic], pause: Pause | None) -> Co
 
 
 def synced_status(
-    live: Json, sync: SyncPass | None, failure: str | None, answered: str | None
+    live: Json, choice: Choice, sync: SyncPass | None, forge_failure: str | None
 ) -> ConfigRepoStatus:
-    """Without a pass, no commit could be fetched since the controller started."""
-    status = ConfigRepoStatus.model_validate(live.get("status", {}))
-    found = [Diagnostic(Code.SOURCE_UNAVAILABLE, failure)] if failure else []
-    update: Json = {"paused": None, "last_handled_sync": answered or None}
-    if sync:
+    """Without a pass there is no commit to keep the cluster at, and what was said of the last one stands."""
+    found = [
+        *([Diagnostic(Code.SOURCE_UNAVAILABLE, choice.failure)] if choice.failure else []),
+        *choice.waiting,
+    ]
+    update: Json = {"paused": None, "last_handled_sync": choice.answered or None}
+    if head := choice.head and choice.head.commit:
+        update |= {"observed_revision": head.id, "observed_version": head.version}
+    if sync and (commit := sync.repository.shelf.snapshot.commit):
         blocked = [fault for faults in sync.blocked.values() for fault in faults]
         own = [*sync.repository.unreadable, *in_order(blocked), *dict.fromkeys(sync.problems)]
         teams = sorted(key for kind, key in sync.blocked if kind == "Team")[:_MOST_BLOCKED_TEAMS]
-        update |= {
-            "observed_revision": sync.revision,
-            "held_deletions": sync.held,
-            "blocked_teams": {name: sync.blocked["Team", name][0].to_notice() for name in teams},
-        }
+        update |= {"released_revision": commit.id, "version": commit.version, "held_deletions": sync.held}
+        update["blocked_teams"] = {name: sync.blocked["Team", name][0].to_notice() for name in teams}
         if not own:
-            ancestors = [commit[:_ABBREVIATED] for commit in sync.repository.shelf.snapshot.ancestors]
-            update |= {"applied_revision": sync.revision, "applied_ancestors": ancestors}
+            update |= {
+                "applied_revision": commit.id,
+                "applied_ancestors": [c[:_ABBREVIATED] for c in commit.ancestors],
+            }
         found += own
+
+    status = ConfigRepoStatus.model_validate(live.get("status", {})).model_copy(update=update)
     problems = [problem.to_notice() for problem in found]
-    commit = sync.revision[:_ABBREVIATED] if sync else ""
-    pinned = ", to which it is pinned" if live["spec"].get("pin") else ""
+    applied = f"applied version {status.version}"
+    if live["spec"].get("pin"):
+        applied += ", to which it is pinned"
+    elif status.observed_revision != status.released_revision:
+        applied += f"; version {status.observed_version} waits for varroa-gitops promote"
+    fetched = choice.failure or f"fetched version {status.observed_version}"
     conditions = [
-        *readiness(problems, "Synced", f"applied commit {commit}{pinned}"),
-        condition(
-            "Fetched",
-            not failure,
-            "SourceStale" if failure else "Fetched",
-            failure or f"fetched commit {commit}",
-        ),
+        *readiness(problems, "Synced", applied),
+        condition("Fetched", not choice.failure, "SourceStale" if choice.failure else "Fetched", fetched),
+        *([condition("Reported", False, "ForgeUnavailable", forge_failure)] if forge_failure else []),
     ]
-    return status.model_copy(update=update | {"conditions": conditions, "problems": problems[:MOST_NOTICES]})
+    return status.model_copy(update={"conditions": conditions, "problems": problems[:MOST_NOTICES]})

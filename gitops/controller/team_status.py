@@ -24,6 +24,7 @@ class Outcome:
     revision: str | None = None
     projection: Projection = field(default_factory=Projection)
     problems: list[Diagnostic] = field(default_factory=list)
+    forge_warnings: list[Diagnostic] = field(default_factory=list)
     blocked_in_git: Notice | None = None
     pause: Pause | None = None
 
@@ -38,9 +39,13 @@ def team_status(outcome: Outcome) -> TeamStatus:
         found = [warning.to_notice() for warning in assessment.warnings]
         placed = [_placed(assessment, outcome.seats)] if assessment.team.spec.pipelines else []
     else:
-        found = [warning for warning in before.warnings if warning.reason != Code.CREDENTIAL_SKIPPED]
+        found = [
+            warning
+            for warning in before.warnings
+            if warning.reason not in (Code.CREDENTIAL_SKIPPED, Code.TOKEN_NOT_PUSHED)
+        ]
         placed = [each for each in before.conditions if each.type == "Placed"]
-    warnings = found + [skipped.to_notice() for skipped in outcome.projection.skipped]
+    warnings = found + [each.to_notice() for each in (*outcome.projection.skipped, *outcome.forge_warnings)]
     if outcome.pause and before.conditions:
         problems = before.problems
     conditions = [

@@ -62,18 +62,16 @@ class TeamReconciler:
         if faults or pause:
             outcome = await self._hold(name, before, progress)
             outcome.problems = faults
+            await self._deliver(live, outcome, progress)
         else:
             # The finalizer comes first, so that no pod can exist that a deletion would not wait for.
             # Writing it queues the Team again, and that pass starts from fresh facts.
             if team.spec.pipelines and await self._set_finalizer(live, wanted=True):
                 return
             outcome = await self._render(live, team, before, progress)
-        if outcome.agent_namespace:
-            delivery = await self._secrets.deliver(live, outcome.agent_namespace, outcome.seats, progress)
-            outcome.projection = delivery.projection
-            self._wake(name, delivery.renew_at)
         outcome.teardown = await self._tear_down(live, before, outcome.agent_namespace)
         outcome.problems = [*outcome.problems, *progress.problems]
+        outcome.forge_warnings = self._context.forge_warnings.get(name, [])
         outcome.pause, outcome.blocked_in_git = pause, self._blocked_in_git(name)
         await report(self._context, self._cache, live, team_status(outcome))
         if outcome.assessment and not (outcome.agent_namespace or outcome.teardown):
@@ -81,30 +79,33 @@ class TeamReconciler:
 
     async def _render(self, live: Json, team: Team, before: TeamStatus, progress: Progress) -> Outcome:
         assessment = assess(team, self._state)
-        seats = self._timed(team, assessment.placement)
+        placed, seats = assessment.placement.seats, self._timed(team, assessment.placement)
         assessment = replace(assessment, placement=replace(assessment.placement, seats=seats))
         self._state.reserve(team.name, seats)
         rendering = render_team(assessment, self._state)
-        await self._children.apply(live, rendering.objects, progress)
-
-        # A tenant leaves a cell only once it has been written to its new one.
-        if progress.failure or rendering.problems:
-            former = [seat for seat in before.placement if seat.key not in {each.key for each in seats}]
-            seats = seats + [
-                seat.model_copy(update={"role": DRAINING}) for seat in former if team.spec.pipelines
-            ]
-        wanted, seated = set(map(title_of, rendering.objects)), {seat.key for seat in seats}
-        await self._children.prune(
-            title_of(live), lambda obj: title_of(obj) in wanted or _cell_of(obj) in seated, progress
-        )
-
         agent_namespace = team.spec.pipelines.agent_namespace if team.spec.pipelines else None
         outcome = Outcome(before, sorted(team.spec.namespaces), seats, agent_namespace, assessment=assessment)
         outcome.problems, outcome.revision = (
             [*assessment.problems, *rendering.problems],
             self._revision(live, team),
         )
+        await self._children.apply(live, rendering.objects, progress)
+        await self._deliver(live, outcome, progress)
+
+        # A tenant leaves a cell only once both of its files are on every cell that it goes to.
+        present = {(_cell_of(obj), obj["kind"]) for obj in self._children.of(title_of(live))}
+        if not {(seat.key, kind) for seat in seats for kind in ("ConfigMap", "Secret")} <= present:
+            outcome.seats = seats + [seat for seat in placed if seat.key not in {each.key for each in seats}]
+        wanted, seated = set(map(title_of, rendering.objects)), {seat.key for seat in outcome.seats}
+        await self._children.prune(
+            title_of(live), lambda obj: title_of(obj) in wanted or _cell_of(obj) in seated, progress
+        )
         return outcome
+
+    async def _deliver(self, live: Json, outcome: Outcome, progress: Progress) -> None:
+        delivery = await self._secrets.deliver(live, outcome.agent_namespace, outcome.seats, progress)
+        outcome.projection = delivery.projection
+        self._wake(key_of(live), delivery.renew_at)
 
     async def _hold(self, name: str, before: TeamStatus, progress: Progress) -> Outcome:
         """Everything stays, but for rights in a namespace that has become another Team's."""
@@ -116,8 +117,9 @@ class TeamReconciler:
             f"Team {name}", lambda obj: not is_lost(obj["metadata"].get("namespace")), progress
         )
         namespaces = [namespace for namespace in before.namespaces if not is_lost(namespace)]
+        seats = [seat for seat in before.placement if not is_lost(seat.namespace)]
         agent_namespace = None if is_lost(before.agent_namespace) else before.agent_namespace
-        return Outcome(before, namespaces, before.placement, agent_namespace)
+        return Outcome(before, namespaces, seats, agent_namespace)
 
     def _timed(self, team: Team, placement: Placement) -> list[Seat]:
         """The seats, less the draining ones whose builds have ended or whose time is up."""

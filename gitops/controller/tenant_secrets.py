@@ -12,6 +12,7 @@ from gitops.kube import apis
 from gitops.kube.apis import Json, key_of
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
+from gitops.kube.secrets import request_token
 from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.team import Seat
@@ -33,20 +34,27 @@ class TenantSecrets:
         self.sources = Informer(context.client, apis.SECRET, selector=f"{names.CREDENTIAL_LABEL}=true")
         self._by_namespace = self.sources.index(lambda secret: [secret["metadata"]["namespace"]])
 
-    async def deliver(self, team: Json, namespace: str, seats: list[Seat], progress: Progress) -> Delivery:
-        name = key_of(team)
+    async def deliver(
+        self, team: Json, namespace: str | None, seats: list[Seat], progress: Progress
+    ) -> Delivery:
+        """With no agent namespace the Secret is emptied. Deleting it would leave its credentials in Jenkins."""
+        name, state = key_of(team), self._context.state
         delivery = Delivery(
-            project(name, [self.sources.objects[key] for key in self._by_namespace[namespace]])
+            project(name, [self.sources.objects[key] for key in self._by_namespace[namespace or ""]])
         )
         account = self._children.caches["ServiceAccount"].get(f"{namespace}/{names.cloud_account(name)}")
-        seated = {seat.key for seat in seats}
-        for cell in self._context.state.cells if account else ():
-            if account and cell.key in seated:
-                try:
-                    renew_at = await self._deliver_to(cell, team, account, delivery.projection, progress)
-                    delivery.renew_at = min(renew_at, delivery.renew_at or renew_at)
-                except ApiError as error:
-                    progress.fail(f"a token for {key_of(account)}", error)
+        # A Cell that has become invalid is included, or the token there would run out.
+        for cell, _ in filter(None, (state.all_cells.get(seat.key) for seat in seats)):
+            if not account:
+                await self._children.apply(
+                    team, [tenant_secret(name, cell, None, delivery.projection)], progress
+                )
+                continue
+            try:
+                renew_at = await self._deliver_to(cell, team, account, delivery.projection, progress)
+                delivery.renew_at = min(renew_at, delivery.renew_at or renew_at)
+            except ApiError as error:
+                progress.fail(f"a token for {key_of(account)}", error)
         return delivery
 
     async def _deliver_to(
@@ -62,11 +70,7 @@ class TenantSecrets:
                 cache.api, live, secret
             ):
                 return renew_at
-        request = {"spec": {"expirationSeconds": int(TOKEN_LIFE.total_seconds())}}
-        answer = await self._context.client.request(
-            "POST", apis.SERVICE_ACCOUNT.path(key_of(account), "token"), body=request
-        )
-        token = str(answer["status"]["token"])
+        token, _ = await request_token(self._context.client, key_of(account), TOKEN_LIFE)
         await self._children.apply(team, [tenant_secret(name, cell, token, projection)], progress)
         return _half_life(token, account)
 

@@ -70,6 +70,16 @@ def access_objects(team: Team, settings: SettingsSpec) -> Iterator[Json]:
             "RoleBinding", cloud, namespace, labels, roleRef=_role_ref("Role", cloud), subjects=[account]
         )
 
+    for repository in spec.deploying_repositories:
+        name, home = names.deploy_account(team.name, repository), spec.namespaces[0]
+        deployer = generated("ServiceAccount", name, home, labels)
+        deployer["metadata"]["annotations"] = {names.REPOSITORY_ANNOTATION: repository}
+        yield deployer
+        role = _role_ref("ClusterRole", settings.roles[spec.role_ref])
+        subjects = [{"kind": "ServiceAccount", "name": name, "namespace": home}]
+        for namespace in sorted(spec.namespaces):
+            yield generated("RoleBinding", name, namespace, labels, roleRef=role, subjects=subjects)
+
 
 def _role_ref(kind: str, name: str) -> Json:
     return {"apiGroup": _RBAC, "kind": kind, "name": name}

@@ -30,7 +30,12 @@ def assess(team: Team, facts: Facts) -> Assessment:
     placement = place(team, facts)
     bundle, content, faults = _content_in_use(team, facts)
     lifted = _lift(team, content, facts)
-    problems = [*lacks(team, facts), *faults, *filter(None, [placement.shortage])]
+    problems = [
+        *lacks(team, facts),
+        *faults,
+        *filter(None, [placement.shortage]),
+        *_unusable(placement, facts),
+    ]
     warnings = [
         *content.findings,
         *lifted.diagnostics,
@@ -44,6 +49,12 @@ def assess(team: Team, facts: Facts) -> Assessment:
 
 def tenant_of(team: Team) -> Tenant:
     return Tenant(team.name, team.spec.pipelines.agent_namespace if team.spec.pipelines else "")
+
+
+def _unusable(placement: Placement, facts: Facts) -> Iterator[Diagnostic]:
+    for key in sorted({seat.key for seat in placement.seats} - {cell.key for cell in facts.cells}):
+        message = f"Cell {quote(key)} is invalid, so the tenant's file there is not updated"
+        yield Diagnostic(Code.CELL_UNUSABLE, message, "spec.pipelines.profile", "the Cell's status says why")
 
 
 def _content_in_use(team: Team, facts: Facts) -> tuple[str | None, Content, list[Diagnostic]]:

@@ -41,7 +41,7 @@ class Code(StrEnum):
         "The Cell's namespace is neither deployable nor a Team's.",
     )
     HOST_NOT_ALLOWED = "HostNotAllowed", ERROR, "A bundle's `repoURL` names a host that is not allowed."
-    SETTINGS_INVALID = "SettingsInvalid", ERROR, "The stored PlatformSettings are invalid, so Teams are held."
+    SETTINGS_INVALID = "SettingsInvalid", ERROR, "The PlatformSettings are invalid, so the Team is held."
 
     NAMESPACE_MISSING = "NamespaceMissing", WARNING, "The namespace does not exist, and nothing creates it."
     BUNDLE_MISSING = "BundleMissing", WARNING, "The ComposedBundle that the Team names does not exist."
@@ -85,3 +85,26 @@ class Code(StrEnum):
         ERROR,
         "A commit deletes so much that it waits for `varroa-gitops approve`.",
     )
+    BEYOND_TEAM = (
+        "BeyondTeam",
+        ERROR,
+        "Under `plan --as-team`, the change goes beyond what that Team may change.",
+    )
+    AWAITING_CHECKS = "AwaitingChecks", ERROR, "A check in `requireChecks` has not passed on the commit yet."
+    CHECKS_FAILED = "ChecksFailed", ERROR, "A check in `requireChecks` has failed on the commit."
+    AWAITING_PROMOTION = (
+        "AwaitingPromotion",
+        ERROR,
+        "The trigger is manual, and no commit has been promoted yet.",
+    )
+    TOKEN_NOT_PUSHED = (
+        "TokenNotPushed",
+        WARNING,
+        "A repository's deploy token could not be written or removed.",
+    )
+    CELL_UNUSABLE = (
+        "CellUnusable",
+        ERROR,
+        "A cell that hosts the tenant has become invalid, so its files are not updated.",
+    )
+    TEAM_PAUSED = "TeamPaused", ERROR, "Git has a change for a Team that is paused."

@@ -3,7 +3,7 @@
 import gzip
 import hashlib
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ConfigDict, Field
 
@@ -34,10 +34,21 @@ class Job(Model):
     credentials_id: str | None = None
 
 
-class Content(Model):
+class Packed(Model):
+    """Something that is stored in the cluster, as gzip of its JSON."""
+
     # A later release may store more, and an earlier one still has to read it after a rollback.
     model_config = ConfigDict(extra="ignore")
 
+    def pack(self) -> bytes:
+        return gzip.compress(self.model_dump_json().encode(), compresslevel=6, mtime=0)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        return cls.model_validate_json(gzip.decompress(packed))
+
+
+class Content(Packed):
     entries: list[Entry] = Field(default=[])
     jobs: list[Job] = Field(default=[])
     findings: list[Diagnostic] = Field(default=[])
@@ -52,9 +63,9 @@ class Content(Model):
     def with_faults(self, faults: list[Diagnostic]) -> "Content":
         return Content(entries=self.entries, jobs=self.jobs, findings=self.findings, faults=faults)
 
-    def pack(self) -> bytes:
-        return gzip.compress(self.model_dump_json().encode(), compresslevel=6, mtime=0)
-
-    @classmethod
-    def unpack(cls, packed: bytes) -> "Content":
-        return cls.model_validate_json(gzip.decompress(packed))
+    @property
+    def meaning(self) -> object:
+        """What reaches Jenkins, without where it was written."""
+        return [[entry.value, entry.not_strings] for entry in self.entries], [
+            job.to_json() for job in self.jobs
+        ]

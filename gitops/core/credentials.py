@@ -107,11 +107,13 @@ def secret_key(team: str) -> str:
     return f"varroa-tenant.{team}.credentials.yaml"
 
 
-def tenant_secret(team: str, cell: Cell, token: str, projection: Projection) -> Json:
+def tenant_secret(team: str, cell: Cell, token: str | None, projection: Projection) -> Json:
     # The SYSTEM scope lets the cloud use the token, and no job.
     cloud = {"string": {"scope": "SYSTEM", "id": names.cloud_account(team), "secret": token}}
     script = job_dsl.credentials_script(team, projection.credentials)
-    text = write_yaml({"credentials": system_credentials([cloud]), "jobs": [{"script": script}]})
+    text = write_yaml(
+        {"credentials": system_credentials([cloud] if token else []), "jobs": [{"script": script}]}
+    )
     data = {secret_key(team): base64.b64encode(text.encode()).decode()}
     return cell_file(cell, names.tenant_config(team, cell.name), {names.TEAM_LABEL: team}, data, "Secret")
 

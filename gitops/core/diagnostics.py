@@ -1,6 +1,7 @@
 """The one record of a finding, in the PR check, in kubectl, in status and in logs."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,7 @@ from gitops.core.codes import ERROR, Code
 from gitops.model.base import Json
 from gitops.model.status import Notice
 
+_POSITION = re.compile(r"\[[0-9]+\]|:[0-9]+$")
 _LONGEST_QUOTED = 80
 _LONGEST_NOTICE = 4000
 
@@ -36,6 +38,14 @@ class Diagnostic:
     def place(self) -> str:
         """`file:line`, or as much of that as is known."""
         return ":".join(str(part) for part in (self.file, self.line) if part)
+
+    @property
+    def gist(self) -> str:
+        """The same wherever in its file or list the cause has moved, and however far past a limit it is."""
+        detail = "" if self.code in (Code.TOO_MANY_ITEMS, Code.OUTPUT_TOO_LARGE) else self.message
+        return _POSITION.sub(
+            "", f"{self.severity} {self.code} {self.team or self.file} {self.field} {detail}"
+        )
 
     @property
     def text(self) -> str:

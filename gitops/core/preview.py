@@ -7,12 +7,12 @@ from gitops.core.bundles import Remotes, compose
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic, in_order
 from gitops.core.manifests import Manifest
-from gitops.core.placement import place
+from gitops.core.placement import DRAINING, place
 from gitops.core.pod_templates import Tenant, lift
 from gitops.core.render import render_cell, render_team
 from gitops.core.repo_facts import Present, RepoFacts
 from gitops.core.repository import Repository
-from gitops.core.rules.platform import cell_has_its_own_label
+from gitops.core.rules.platform import bundle_is_in_a_teams_namespace, cell_has_its_own_label
 from gitops.model.base import Json
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
@@ -21,9 +21,11 @@ from gitops.model.team import Team
 
 @dataclass
 class Preview:
+    repository: Repository
     facts: RepoFacts
     teams: list[str]
     """Every Team of the repo, blocked or not."""
+    blocked: set[tuple[str, str]] = field(default_factory=set)
     assessments: dict[str, Assessment] = field(default_factory=dict)
     team_objects: dict[str, list[Json]] = field(default_factory=dict)
     cell_objects: list[Json] = field(default_factory=list)
@@ -34,31 +36,52 @@ class Preview:
         return [obj for objects in self.team_objects.values() for obj in objects] + self.cell_objects
 
 
-def preview(repository: Repository, remotes: Remotes, present: Present) -> Preview:
+def preview(
+    repository: Repository, remotes: Remotes, present: Present, before: Preview | None = None
+) -> Preview:
+    """`before` says where the tenants are, and what their bundles last were."""
     facts = RepoFacts(repository, present)
-    result = Preview(facts, [team.name for team, _ in repository.of_kind(Team)])
+    for bundle, manifest in repository.of_kind(ComposedBundle):
+        faults = facts.faults(manifest)
+        content = Content(faults=faults) if faults else compose(bundle, repository.shelf, remotes)
+        facts.contents[bundle.key] = located(content, manifest)
+    return evaluate(repository, facts, before)
+
+
+def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -> Preview:
+    """The reconcilers' half, once the facts have every bundle's content."""
+    result = Preview(repository, facts, [team.name for team, _ in repository.of_kind(Team)])
     found = [*repository.unreadable, *repository.warnings]
     valid: list[tuple[Team, Manifest]] = []
     for manifest in repository.manifests.values():
         resource, faults = manifest.resource, facts.faults(manifest)
-        if isinstance(resource, ComposedBundle):
-            content = Content(faults=faults) if faults else compose(resource, repository.shelf, remotes)
-            facts.contents[resource.key] = located(content, manifest)
-        elif faults:
-            found += faults
+        if faults:
+            result.blocked.add(manifest.identity)
+            # A ComposedBundle's faults come with its content, under the name of its Team.
+            found += [] if isinstance(resource, ComposedBundle) else faults
         elif isinstance(resource, Team):
             valid.append((resource, manifest))
         elif isinstance(resource, Cell):
             found += map(manifest.locate, cell_has_its_own_label(resource, facts))
             result.cell_objects.append(render_cell(resource, facts.settings))
+        elif isinstance(resource, ComposedBundle):
+            found += map(manifest.locate, bundle_is_in_a_teams_namespace(resource, facts.claimed))
 
+    for team, _ in valid:
+        if earlier := before and before.assessments.get(team.name):
+            facts.seat(team.name, earlier.placement.seats, earlier.bundle)
     # Everyone is seated before anyone is assessed, since a label collides only with a neighbour's.
     for team, _ in valid:
-        facts.seat(team.name, place(team, facts).seats)
+        seats = [seat for seat in place(team, facts).seats if seat.role != DRAINING]
+        facts.seat(team.name, seats, facts.status(team.name).bundle)
     for team, manifest in valid:
         assessment = result.assessments[team.name] = assess(team, facts)
         rendering = render_team(assessment, facts)
         result.team_objects[team.name] = rendering.objects
+        if rendering.problems and before:
+            rendering.objects += [
+                obj for obj in before.team_objects.get(team.name, []) if obj["kind"] == "ConfigMap"
+            ]
         found += map(manifest.locate, [*assessment.problems, *rendering.problems, *assessment.warnings])
 
     result.diagnostics = in_order([*found, *_of_unused_bundles(repository, facts, valid)])
@@ -79,7 +102,7 @@ def _of_unused_bundles(
     owners = {team.bundle_key: team.name for team, _ in repository.of_kind(Team)}
     found = []
     for key, content in facts.contents.items():
-        if key not in used:
+        if key not in used and facts.has_bundle(key):
             tenant = Tenant(owners.get(key, "<team>"), key.partition("/")[0])
             lifted = lift(content.entries, tenant, skip_invalid=facts.settings.invalid_templates == "skip")
             found += [

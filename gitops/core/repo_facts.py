@@ -1,11 +1,12 @@
 """The facts as they will be once a repo is synced, and which of its manifests are blocked."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gitops.core import validation
 from gitops.core.assessment import name_stems
+from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.manifests import Manifest
@@ -29,6 +30,12 @@ class Present:
     """The Team that holds each namespace now."""
     outsiders: frozenset[str] = frozenset()
     """The Teams that did not come from git, and so stay whatever the repo says."""
+    access: Mapping[str, object] | None = None
+    """The `access_of` each Team that exists."""
+
+
+def access_of(team: Team) -> object:
+    return set(team.spec.namespaces), team.spec.role_ref
 
 
 class RepoFacts:
@@ -42,9 +49,10 @@ class RepoFacts:
         self._claimants: dict[str, list[str]] = defaultdict(list)
         self._namesakes: dict[str, list[Team]] = defaultdict(list)
 
+        self._settings_are_blocked = False
         for settings, manifest in repository.of_kind(PlatformSettings):
-            if not self.faults(manifest):
-                self.settings = settings.spec
+            self._settings_are_blocked = bool(self.faults(manifest))
+            self.settings = self.settings if self._settings_are_blocked else settings.spec
         teams = {team.name: team for team, _ in repository.of_kind(Team)}
         for team in teams.values():
             for namespace in dict.fromkeys(team.spec.namespaces):
@@ -56,14 +64,31 @@ class RepoFacts:
 
     def faults(self, manifest: Manifest) -> list[Diagnostic]:
         """Why the manifest is blocked."""
-        return [
-            manifest.locate(f) for f in (*manifest.faults, *validation.conflicts(manifest.resource, self))
-        ]
+        resource, access = manifest.resource, self._present.access
+        faults = [*manifest.faults, *validation.conflicts(resource, self)]
+        # The settings that were meant may protect the namespace, or narrow the role.
+        if (
+            self._settings_are_blocked
+            and isinstance(resource, Team)
+            and access is not None
+            and access.get(resource.name) != access_of(resource)
+        ):
+            message = "no new namespace or role is granted while the repo's PlatformSettings are invalid"
+            faults.append(Diagnostic(Code.SETTINGS_INVALID, message, "spec.namespaces"))
+        return [manifest.locate(fault) for fault in faults]
 
-    def seat(self, team: str, seats: list[Seat]) -> None:
+    def seat(self, team: str, seats: list[Seat], bundle: str | None = None) -> None:
         self._loads.subtract(seat.key for seat in self.status(team).placement if seat.role != DRAINING)
         self._loads.update(seat.key for seat in seats if seat.role != DRAINING)
-        self._statuses[team] = TeamStatus(placement=seats)
+        self._statuses[team] = TeamStatus(placement=seats, bundle=bundle)
+
+    @property
+    def claimed(self) -> Collection[str]:
+        return self._claimants.keys()
+
+    @property
+    def holders(self) -> dict[str, str]:
+        return {namespace: holder for namespace in self._claimants if (holder := self.holder(namespace))}
 
     def holder(self, namespace: str) -> str | None:
         claimants = self._claimants.get(namespace, [])
@@ -90,7 +115,7 @@ class RepoFacts:
         return ("Cell", key) in self._repository.manifests
 
     def has_namespace(self, name: str) -> bool:
-        return name in self._present.holders
+        return False
 
     def has_bundle(self, key: str) -> bool:
         return ("ComposedBundle", key) in self._repository.manifests

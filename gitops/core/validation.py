@@ -22,7 +22,7 @@ _OWN_RULES: dict[type[Resource], Sequence[_Rule]] = {
     Cell: [platform.cell_is_addressable],
     ComposedBundle: [platform.inputs_are_well_formed],
     PlatformSettings: [platform.admins_are_not_system],
-    ConfigRepo: [platform.repo_url_is_usable],
+    ConfigRepo: [platform.repo_url_is_usable, platform.forge_is_known],
 }
 _PLATFORM_RULES: dict[type[Resource], Sequence[Callable[[Any, Facts], Iterator[Diagnostic]]]] = {
     Team: access.RULES,

@@ -48,9 +48,7 @@ async def connect(kubeconfig: Path | None, context: str | None, manager: str) ->
             config.load_incluster_config(client_configuration=settings)
         transport = ApiClient(settings)
     except Exception as error:
-        # Only this one error is known not to quote the file.
-        detail = f": {error}" if isinstance(error, config.ConfigException) and "context" in str(error) else ""
-        raise NotConfigured(f"cannot use {file or 'the in-cluster identity'}{detail}") from None
+        raise NotConfigured(f"cannot use {file or 'the in-cluster identity'}: {_why(error)}") from None
     async with transport:
         yield Client(transport, loader, manager)
 
@@ -99,7 +97,9 @@ class Client:
                 yield _events(response)
             finally:
                 response.close()
-        except _NETWORK_ERRORS as error:
+        except ApiError:
+            raise
+        except (*_NETWORK_ERRORS, ValueError) as error:
             raise _unreachable(error) from None
 
     async def apply(self, api: Api, obj: Json) -> Json:
@@ -136,6 +136,8 @@ class Client:
             timeout = aiohttp.ClientTimeout(total=_REQUEST_SECONDS)
             response = await self._send(method, path, query, body, content_type, timeout)
             answer: Json = json.loads(await response.read())
+        except ApiError:
+            raise
         except (*_NETWORK_ERRORS, ValueError) as error:
             raise _unreachable(error) from None
         return answer
@@ -208,3 +210,12 @@ def _unreachable(error: Exception) -> ApiError:
     # Other errors of aiohttp can carry the request's headers.
     detail = str(error) if isinstance(error, OSError) else type(error).__name__
     return ApiError(0, f"cannot reach the API server: {detail}")
+
+
+def _why(error: Exception) -> str:
+    """The package's own words may quote the file, which holds keys."""
+    if mark := getattr(error, "problem_mark", None):
+        return f"line {mark.line + 1} is not valid YAML"
+    if isinstance(error, config.ConfigException) and "context" in str(error):
+        return "it has no such context, or no current one"
+    return "its cluster, user or certificates cannot be loaded"

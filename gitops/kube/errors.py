@@ -1,4 +1,4 @@
-class ApiError(Exception):
+class ApiError(ConnectionError):
     """A request that failed. `status` is 0 when no answer came."""
 
     def __init__(self, status: int, message: str) -> None:

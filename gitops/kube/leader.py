@@ -38,8 +38,13 @@ class Leadership:
     def may_write(self, path: str) -> bool:
         return self.is_held or path.startswith(LEASE.path(f"{self._namespace}/"))
 
-    async def acquire(self) -> None:
+    async def acquire(self, *, patient: bool = True) -> None:
+        """Without patience it waits only for a leader that has died."""
+        first_seen: Json = {}
         while not await self._try_to_hold():
+            first_seen, latest = first_seen or self._seen[0], self._seen[0]
+            if not patient and latest != first_seen and latest.get("holderIdentity"):
+                raise LeadershipLost(f"another controller, {latest['holderIdentity']}, is running")
             await asyncio.sleep(self._retry)
         log.info("became the leader", identity=self.identity)
 

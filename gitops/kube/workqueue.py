@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Iterable
 import structlog
 
 from gitops.kube.backoff import backoff
-from gitops.kube.errors import ApiError
 
 _PASS_SECONDS = 600
 
@@ -77,7 +76,8 @@ class WorkQueue:
             self.failures[key] = self.failures.get(key, 0) + 1
             delay = backoff(self.failures[key], first=0.75, longest=300)
             self._retries[key] = asyncio.get_running_loop().call_later(delay, self.add, key)
-            expected = isinstance(error, ApiError)
+            # Another system that refuses or is down is no bug of ours, and needs no traceback.
+            expected = isinstance(error, ConnectionError)
             log.warning("pass failed", **{self.name: key}, error=str(error), exc_info=not expected)
         else:
             self.failures.pop(key, None)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from gitops.model.constraints import IDENTITY, OneOf, Required
+from gitops.model.constraints import DNS_LABEL, IDENTITY, OneOf, Required, ValueConstraint
 
 Json = dict[str, Any]
 
@@ -50,6 +50,7 @@ class Resource(Model):
 
     plural: ClassVar[str]
     namespaced: ClassVar[bool] = False
+    name_format: ClassVar[ValueConstraint] = DNS_LABEL
     status_model: ClassVar[type[Model] | None] = None
     columns: ClassVar[tuple[Column, ...]] = ()
 

@@ -51,6 +51,7 @@ class ComposedBundle(Resource):
 
     plural = "composedbundles"
     namespaced = True
+    name_format = DNS_SUBDOMAIN
     status_model = ComposedBundleStatus
     columns = (
         condition_column("Ready", "Ready"),

@@ -2,8 +2,18 @@ from typing import Annotated
 
 from pydantic import Field
 
+from gitops.model import names
 from gitops.model.base import Column, Model, Resource, condition_column
-from gitops.model.constraints import DNS_SUBDOMAIN, GIT_REF, REPO_PATH, Duration, Required
+from gitops.model.constraints import (
+    DNS_SUBDOMAIN,
+    FORGE_REPOSITORY,
+    GIT_REF,
+    IDENTITY,
+    REPO_PATH,
+    Duration,
+    OneOf,
+    Required,
+)
 from gitops.model.status import Notice, Pause, Status
 
 
@@ -15,6 +25,19 @@ class SecretRef(Model):
 class Verify(Model):
     secret_ref: Annotated[SecretRef | None, Required()] = None
     """A Secret in the product's namespace with SSH keys in `allowed_signers`, or OpenPGP keys in `*.asc`."""
+
+
+class ForgeSpec(Model):
+    kind: Annotated[str, Required(), OneOf(("github", "gitlab", "gitea"))] = ""
+    """Which API it speaks."""
+    api_url: str | None = Field(default=None, alias="apiURL")
+    """The root of its API. Defaults to the usual place on the host of `spec.url`."""
+    repository: Annotated[str | None, FORGE_REPOSITORY] = None
+    """The config repo's name there. Defaults to the path of `spec.url`."""
+    secret_ref: Annotated[SecretRef | None, Required()] = None
+    """A Secret in the product's namespace with `token`, and optionally `webhookSecret` and `ca.crt`."""
+    tag_releases: bool = False
+    """Tags each release with its version, and publishes its notes."""
 
 
 class ConfigRepoSpec(Model):
@@ -32,6 +55,12 @@ class ConfigRepoSpec(Model):
     """A commit or tag to hold the cluster at, in place of `ref`."""
     verify: Verify | None = None
     """Applies only a commit that a trusted key has signed."""
+    forge: ForgeSpec | None = None
+    """Where the repo is hosted. Needed for commit statuses, push hooks, `requireChecks` and Teams' `cd`."""
+    require_checks: Annotated[list[str], IDENTITY] = Field(default=[])
+    """A commit is applied only once the checks of these names have passed on it."""
+    trigger: Annotated[str, OneOf(("automatic", "manual"))] = "automatic"
+    """With `manual`, a commit is applied only by `varroa-gitops promote`."""
     suspend: bool = False
     """Stops syncing from git. Teams are still reconciled."""
 
@@ -39,6 +68,12 @@ class ConfigRepoSpec(Model):
 class ConfigRepoStatus(Status):
     observed_revision: str | None = None
     """The last commit that was fetched."""
+    observed_version: str | None = None
+    """Its version: the number of commits that it reaches, a dot, and 12 digits of its id."""
+    released_revision: str | None = None
+    """The commit that the cluster is kept at. It is behind while a check or a promotion is waited for."""
+    version: str | None = None
+    """That commit's version."""
     applied_revision: str | None = None
     """The last commit that was applied whole."""
     applied_ancestors: list[str] = Field(default=[])
@@ -57,12 +92,14 @@ class ConfigRepo(Resource):
     """The git repository that is synced into the cluster. There is one, named `default`."""
 
     plural = "configrepos"
+    name_format = OneOf((names.SINGLETON,))
     status_model = ConfigRepoStatus
     columns = (
         condition_column("Ready", "Ready"),
         condition_column("Reason", "Ready", "reason"),
         Column("Ref", ".spec.ref"),
-        Column("Applied", ".status.appliedRevision"),
+        Column("Version", ".status.version"),
+        Column("Applied", ".status.appliedRevision", wide=True),
         Column("URL", ".spec.url", wide=True),
         condition_column("Message", "Ready", "message", wide=True),
     )

@@ -95,6 +95,14 @@ LABEL_KEY = Pattern(rf"(?:{_SUBDOMAIN}/)?{_WORD}", "a label key such as app or e
 LABEL_VALUE = Pattern(rf"(?:{_WORD})?", "at most 63 letters and digits, with inner hyphens, dots or _")
 IDENTITY = Pattern(rf"(?!\s)[^{_CONTROL}]{{1,512}}(?<!\s)", "1 to 512 characters on one line, unpadded")
 TOKEN = Pattern(rf"[^\s{_CONTROL}]{{1,512}}", "1 to 512 characters with no spaces")
+FORGE_REPOSITORY = Pattern(
+    r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}(?:/(?!\.\.?(?:/|$))[A-Za-z0-9_.-]{1,100}){1,20}",
+    "a repository as owner/name",
+)
+HTTP_URL = Pattern(
+    r"https?://(?:[A-Za-z0-9][\w.-]*|\[[0-9A-Fa-f:]+\])(?::[0-9]{1,5})?(?:/[\w.~%/-]*)?",
+    "an http or https URL with no credentials or query",
+)
 JOB_GLOB = Pattern(r"[^/][\s\S]{0,511}", "a job glob of 1 to 512 characters with no leading /")
 GIT_REF = Pattern(
     rf"(?![-/.+])(?!.*(?:\.\.|//|/\.|@\{{))[^\s{_CONTROL}~^:?*\[\\]{{1,255}}(?<![/.])(?<!\.lock)",

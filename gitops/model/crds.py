@@ -18,7 +18,7 @@ def crd(kind: type[Resource]) -> Json:
         "apiVersion": {"type": "string", "description": f"Always {names.API_VERSION}."},
         "kind": {"type": "string", "description": f"Always {kind.__name__}."},
         "metadata": {"type": "object"},
-        "spec": _property(kind.model_fields["spec"]),
+        "spec": property_schema(kind.model_fields["spec"]),
     }
     version: Json = {"name": names.VERSION, "served": True, "storage": True}
     if kind.status_model:
@@ -67,11 +67,11 @@ def _schema(annotation: Any) -> Json:
         return {"type": "object", "additionalProperties": _schema(get_args(annotation)[1])}
     if issubclass(annotation, Model):
         fields = annotation.model_fields.values()
-        return {"type": "object", "properties": {field.alias: _property(field) for field in fields}}
+        return {"type": "object", "properties": {field.alias: property_schema(field) for field in fields}}
     return {"type": _SCALAR_TYPES[annotation]}
 
 
-def _property(field: FieldInfo) -> Json:
+def property_schema(field: FieldInfo) -> Json:
     schema: Json = {"description": _description(field)}
     if isinstance(field.default, Model):
         schema["default"] = {}

@@ -13,6 +13,12 @@ class GitUrl:
     scheme: str
     host: str = ""
     has_secret: bool = False
+    path: str = ""
+    port: str = ""
+
+    @property
+    def repository(self) -> str:
+        return self.path.strip("/").removesuffix(".git")
 
 
 def parse_git_url(text: str) -> GitUrl | None:
@@ -22,7 +28,7 @@ def parse_git_url(text: str) -> GitUrl | None:
     if text.startswith(("/", "file:///")):
         return GitUrl("file")
     if match := _SCP_FORM.fullmatch(text):
-        return GitUrl("ssh", match[1].lower())
+        return GitUrl("ssh", match[1].lower(), path=text[match.end(1) + 1 :])
     try:
         url = urlsplit(text)
     except ValueError:
@@ -31,4 +37,5 @@ def parse_git_url(text: str) -> GitUrl | None:
         return None
     # Forges accept a token in place of the user name, so over HTTP any user part counts as a secret.
     has_secret = url.password is not None or (url.username is not None and url.scheme != "ssh")
-    return GitUrl(url.scheme, url.hostname or "", has_secret)
+    port = url.netloc.rpartition(":")[2]
+    return GitUrl(url.scheme, url.hostname or "", has_secret, url.path, port if port.isdecimal() else "")

@@ -17,6 +17,7 @@ MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
 TEAM_LABEL = "varroa.dev/team-name"
 CELL_LABEL = "varroa.dev/cell"
 BUNDLE_LABEL = "varroa.dev/bundle-content"
+DEPLOY_RECORD_LABEL = "varroa.dev/deploy-tokens"
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 
 SOURCE_ANNOTATION = "varroa.dev/source"
@@ -28,6 +29,8 @@ DIGEST_ANNOTATION = "varroa.dev/digest"
 PAUSED_ANNOTATION = "varroa.dev/paused"
 APPROVED_ANNOTATION = "varroa.dev/approved-deletions"
 SYNC_ANNOTATION = "varroa.dev/sync-requested"
+PROMOTE_ANNOTATION = "varroa.dev/promote"
+REPOSITORY_ANNOTATION = "varroa.dev/repository"
 TEARDOWN_FINALIZER = "varroa.dev/teardown"
 
 CREDENTIAL_LABEL = "varroa.dev/tenant-credential"
@@ -36,6 +39,8 @@ CREDENTIAL_KIND_ANNOTATION = "varroa.dev/credential-kind"
 CREDENTIAL_FILENAME_ANNOTATION = "varroa.dev/credential-filename"
 CREDENTIAL_DESCRIPTION_ANNOTATION = "varroa.dev/credential-description"
 
+RELEASES = "varroa-releases"
+COMMIT_STATUS = f"{PRODUCT}/sync"
 LEASE = "varroa-controller"
 WEBHOOK_CONFIGURATION = PRODUCT
 WEBHOOK_SECRET = "varroa-webhook-tls"
@@ -57,6 +62,19 @@ def agent_account(team: str) -> str:
 
 def cloud_account(team: str) -> str:
     return f"varroa-cloud-{team}"
+
+
+def deploy_account(team: str, repository: str) -> str:
+    return f"varroa-cd-{team}-{hashlib.sha256(repository.encode()).hexdigest()[:10]}"
+
+
+def deploy_record(team: str) -> str:
+    return f"varroa-cd-{team}"
+
+
+def deploy_secret(team: str) -> str:
+    """The CI secret that holds the token. Two Teams may deploy from one repository."""
+    return f"KUBE_TOKEN_{team.upper().replace('-', '_')}"
 
 
 def build_user(team: str) -> str:

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from gitops.model import names
 from gitops.model.base import Column, Model, Resource, Subject
 from gitops.model.constraints import DNS_LABEL, DNS_SUBDOMAIN, TOKEN, Days, OneOf, Pattern
 
@@ -38,6 +39,7 @@ class PlatformSettings(Resource):
     """Settings for the whole installation. There is at most one, named `default`."""
 
     plural = "platformsettings"
+    name_format = OneOf((names.SINGLETON,))
     columns = (
         Column("Deployable", ".spec.deployableNamespaces"),
         Column("Retention", ".spec.retention.runs"),

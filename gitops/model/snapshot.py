@@ -19,11 +19,29 @@ TOO_LARGE = Refused(f"is larger than the limit of {limits.FILE_BYTES // limits.M
 
 
 @dataclass(frozen=True)
+class Commit:
+    id: str
+    count: int
+    """How many commits can be reached from it, itself included."""
+    author: str
+    time: str
+    subject: str
+    ancestors: tuple[str, ...]
+    """The commits just before it, newest first."""
+
+    @property
+    def version(self) -> str:
+        return f"{self.count}.{self.id[:12]}"
+
+
+@dataclass(frozen=True)
 class Snapshot:
     files: Mapping[str, bytes | Refused]
-    revision: str | None = None
-    ancestors: tuple[str, ...] = ()
-    """The commits just before `revision`, newest first."""
+    commit: Commit | None = None
+
+    @property
+    def revision(self) -> str | None:
+        return self.commit.id if self.commit else None
 
     def refused_parent(self, path: str) -> str | None:
         """The link or submodule that stands where one of the path's folders should be."""

@@ -6,6 +6,7 @@ from gitops.model.base import Column, Model, Resource, Subject, condition_column
 from gitops.model.constraints import (
     DNS_LABEL,
     DNS_SUBDOMAIN,
+    FORGE_REPOSITORY,
     IDENTITY,
     JOB_GLOB,
     AtMost,
@@ -91,6 +92,13 @@ class Pipelines(Model):
     """Jobs and locks that other tenants may use."""
 
 
+class Delivery(Model):
+    enabled: bool = False
+    """Turning it off revokes the accounts and removes the secrets."""
+    repositories: Annotated[list[str], Unique(), AtMost(64), FORGE_REPOSITORY] = Field(default=[])
+    """Repositories on the ConfigRepo's forge. Each gets an account, and its token as a CI secret."""
+
+
 class TeamSpec(Model):
     display_name: str | None = None
     """The name that people see."""
@@ -106,6 +114,12 @@ class TeamSpec(Model):
     """Creates the namespaces that do not exist. They are never deleted."""
     pipelines: Pipelines | None = None
     """Makes the Team a tenant of a shared Jenkins controller."""
+    cd: Delivery | None = None
+    """Lets the CI of some repositories deploy to the Team's namespaces, with the Team's role."""
+
+    @property
+    def deploying_repositories(self) -> list[str]:
+        return self.cd.repositories if self.cd and self.cd.enabled else []
 
     @property
     def people(self) -> list[Subject]:

@@ -31,10 +31,14 @@ spec:
       type: string
       jsonPath: ".spec.ref"
       priority: 0
+    - name: Version
+      type: string
+      jsonPath: ".status.version"
+      priority: 0
     - name: Applied
       type: string
       jsonPath: ".status.appliedRevision"
-      priority: 0
+      priority: 1
     - name: URL
       type: string
       jsonPath: ".spec.url"
@@ -101,6 +105,39 @@ spec:
                       name:
                         description: 'The Secret''s name. Required. Allowed: a DNS name: at most 253 of a-z, 0-9 and inner hyphens or dots.'
                         type: string
+              forge:
+                description: Where the repo is hosted. Needed for commit statuses, push hooks, `requireChecks` and Teams' `cd`.
+                type: object
+                properties:
+                  kind:
+                    description: 'Which API it speaks. Required. Allowed: github or gitlab or gitea.'
+                    type: string
+                  apiURL:
+                    description: The root of its API. Defaults to the usual place on the host of `spec.url`.
+                    type: string
+                  repository:
+                    description: 'The config repo''s name there. Defaults to the path of `spec.url`. Allowed: a repository as owner/name.'
+                    type: string
+                  secretRef:
+                    description: A Secret in the product's namespace with `token`, and optionally `webhookSecret` and `ca.crt`. Required.
+                    type: object
+                    properties:
+                      name:
+                        description: 'The Secret''s name. Required. Allowed: a DNS name: at most 253 of a-z, 0-9 and inner hyphens or dots.'
+                        type: string
+                  tagReleases:
+                    description: Tags each release with its version, and publishes its notes.
+                    default: false
+                    type: boolean
+              requireChecks:
+                description: A commit is applied only once the checks of these names have passed on it. Each is 1 to 512 characters on one line, unpadded.
+                type: array
+                items:
+                  type: string
+              trigger:
+                description: 'With `manual`, a commit is applied only by `varroa-gitops promote`. Allowed: automatic or manual.'
+                default: automatic
+                type: string
               suspend:
                 description: Stops syncing from git. Teams are still reconciled.
                 default: false
@@ -167,6 +204,15 @@ spec:
                       type: string
               observedRevision:
                 description: The last commit that was fetched.
+                type: string
+              observedVersion:
+                description: 'Its version: the number of commits that it reaches, a dot, and 12 digits of its id.'
+                type: string
+              releasedRevision:
+                description: The commit that the cluster is kept at. It is behind while a check or a promotion is waited for.
+                type: string
+              version:
+                description: That commit's version.
                 type: string
               appliedRevision:
                 description: The last commit that was applied whole.

@@ -213,6 +213,19 @@ spec:
                           type: array
                           items:
                             type: string
+              cd:
+                description: Lets the CI of some repositories deploy to the Team's namespaces, with the Team's role.
+                type: object
+                properties:
+                  enabled:
+                    description: Turning it off revokes the accounts and removes the secrets.
+                    default: false
+                    type: boolean
+                  repositories:
+                    description: Repositories on the ConfigRepo's forge. Each gets an account, and its token as a CI secret. No repeats. At most 64. Each is a repository as owner/name.
+                    type: array
+                    items:
+                      type: string
           status:
             description: What the controller last saw and did.
             default: {}

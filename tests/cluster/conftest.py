@@ -5,6 +5,7 @@ import pytest
 from gitops.localcluster.binaries import control_plane_binaries
 from gitops.localcluster.control_plane import ControlPlane
 from gitops.localcluster.installation import Installation
+from tests.support.driven import DrivenController
 from tests.support.gitea import Gitea
 from tests.support.platform import Platform
 
@@ -44,3 +45,12 @@ def gitea(tmp_path_factory):
     server = Gitea(tmp_path_factory.mktemp("gitea"))
     yield server
     server.close()
+
+
+@pytest.fixture
+def clock(platform):
+    platform.controller.stop()
+    controller = DrivenController(platform.product.kubeconfigs["controller"])
+    controller.start()
+    yield controller
+    controller.stop()

@@ -48,6 +48,8 @@ def test_a_pipeline_can_wait_for_its_commit(platform):
     broken = platform.push({"teams/bad.yaml": "spec: [oops"})
     assert "teams/bad.yaml:1" in platform.cli("status", "--wait", "--revision", broken, code=1).stdout
     platform.cli("status", "payments", "--wait", "--revision", broken)
+    own = platform.push({"teams/payments.yaml": "spec: [oops"})
+    platform.cli("status", "payments", "--wait", "--revision", own, code=1)
 
 
 def test_a_paused_repo_takes_no_commit_and_its_teams_are_still_repaired(platform):
@@ -76,6 +78,7 @@ def test_a_paused_team_is_neither_changed_nor_repaired_nor_pruned(platform):
     assert platform.team("payments")["spec"]["pipelines"]["standby"] == 0
     assert platform.images() == {"payments-golang": "busybox"}
     assert not platform.api.get("rolebindings", "team-payments/team-payments")
+    assert platform.config_repo().reason == "TeamPaused"
     platform.cli("resume", "payments")
     eventually(lambda: platform.images() == {"payments-go": "new"})
     assert platform.api.get("rolebindings", "team-payments/team-payments")
@@ -91,6 +94,11 @@ def test_pinning_rolls_back_to_an_old_commit_or_an_annotated_tag(platform):
     for arguments, image in [(["pin", old], "old"), (["pin", "v1"], "tagged"), (["unpin"], "head")]:
         platform.cli(*arguments)
         eventually(lambda image=image: platform.images() == {"payments-go": image})
+    platform.connect(pin="no-such-tag")
+    assert platform.sync().reason == "SourceUnavailable"
+    platform.api.patch("teams", "payments", {"spec": {"roleRef": "admin"}})
+    eventually(lambda: platform.team("payments")["spec"]["roleRef"] == "developer")
+    assert "another controller" in platform.cli("controller", "--once", code=2).stderr
     assert "must be a branch" in platform.cli("pin", "--", "--upload-pack=id", code=2).stderr
 
 

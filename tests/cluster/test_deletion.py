@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.repos import CELL, bundle, cell, pipelines, team, tenant
+from tests.support.repos import CELL, bundle, cell, pipelines, settings, team, tenant
 from tests.support.waiting import eventually
 
 OTHERS = {f"teams/{name}.yaml": team(name) for name in ("one", "two")}
@@ -44,10 +44,51 @@ def test_five_teams_or_half_go_unasked_and_six_do_not(platform):
     platform.push(teams(range(15)))
     platform.push(dict.fromkeys(teams(range(6))))
     assert len(platform.team_names) == 15
-    platform.push(teams([5]))
+    platform.push(teams(range(6)))
+    platform.push(dict.fromkeys(teams(range(5))))
     assert len(platform.team_names) == 10
     platform.push(dict.fromkeys(teams(range(5, 10))))
     assert len(platform.team_names) == 5
+
+
+def test_no_later_or_new_team_dilutes_a_hold(platform):
+    platform.push(teams(range(4)))
+    platform.push(dict.fromkeys(teams(range(4))), teams(range(4, 10)))
+    assert len(platform.team_names) == 10
+    platform.push({"broken.yaml": "a: ["}, teams([0]))
+    platform.controller.stop()
+    platform.start_controller()
+    platform.push({"broken.yaml": None}, teams([10]))
+    assert platform.config_repo().status["heldDeletions"] == ["Team t01", "Team t02", "Team t03"]
+    assert len(platform.team_names) == 11
+
+
+def test_a_team_renamed_with_a_typo_is_not_lost(platform):
+    platform.push(CELL, tenant(), OTHERS)
+    before = platform.generated("payments")
+    platform.push(
+        dict.fromkeys(tenant()), {"teams/pay.yaml": team("pay", namespaces=["team-payments"], displayNam="x")}
+    )
+    assert (platform.generated("payments"), platform.team("payments").is_ready) == (before, True)
+    platform.push({"teams/pay.yaml": team("pay", namespaces=["team-payments"])})
+    eventually(lambda: platform.team_names == ["one", "pay", "two"] and platform.team("pay").is_ready)
+
+
+def test_settings_that_are_broken_or_removed_widen_nobodys_rights(platform):
+    narrow = {"roles": {"developer": "view"}}
+    platform.push(OTHERS, {"s.yaml": settings(**narrow)})
+    broken = settings(**narrow, protectedNamespaces=["vault"], retenton={})
+    platform.push(
+        {
+            "s.yaml": broken,
+            "v.yaml": team("v", namespaces=["vault"]),
+            "teams/one.yaml": team("one", members=["x"]),
+        }
+    )
+    assert (platform.team_names, platform.team("one")["spec"]["members"]) == (["one", "two"], ["x"])
+    platform.push({"s.yaml": None, "v.yaml": None})
+    assert platform.config_repo().status["heldDeletions"] == ["PlatformSettings default"]
+    assert not platform.api.can("one-group", "create", "pods", "team-one")
 
 
 def test_a_held_team_keeps_its_bundle_and_a_cell_with_tenants_is_held_too(platform):

@@ -23,14 +23,6 @@ def version(image):
     return {TEMPLATES: jenkins([template("go", image)])}
 
 
-def put_secret(platform, key, data, **metadata):
-    namespace, name = key.split("/")
-    platform.api.delete("secrets", key)
-    platform.api.create(
-        "secrets", {"metadata": {"name": name, "namespace": namespace} | metadata, "stringData": data}
-    )
-
-
 @pytest.fixture
 def tarpit():
     with contextlib.closing(Tarpit()) as server:
@@ -116,18 +108,18 @@ def test_a_private_repo_over_https_and_no_secret_in_any_output(platform, gitea):
     marker, name = "MARKER-7f3a", gitea.create_repo()
     platform.repo.commit(CELL, tenant())
     gitea.push(platform.repo, name)
-    put_secret(
-        platform, "varroa-system/git", {"username": USER, "password": marker, "ca.crt": gitea.authority}
+    platform.put_secret(
+        "varroa-system/git", {"username": USER, "password": marker, "ca.crt": gitea.authority}
     )
     platform.connect(f"{gitea.url}/{name}.git", secretRef={"name": "git"})
     assert platform.sync().reason == "SourceUnavailable"
     outputs = [platform.cli("status", code=1).stdout]
 
-    put_secret(platform, "varroa-system/git", {"token": gitea.token + "\n", "ca.crt": gitea.authority})
+    platform.put_secret("varroa-system/git", {"token": gitea.token + "\n", "ca.crt": gitea.authority})
     assert platform.sync().is_ready
     annotations = {"varroa.dev/credential-id": "x", "varroa.dev/credential-kind": "usernamePassword"}
     labels = {"varroa.dev/tenant-credential": "true"}
-    put_secret(platform, "team-payments/bad", {"password": marker}, labels=labels, annotations=annotations)
+    platform.put_secret("team-payments/bad", {"password": marker}, labels=labels, annotations=annotations)
     leaks = {
         "secret.yaml": f"apiVersion: v1\nkind: Secret\nstringData: {{a: {marker}}}",
         "bad.yaml": f"a: {marker}: b",
@@ -169,10 +161,10 @@ def test_a_private_repo_over_ssh_needs_the_right_host_key(platform, gitea):
         ({"identity": private}, "known_hosts"),
         ({"identity": private, "known_hosts": impostor}, "Host key verification failed"),
     ]:
-        put_secret(platform, "varroa-system/git", data)
+        platform.put_secret("varroa-system/git", data)
         assert complaint in platform.sync().message
     assert platform.team_names == []
-    put_secret(platform, "varroa-system/git", {"identity": private.strip(), "known_hosts": gitea.known_hosts})
+    platform.put_secret("varroa-system/git", {"identity": private.strip(), "known_hosts": gitea.known_hosts})
     assert (platform.sync().is_ready, platform.team_names) == (True, ["payments"])
 
 
@@ -192,7 +184,7 @@ def test_a_bundle_from_a_tenants_own_repo_is_polled_with_its_own_secret(platform
     platform.push(CELL, tenant("payments"), tenant("search"), remote)
     assert platform.team("payments").reason == "HostNotAllowed"
 
-    put_secret(platform, "team-payments/their-git", {"password": gitea.token, "ca.crt": gitea.authority})
+    platform.put_secret("team-payments/their-git", {"password": gitea.token, "ca.crt": gitea.authority})
     platform.push({"s.yaml": settings(allowedBundleHosts=["127.0.0.1"])})
     eventually(lambda: platform.images() == {"payments-go": "first"})
     eventually(lambda: "there is no Secret team-search/their-git" in platform.team("search").message)
@@ -260,7 +252,7 @@ def test_only_a_commit_signed_by_a_trusted_key_is_applied(platform, kind):
             )
 
     with signing_key(kind) as trusted, signing_key(kind) as other:
-        put_secret(platform, "varroa-system/signers", trusted[2])
+        platform.put_secret("varroa-system/signers", trusted[2])
         commit("signed", trusted)
         platform.connect(verify={"secretRef": {"name": "signers"}})
         assert platform.sync().is_ready

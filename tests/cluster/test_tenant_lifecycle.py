@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 import pytest
 
 from tests.support.api import Api
-from tests.support.driven import DrivenController
 from tests.support.repos import CELL, FIXTURES, bundle, cell, pipelines, settings, team, template, tenant
 from tests.support.waiting import eventually
 
@@ -15,15 +14,6 @@ OTHERS = {f"teams/{name}.yaml": team(name) for name in ("one", "two")}
 SECOND_CELL = {"cells/lts-2.yaml": cell("lts-2")}
 EVACUATE = {"cells/lts-1.yaml": cell(evacuate=True)}
 STUCK = {"finalizers": ["example.com/stuck"]}
-
-
-@pytest.fixture
-def clock(platform):
-    platform.controller.stop()
-    controller = DrivenController(platform.product.kubeconfigs["controller"])
-    controller.start()
-    yield controller
-    controller.stop()
 
 
 def heard_of_pods(platform, clock):
@@ -86,18 +76,45 @@ def test_a_moving_tenant_is_written_to_its_new_cell_first_and_keeps_the_old_unti
     assert cells_with_files(platform) == ["lts-2"]
 
 
-def test_a_tenant_stays_on_its_old_cell_while_the_new_one_cannot_be_written(platform):
+@pytest.mark.parametrize("kind", ["configmaps", "secrets"])
+def test_a_tenant_stays_on_its_old_cell_while_the_new_one_cannot_be_written(platform, kind):
     platform.push(CELL, tenant())
-    platform.api.create(
-        "configmaps", {"metadata": {"name": "varroa-tenant-payments.lts-2", "namespace": "jenkins"}}
-    )
+    platform.api.create(kind, {"metadata": {"name": "varroa-tenant-payments.lts-2", "namespace": "jenkins"}})
     platform.push(EVACUATE, SECOND_CELL)
-    assert (platform.team("payments").reason, platform.images(cell="lts-1")) == (
-        "ObjectNotOurs",
+    assert platform.team("payments").reason == "ObjectNotOurs"
+    assert platform.images(cell="lts-1") == {"payments-golang": "busybox"}
+    assert platform.secrets(cell="lts-1")
+    platform.api.delete(kind, "jenkins/varroa-tenant-payments.lts-2")
+    eventually(lambda: cells_with_files(platform) == ["lts-2"])
+
+
+def test_a_credential_leaves_a_cell_that_is_invalid_and_a_tenant_that_has_no_agent_namespace(platform):
+    def add_credential():
+        annotations = {"varroa.dev/credential-id": "x", "varroa.dev/credential-kind": "secretText"}
+        metadata = {"name": "x", "namespace": "team-payments", "annotations": annotations}
+        metadata["labels"] = {"varroa.dev/tenant-credential": "true"}
+        platform.api.create("secrets", {"metadata": metadata, "stringData": {"secret": "s"}})
+        eventually(lambda: platform.secrets()[1])
+
+    platform.push(CELL, tenant())
+    add_credential()
+    platform.push({"s.yaml": settings(deployableNamespaces=["jenkin"])})
+    assert (platform.team("payments").reason, platform.images()) == (
+        "CellUnusable",
         {"payments-golang": "busybox"},
     )
-    platform.api.delete("configmaps", "jenkins/varroa-tenant-payments.lts-2")
-    eventually(lambda: cells_with_files(platform) == ["lts-2"])
+    platform.api.delete("secrets", "team-payments/x")
+    eventually(lambda: platform.secrets()[1] == {})
+
+    add_credential()
+    moved = team(
+        "payments",
+        namespaces=["not-made"],
+        provisionNamespaces=False,
+        pipelines=pipelines("x", agentNamespace="not-made"),
+    )
+    platform.push({"s.yaml": settings(), "teams/payments.yaml": moved})
+    assert platform.secrets() == (None, {})
 
 
 def test_a_drain_lasts_an_hour_at_most(platform, clock):

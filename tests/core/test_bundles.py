@@ -155,7 +155,10 @@ def test_an_input_from_another_repository_is_not_checked_and_does_not_fail():
 
 def test_a_bundle_that_no_team_uses_is_checked_too():
     result = lifted([{"name": "default"}], {"teams/payments.yaml": None})
-    assert [(d.code, d.team) for d in result.diagnostics] == [("PodTemplateSkipped", None)]
+    assert [(d.code, d.team) for d in result.diagnostics] == [
+        ("PodTemplateSkipped", None),
+        ("NamespaceMissing", None),
+    ]
 
 
 def test_a_duplicate_key_warns_and_the_last_wins():

@@ -180,7 +180,10 @@ def test_a_bundle_may_come_only_over_https_or_ssh_and_its_url_is_never_quoted(ur
 def test_a_bundle_may_come_only_from_allowed_hosts():
     files = {"b.yaml": bundle("a", {"gitSource": {"repoURL": "git@other.example.com:a/ci.git"}})}
     assert Offline(files, present=Present(config_host="git.example.com")).codes == ["HostNotAllowed"]
-    assert Offline(files, present=Present(config_host="other.example.com")).codes == ["BundleNotChecked"]
+    assert Offline(files, present=Present(config_host="other.example.com")).codes == [
+        "NamespaceMissing",
+        "BundleNotChecked",
+    ]
     assert Offline(files, {"s.yaml": settings(allowedBundleHosts=["git.example.com"])}).codes == [
         "HostNotAllowed"
     ]

@@ -1,16 +1,21 @@
 """A real Gitea on loopback, over HTTPS and SSH."""
 
 import base64
+import contextlib
+import hashlib
 import json
 import os
 import secrets
+import sqlite3
 import ssl
 import subprocess
 import urllib.request
 from datetime import UTC, datetime, timedelta
 
+from cryptography.hazmat.decrepit.ciphers.modes import CFB
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 
 from gitops.localcluster.binaries import conda_programs
 from gitops.localcluster.processes import Process, answers, clean_environment, free_port
@@ -40,11 +45,15 @@ SSH_SERVER_HOST_KEYS = {folder}/host-key
 SSH_ROOT_PATH = {folder}/ssh
 [database]
 DB_TYPE = sqlite3
+PATH = {folder}/gitea.db
 [security]
 INSTALL_LOCK = true
+SECRET_KEY = for-the-tests
 PASSWORD_HASH_ALGO = pbkdf2_v1
 [webhook]
 ALLOWED_HOST_LIST = loopback
+[queue]
+TYPE = channel
 [cron]
 ENABLED = false
 [cron.update_checker]
@@ -62,6 +71,12 @@ def ssh_key_pair():
     return private.decode(), key.public_key().public_bytes(
         serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
     ).decode()
+
+
+def _decrypted(data):
+    """Gitea stores the base64 of a value under AES-CFB, with the hash of its SECRET_KEY as the key."""
+    cipher = Cipher(algorithms.AES(hashlib.sha256(b"for-the-tests").digest()), CFB(data[:16]))
+    return base64.b64decode(cipher.decryptor().update(data[16:])).decode()
 
 
 class Gitea:
@@ -120,6 +135,15 @@ class Gitea:
         return self.call("POST", "/user/repos", {"name": f"repo-{secrets.token_hex(4)}", "private": True})[
             "full_name"
         ]
+
+    def secrets(self, name):
+        """A repository's CI secrets. The API never gives them back, so this reads the database."""
+        repo_id = self.call("GET", f"/repos/{name}")["id"]
+        with contextlib.closing(
+            sqlite3.connect(f"file:{self.folder}/gitea.db?mode=ro", uri=True)
+        ) as database:
+            rows = database.execute("SELECT name, data FROM secret WHERE repo_id = ?", [repo_id]).fetchall()
+        return {secret: _decrypted(bytes.fromhex(data)) for secret, data in rows}
 
     def push(self, repo, name, refspec="main"):
         url = f"https://{USER}:{self.token}@127.0.0.1:{self.port}/{name}.git"

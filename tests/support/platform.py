@@ -136,8 +136,16 @@ class Platform:
         self.api.patch(
             "configrepos", "default", {"metadata": {"annotations": {"varroa.dev/sync-requested": request}}}
         )
-        eventually(lambda: self.config_repo().status.get("lastHandledSync") == request)
-        return self.config_repo()
+
+        def is_handled():
+            repo = self.config_repo()
+            return (
+                repo.status.get("lastHandledSync")
+                == repo["metadata"]["annotations"]["varroa.dev/sync-requested"]
+                and repo
+            )
+
+        return eventually(is_handled)
 
     def kubectl(self, *arguments, stdin=None, ok=True):
         result = self.plane.kubectl(*arguments, stdin=stdin)
@@ -151,6 +159,13 @@ class Platform:
         result = self.product.run(*arguments)
         assert result.returncode == code, result.stderr + result.stdout
         return result
+
+    def put_secret(self, key, data, **metadata):
+        namespace, name = key.split("/")
+        self.api.delete("secrets", key)
+        self.api.create(
+            "secrets", {"metadata": {"name": name, "namespace": namespace} | metadata, "stringData": data}
+        )
 
     def seen(self, plural, key):
         obj = self.api.get(plural, key)
@@ -205,9 +220,10 @@ class Platform:
         """The cloud's token, and the folder's credentials by id."""
         [data] = self.seen("secrets", f"jenkins/varroa-tenant-{team}.{cell}")["data"].values()
         jcasc = yaml.safe_load(base64.b64decode(data))
-        [cloud] = jcasc["credentials"]["system"]["domainCredentials"][0]["credentials"]
+        domains = jcasc["credentials"]["system"]["domainCredentials"]
+        token = domains[0]["credentials"][0]["string"]["secret"] if domains else None
         encoded = re.search(r"def encoded = \['(.*)'\]", jcasc["jobs"][0]["script"])[1]
-        return cloud["string"]["secret"], {each["id"]: each for each in json.loads(base64.b64decode(encoded))}
+        return token, {each["id"]: each for each in json.loads(base64.b64decode(encoded))}
 
     def events(self, obj):
         found = [

@@ -5,21 +5,14 @@ from typing import Any
 
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, child, did_you_mean, quote
-from gitops.model import constraints, names
+from gitops.model import constraints
 from gitops.model.base import Model, Resource
 from gitops.model.constraints import AtMost, OneOf, Required, Unique, ValueConstraint
-
-_NAME_FORMATS = {
-    "ComposedBundle": constraints.DNS_SUBDOMAIN,
-    "PlatformSettings": OneOf((names.SINGLETON,)),
-    "ConfigRepo": OneOf((names.SINGLETON,)),
-}
 
 
 def metadata_is_valid(resource: Resource) -> Iterator[Diagnostic]:
     metadata = resource.metadata
-    name_format: Any = _NAME_FORMATS.get(type(resource).__name__, constraints.DNS_LABEL)
-    yield from _check(metadata.name, "metadata.name", [Required(), name_format])
+    yield from _check(metadata.name, "metadata.name", [Required(), resource.name_format])
     if resource.namespaced:
         yield from _check(metadata.namespace, "metadata.namespace", [Required(), constraints.DNS_LABEL])
     for key, value in metadata.labels.items():

@@ -1,7 +1,6 @@
 """Rules of the kinds that the platform team writes: Cell, ComposedBundle, PlatformSettings, ConfigRepo."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, child, did_you_mean, quote, some
@@ -11,17 +10,14 @@ from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.config_repo import ConfigRepo
+from gitops.model.constraints import HTTP_URL
 from gitops.model.git_urls import parse_git_url
 from gitops.model.settings import PlatformSettings
 
-_JENKINS_URL = re.compile(
-    r"https?://(?:[A-Za-z0-9][\w.-]*|\[[0-9A-Fa-f:]+\])(?::[0-9]{1,5})?(?:/[\w.~%/-]*)?"
-)
-
 
 def cell_is_addressable(cell: Cell) -> Iterator[Diagnostic]:
-    if cell.spec.jenkins_url and not _JENKINS_URL.fullmatch(cell.spec.jenkins_url):
-        message = "must be an http or https URL with no credentials or query"
+    if cell.spec.jenkins_url and not HTTP_URL.accepts(cell.spec.jenkins_url):
+        message = f"must be {HTTP_URL.allowed}"
         yield Diagnostic(
             Code.INVALID_VALUE, message, "spec.jenkinsUrl", "as in http://jenkins.jenkins.svc:8080"
         )
@@ -82,6 +78,14 @@ def hosts_are_allowed(bundle: ComposedBundle, facts: Facts) -> Iterator[Diagnost
             )
 
 
+def bundle_is_in_a_teams_namespace(bundle: ComposedBundle, claimed: Collection[str]) -> Iterator[Diagnostic]:
+    if (namespace := bundle.metadata.namespace) not in claimed:
+        message = f"no Team lists the namespace {quote(namespace)}, and the sync will wait for it to exist"
+        yield Diagnostic(
+            Code.NAMESPACE_MISSING, message, "metadata.namespace", did_you_mean(namespace, claimed)
+        )
+
+
 def admins_are_not_system(settings: PlatformSettings) -> Iterator[Diagnostic]:
     yield from subjects_are_not_system(settings.spec.jenkins_admins, "spec.jenkinsAdmins")
 
@@ -96,6 +100,20 @@ def home_is_not_deployable(settings: PlatformSettings, facts: Facts) -> Iterator
 def repo_url_is_usable(repo: ConfigRepo) -> Iterator[Diagnostic]:
     if repo.spec.url:
         yield from _git_url(repo.spec.url, "spec.url", ("https", "ssh", "file"))
+
+
+def forge_is_known(repo: ConfigRepo) -> Iterator[Diagnostic]:
+    forge, url = repo.spec.forge, parse_git_url(repo.spec.url)
+    if repo.spec.require_checks and not forge:
+        yield Diagnostic(Code.FIELD_REQUIRED, "is required with requireChecks", "spec.forge")
+    if forge and forge.api_url is not None and not HTTP_URL.accepts(forge.api_url):
+        yield Diagnostic(Code.INVALID_VALUE, f"must be {HTTP_URL.allowed}", "spec.forge.apiURL")
+    if forge and url and not url.host:
+        for field, value in (("apiURL", forge.api_url), ("repository", forge.repository)):
+            if value is None:
+                yield Diagnostic(
+                    Code.FIELD_REQUIRED, "is required when spec.url is a path", f"spec.forge.{field}"
+                )
 
 
 def _git_url(text: str, field: str, schemes: tuple[str, ...]) -> Iterator[Diagnostic]:

@@ -80,7 +80,13 @@ def exports_name_a_job_or_locks(team: Team) -> Iterator[Diagnostic]:
             yield Diagnostic(Code.EXACTLY_ONE_OF, "sets neither job nor locks", field, "set one of them")
 
 
+def delivery_names_a_repository(team: Team) -> Iterator[Diagnostic]:
+    if team.spec.cd and team.spec.cd.enabled and not team.spec.cd.repositories:
+        yield Diagnostic(Code.FIELD_REQUIRED, "must not be empty when cd is enabled", "spec.cd.repositories")
+
+
 RULES = (
+    delivery_names_a_repository,
     tenant_name_is_usable,
     people_are_not_system,
     pipelines_stay_in_own_namespaces,

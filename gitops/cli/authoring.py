@@ -1,0 +1,140 @@
+"""`schema` and `add team`: help with writing a config repo."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gitops.cli import reports
+from gitops.cli.exits import FOUND_ERRORS, give_up
+from gitops.cli.offline import write_new
+from gitops.core.diagnostics import did_you_mean, errors, quote, some
+from gitops.model import names
+from gitops.model.base import Json
+from gitops.model.constraints import DNS_LABEL
+
+app = typer.Typer()
+add = typer.Typer(no_args_is_help=True, help="Write something new into a config repo.")
+app.add_typer(add, name="add")
+
+_JENKINS_FILE = """\
+# Only pod templates are read from this file. One with the label "go" is asked for
+# with: agent {{ label '{team}-go' }}
+jenkins:
+  clouds:
+    - kubernetes:
+        templates: []
+"""
+
+
+@app.command()
+def schema(
+    kind: Annotated[str | None, typer.Argument(metavar="[KIND]", help="Only this kind.")] = None,
+) -> None:
+    """Print JSON Schema for the manifests, for an editor."""
+    from gitops.model.json_schema import json_schema
+    from gitops.model.kinds import KINDS
+
+    chosen = [model for name, model in KINDS.items() if kind is None or kind.lower() == name.lower()]
+    if not chosen:
+        give_up(f"there is no kind {quote(kind)}", did_you_mean(str(kind), KINDS) or some(list(KINDS)))
+    print(json.dumps(json_schema(chosen), indent=2))
+
+
+@add.command()
+def team(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The Team's name.")],
+    repo: Annotated[Path, typer.Option(metavar="DIR", help="The config repo.")] = Path(),
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A group that belongs to it. Repeatable.")
+    ] = None,
+    user: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A user who does. Repeatable.")
+    ] = None,
+    namespace: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Defaults to team-NAME. Repeatable.")
+    ] = None,
+    role: Annotated[str | None, typer.Option(metavar="ROLE", help="Defaults to developer.")] = None,
+    display_name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The name that people see.")
+    ] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Defaults to the one that the repo's cells have.")
+    ] = None,
+    item: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A catalog item for its bundle. Repeatable.")
+    ] = None,
+    pipelines: Annotated[bool, typer.Option(help="Whether it is a Jenkins tenant, with a bundle.")] = True,
+) -> None:
+    """Write a new Team and its bundle. Nothing is written unless they pass `check`."""
+    from gitops.cli.working_tree import snapshot_of
+    from gitops.core.preview import preview
+    from gitops.core.repo_facts import Present
+    from gitops.core.repository import read_repository
+    from gitops.model.cell import Cell
+    from gitops.model.snapshot import Snapshot
+
+    if not DNS_LABEL.accepts(name):
+        give_up(f"{quote(name)} must be {DNS_LABEL.allowed}")
+    existing = snapshot_of(repo)
+    repository = read_repository(existing)
+    if found := repository.manifests.get(("Team", name)):
+        give_up(f"Team {quote(name)} is already in {found.origin.file}")
+    profiles = sorted({cell.spec.profile for cell, _ in repository.of_kind(Cell)})
+    if pipelines and profile is None and len(profiles) != 1:
+        give_up("name the cells' profile with --profile, or pass --no-pipelines", some(profiles))
+
+    subjects = [
+        {"kind": kind, "name": each}
+        for kind, given in (("Group", group), ("User", user))
+        for each in given or []
+    ]
+    spec: Json = {
+        "displayName": display_name,
+        "subjects": subjects,
+        "namespaces": namespace or [f"team-{name}"],
+    }
+    spec = {
+        key: value for key, value in (spec | {"provisionNamespaces": True, "roleRef": role}).items() if value
+    }
+    files = _files(name, spec, (profile or profiles[0]) if pipelines else None, item or [])
+    found_after = preview(read_repository(Snapshot({**existing.files, **files})), {}, Present()).diagnostics
+    reports.print_text(diagnostics := [each for each in found_after if each.team == name], sys.stderr)
+    if errors(diagnostics):
+        give_up("nothing was written", code=FOUND_ERRORS)
+    write_new(repo, files)
+
+
+def _files(name: str, spec: Json, profile: str | None, items: list[str]) -> dict[str, bytes]:
+    from gitops.core.yaml_writer import write_yaml
+
+    manifests = [{"apiVersion": names.API_VERSION, "kind": "Team", "metadata": {"name": name}, "spec": spec}]
+    files = {}
+    if profile is not None:
+        home, bundle, folder = spec["namespaces"][0], f"{name}-pipelines", f"bundles/{name}"
+        spec["pipelines"] = {
+            "profile": profile,
+            "agentNamespace": home,
+            "composedBundleRef": {"name": bundle},
+        }
+        inputs = [{"gitSource": {"path": folder}}, *({"itemRef": {"name": each}} for each in items)]
+        metadata = {"name": bundle, "namespace": home}
+        manifests.append(
+            {
+                "apiVersion": names.API_VERSION,
+                "kind": "ComposedBundle",
+                "metadata": metadata,
+                "spec": {"inputs": inputs},
+            }
+        )
+        files = {
+            f"{folder}/bundle.yaml": "jcasc: [jenkins.yaml]\nvariables: [variables.yaml]\njobs: [jobs.yaml]\n",
+            f"{folder}/jenkins.yaml": _JENKINS_FILE.format(team=name),
+            f"{folder}/variables.yaml": "# Values for ${name} in templates and jobs. Never a secret.\n",
+            f"{folder}/jobs.yaml": "# A list of jobs, each with a name and a repoURL, and optionally a branch.\n",
+        }
+    return {
+        path: text.encode() for path, text in ({f"teams/{name}.yaml": write_yaml(*manifests)} | files).items()
+    }

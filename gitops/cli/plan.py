@@ -1,0 +1,111 @@
+"""`plan`."""
+
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
+from gitops.cli.offline import Fetch, Folder
+from gitops.cli.options import Namespace
+from gitops.core.diagnostics import count, did_you_mean, quote
+from gitops.model import names
+
+if TYPE_CHECKING:
+    from gitops.core.plan import Plan
+
+app = typer.Typer()
+
+_PANEL = "For --comment. In CI each is found from the environment"
+
+
+class PlanFormat(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+class ForgeKind(StrEnum):
+    GITHUB = "github"
+    GITLAB = "gitlab"
+    GITEA = "gitea"
+
+
+@app.command()
+def plan(
+    base: Annotated[str, typer.Option(metavar="REF", help="The commit that the cluster has.")],
+    folder: Folder = Path(),
+    head: Annotated[str | None, typer.Option(metavar="REF", help="Defaults to the working tree.")] = None,
+    format: Annotated[PlanFormat, typer.Option(help="How to print it.")] = PlanFormat.TEXT,
+    as_team: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Fail on a change that this Team may not make by itself."),
+    ] = None,
+    comment: Annotated[
+        bool, typer.Option("--comment", help="Keep the plan in one comment on the pull request.")
+    ] = False,
+    forge: Annotated[ForgeKind | None, typer.Option(help="Which API.", rich_help_panel=_PANEL)] = None,
+    api_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Its root.", rich_help_panel=_PANEL)
+    ] = None,
+    repository: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="The repo.", rich_help_panel=_PANEL)
+    ] = None,
+    pull_request: Annotated[
+        int | None, typer.Option(metavar="N", help="Its number.", rich_help_panel=_PANEL)
+    ] = None,
+    fetch: Fetch = False,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Show what a change would do, with no cluster. Only a new error fails it."""
+    from gitops.cli import plan_reports
+    from gitops.source.errors import SourceError
+
+    try:
+        result = _plan(folder, base, head, as_team, namespace, fetch=fetch)
+    except SourceError as error:
+        give_up(str(error))
+    formats = {
+        "text": plan_reports.as_text,
+        "markdown": plan_reports.as_markdown,
+        "json": plan_reports.as_json,
+    }
+    print(formats[format](result))
+    if comment:
+        from gitops.cli.pull_requests import find_pull_request, keep_comment
+
+        target = find_pull_request(os.environ, folder, forge, api_url, repository, pull_request)
+        keep_comment(target, plan_reports.as_markdown(result))
+        print(f"the plan is in a comment on pull request {target.number}", file=sys.stderr)
+    raise typer.Exit(FOUND_ERRORS if result.fails else FINE)
+
+
+def _plan(
+    folder: Path, base: str, head: str | None, as_team: str | None, home: str, *, fetch: bool
+) -> "Plan":
+    from gitops.cli.working_tree import fetch_remotes, present_of, snapshot_of
+    from gitops.core import plan as planning
+    from gitops.core.repository import read_repository
+    from gitops.core.team_scope import beyond_team
+    from gitops.source.checkout import Checkout
+
+    checkout = Checkout(folder)
+    base, head = checkout.commit(base), head and checkout.commit(head)
+    before = read_repository(checkout.snapshot(base, may_be_absent=True))
+    after = read_repository(checkout.snapshot(head) if head else snapshot_of(folder))
+    present = present_of(folder, home, fetch=fetch)
+    result = planning.plan(before, after, fetch_remotes([before, after], present) if fetch else {}, present)
+    if missing := checkout.commits_missing(base, head):
+        result.notes.insert(
+            0,
+            f"The head lacks {count(missing, 'commit')} of the base, shown here as undone. A merge keeps them.",
+        )
+    if as_team is not None:
+        if as_team not in result.base.teams:
+            give_up(f"the base has no Team {quote(as_team)}", did_you_mean(as_team, result.base.teams))
+        beyond = beyond_team(result, as_team, checkout.changed_paths(base, head))
+        result.diagnostics[:0] = [(planning.NEW, fault) for fault in beyond]
+    return result

@@ -1,0 +1,93 @@
+"""`promote` and `history`."""
+
+import json
+import uuid
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gitops.cli.exits import FOUND_ERRORS, give_up
+from gitops.cli.options import Context, Kubeconfig, Namespace
+from gitops.cli.status import StatusFormat
+from gitops.core.diagnostics import printable, quote, some
+from gitops.model import names
+from gitops.model.constraints import GIT_REF
+
+if TYPE_CHECKING:
+    from gitops.kube.client import Client
+
+app = typer.Typer()
+
+
+@app.command()
+def promote(
+    ref: Annotated[
+        str | None, typer.Argument(metavar="[REF]", help="Defaults to the ConfigRepo's ref, as it is now.")
+    ] = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Release a commit, when the trigger is manual. It still has to pass the required checks."""
+    from gitops.cli.cluster_access import connected_repo, run_against_cluster
+    from gitops.cluster.apis import CONFIG_REPO
+
+    if ref is not None and not GIT_REF.accepts(ref):
+        give_up(f"{quote(ref)} must be {GIT_REF.allowed}")
+
+    async def work(client: "Client") -> None:
+        spec = (await connected_repo(client))["spec"]
+        if spec["trigger"] != "manual":
+            give_up(
+                "every commit is released by itself",
+                "set the ConfigRepo's spec.trigger to manual",
+                FOUND_ERRORS,
+            )
+        if spec.get("pin") or spec["suspend"]:
+            give_up("the sync is pinned or paused", "run varroa-gitops unpin or resume first", FOUND_ERRORS)
+        annotations = {names.PROMOTE_ANNOTATION: ref or spec["ref"], names.SYNC_ANNOTATION: uuid.uuid4().hex}
+        await client.patch(CONFIG_REPO, names.SINGLETON, {"metadata": {"annotations": annotations}})
+        print(f"promoted {ref or spec['ref']}\n\nNext: varroa-gitops sync --wait")
+
+    run_against_cluster(work, kubeconfig, context)
+
+
+@app.command()
+def history(
+    team: Annotated[
+        str | None, typer.Argument(metavar="[TEAM]", help="Only the releases that changed it.")
+    ] = None,
+    format: Annotated[StatusFormat, typer.Option(help="How to print it.")] = StatusFormat.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """List the last 100 releases, newest first."""
+    from gitops.cli.cluster_access import run_against_cluster
+    from gitops.cluster.stored_content import unpack
+    from gitops.core.releases import History
+    from gitops.kube.apis import CONFIG_MAP
+
+    stored = run_against_cluster(
+        lambda client: client.get(CONFIG_MAP, f"{namespace}/{names.RELEASES}"), kubeconfig, context
+    )
+    if (found := unpack(History, stored) if stored else History()) is None:
+        give_up(f"the ConfigMap {namespace}/{names.RELEASES} is damaged")
+    releases = [each for each in found.releases if team is None or f"Team {team}" in each.changes]
+    if format is StatusFormat.JSON:
+        print(
+            json.dumps({"releases": [each.model_dump(exclude={"wants_tag"}) for each in releases]}, indent=2)
+        )
+        return
+    for release in releases:
+        print(printable(f"{release.version}  {release.released}  {release.author}: {release.subject}"))
+        for action in ("removed", "added", "changed"):
+            shown = [
+                title
+                for title, done in release.changes.items()
+                if done == action and (not team or title == f"Team {team}")
+            ]
+            if shown:
+                print(f"  {action}: {some(shown, 20)}")
+    if not releases:
+        print(f"no release has changed Team {quote(team)}" if team else "there is no release yet")

@@ -1,0 +1,140 @@
+"""Keeping a short-lived token in the CI secrets of each repository in a Team's `cd`.
+
+The Team reconciler makes and deletes the accounts, which is what grants and revokes. This only
+talks to the forge, from a queue of its own.
+"""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from pydantic import Field
+
+from gitops.cluster import stored_content
+from gitops.controller.children import Children
+from gitops.controller.context import Context
+from gitops.controller.forge_link import open_forge
+from gitops.core.codes import Code
+from gitops.core.content import Packed
+from gitops.core.diagnostics import Diagnostic, quote
+from gitops.forge.http import ForgeError
+from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of
+from gitops.kube.secrets import request_token
+from gitops.kube.workqueue import WorkQueue
+from gitops.model import names
+from gitops.model.base import Model
+
+TOKEN_LIFE = timedelta(hours=4)
+
+
+class Pushed(Model):
+    account_uid: str = ""
+    renew_at: datetime | None = None
+
+
+class Record(Packed):
+    """Where a Team's secrets may be. It outlives the Team, so that they are removed after an outage too."""
+
+    repositories: dict[str, Pushed] = Field(default={})
+
+
+class DeployTokens:
+    def __init__(self, context: Context, children: Children, on_change: Callable[[str], None]) -> None:
+        self._context, self._children, self._on_change = context, children, on_change
+        self._records = children.caches["ConfigMap"]
+        self._alarms: dict[str, datetime] = {}
+        self.queue = WorkQueue("cd", self._reconcile, workers=2)
+        context.state.caches["Team"].on_change(self._team_changed)
+        context.state.caches["ConfigRepo"].on_change(self._repo_changed)
+        children.caches["ServiceAccount"].on_change(self._related_changed)
+        self._records.on_change(self._related_changed)
+
+    def wake_due(self) -> None:
+        now = self._context.clock.now()
+        self.queue.add_all(name for name, moment in self._alarms.items() if moment <= now)
+
+    def _team_changed(self, old: Json | None, new: Json | None) -> None:
+        self.queue.add_all(key_of(team) for team in (old, new) if team and "cd" in team["spec"])
+
+    def _repo_changed(self, old: Json | None, new: Json | None) -> None:
+        if (old or {}).get("spec") != (new or {}).get("spec"):
+            self.queue.add_all(list(self.queue.failures))
+
+    def _related_changed(self, old: Json | None, new: Json | None) -> None:
+        for obj in filter(None, (old, new)):
+            if team := labels_of(obj).get(names.DEPLOY_RECORD_LABEL):
+                self.queue.add(team)
+            elif names.REPOSITORY_ANNOTATION in annotations_of(obj):
+                self.queue.add(labels_of(obj).get(names.TEAM_LABEL, ""))
+
+    async def _reconcile(self, name: str) -> None:
+        state, now = self._context.state, self._context.clock.now()
+        live, found = state.caches["Team"].get(name), state.teams.get(name)
+        # From the spec and not the accounts' annotations, which the Team's developers can edit.
+        wanted = found[0].spec.deploying_repositories if live and found and not is_terminating(live) else []
+        owned = {
+            each["metadata"]["name"]: each
+            for each in self._children.of(f"Team {name}")
+            if each["kind"] == "ServiceAccount"
+        }
+        accounts = {
+            each: account for each in wanted if (account := owned.get(names.deploy_account(name, each)))
+        }
+        stored = self._records.get(f"{state.home}/{names.deploy_record(name)}")
+        record = dict(((stored and stored_content.unpack(Record, stored)) or Record()).repositories)
+        # It is noted before it is pushed, so that a crash cannot leave a secret that nothing knows of.
+        record = dict.fromkeys(accounts, Pushed()) | record
+        await self._save(name, record)
+
+        failures: dict[str, ForgeError] = {}
+        for repository, pushed in sorted(record.items()):
+            account = accounts.get(repository)
+            try:
+                if repository not in wanted:
+                    async with open_forge(self._context) as (forge, _):
+                        await forge.delete_secret(repository, names.deploy_secret(name))
+                    del record[repository]
+                elif account and (
+                    pushed.account_uid != account["metadata"]["uid"] or (pushed.renew_at or now) <= now
+                ):
+                    record[repository] = await self._push(name, repository, account)
+            except ForgeError as error:
+                failures[repository] = error
+        await self._save(name, record)
+        self._alarms.pop(name, None)
+        if times := [
+            each.renew_at for repository, each in record.items() if each.renew_at and repository in accounts
+        ]:
+            self._alarms[name] = min(times)
+        self._warn(name, failures)
+        if failures:
+            raise next(iter(failures.values()))
+
+    async def _push(self, team: str, repository: str, account: Json) -> Pushed:
+        async with open_forge(self._context) as (forge, _):
+            token, life = await request_token(self._context.client, key_of(account), TOKEN_LIFE)
+            await forge.put_secret(repository, names.deploy_secret(team), token)
+        return Pushed(account_uid=account["metadata"]["uid"], renew_at=self._context.clock.now() + life / 2)
+
+    async def _save(self, team: str, record: dict[str, Pushed]) -> None:
+        home, name = self._context.state.home, names.deploy_record(team)
+        stored, value = self._records.get(f"{home}/{name}"), Record(repositories=record)
+        if stored and not record:
+            await self._context.delete(self._records, stored)
+        elif record and (not stored or stored_content.unpack(Record, stored) != value):
+            desired = stored_content.packed(home, name, value, {names.DEPLOY_RECORD_LABEL: team})
+            await self._context.ensure(self._records, desired, lambda live: True)
+
+    def _warn(self, team: str, failures: dict[str, ForgeError]) -> None:
+        warnings = [
+            Diagnostic(
+                Code.TOKEN_NOT_PUSHED,
+                f"the secret of {quote(repository)} is out of date: {error}",
+                "spec.cd",
+                team=team,
+            )
+            for repository, error in failures.items()
+        ]
+        if self._context.forge_warnings.pop(team, []) != warnings:
+            self._on_change(team)
+        if warnings:
+            self._context.forge_warnings[team] = warnings

@@ -1,0 +1,80 @@
+"""Telling the forge what became of a commit: its status, and its release."""
+
+from collections.abc import Callable
+
+from gitops.controller.context import Context
+from gitops.controller.forge_link import open_forge, repo_spec
+from gitops.controller.release_log import ReleaseLog
+from gitops.core.diagnostics import count, printable, some
+from gitops.forge.base import State
+from gitops.forge.http import ForgeError
+from gitops.kube.workqueue import WorkQueue
+from gitops.model import names
+from gitops.model.config_repo import ConfigRepoStatus
+
+# After an outage or a restart, this many of the latest releases are looked for on the forge.
+_RELEASES_CAUGHT_UP = 10
+_NOT_FAULTS = ("DeletionHeld", "TeamPaused", "AwaitingChecks", "ChecksFailed")
+
+
+class ForgeReports:
+    def __init__(self, context: Context, log: ReleaseLog, on_change: Callable[[], None]) -> None:
+        self._context, self._log, self._on_change = context, log, on_change
+        self.queue = WorkQueue("forge", self._report)
+        self.failure: str | None = None
+        self._wanted: tuple[str, State, str] | None = None
+        self._sent: tuple[str, State, str] | None = None
+        self._published: set[str] = set()
+
+    def commit_synced(self, status: ConfigRepoStatus) -> None:
+        spec = repo_spec(self._context.state)
+        if not spec or not spec.forge:
+            self._wanted = self._sent = self.failure = None
+        elif (
+            status.released_revision
+            and (wanted := (status.released_revision, *self._describe(status))) != self._wanted
+        ):
+            self._wanted = wanted
+            self.queue.add(names.SINGLETON)
+
+    def _describe(self, status: ConfigRepoStatus) -> tuple[State, str]:
+        state = self._context.state
+        teams = list(state.caches["Team"].objects)
+        warnings = count(sum(len(state.status(name).warnings) for name in teams), "warning")
+        if status.applied_revision == status.released_revision:
+            return State.SUCCESS, f"Applied {status.version}: {count(len(teams), 'Team')}, {warnings}"
+        held = f"{count(len(status.held_deletions), 'deletion')} held" if status.held_deletions else ""
+        places = [
+            each.team or each.file or each.reason
+            for each in status.problems
+            if each.reason not in _NOT_FAULTS
+        ]
+        if places:
+            blocked = printable(some(list(dict.fromkeys(places)), 3))
+            return State.FAILURE, "; ".join(
+                filter(None, [f"Blocked {status.version}", warnings, held, blocked])
+            )
+        return State.PENDING, f"Held {status.version}: {held or 'a Team is paused'}; {warnings}"
+
+    async def _report(self, key: str) -> None:
+        if not (wanted := self._wanted):
+            return
+        before = self.failure
+        try:
+            async with open_forge(self._context) as (forge, repository):
+                if wanted != self._sent:
+                    await forge.set_status(repository, wanted[0], names.COMMIT_STATUS, *wanted[1:])
+                    self._sent = wanted
+                for release in reversed(self._log.history.releases[:_RELEASES_CAUGHT_UP]):
+                    if release.wants_tag and release.version not in self._published:
+                        await forge.publish_release(
+                            repository, release.version, release.revision, release.notes
+                        )
+                        self._published.add(release.version)
+            self.failure = None
+        except ForgeError as error:
+            self.failure = str(error)
+            raise
+        finally:
+            if self.failure != before:
+                self._on_change()

@@ -1,0 +1,151 @@
+"""The differences between two previews, in the terms that a reviewer cares about."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gitops.core.assessment import Assessment
+from gitops.core.codes import Code
+from gitops.core.diagnostics import quote
+from gitops.core.preview import Preview
+from gitops.core.yaml_writer import write_yaml
+from gitops.model import names
+from gitops.model.base import Json
+from gitops.model.team import Team
+
+ADDED, CHANGED, REMOVED, SKIPPED = "added", "changed", "removed", "skipped"
+GAINS, LOSES = "gains", "loses"
+
+_Things = Mapping[tuple[str, str], Any]
+"""By Team, or nothing, and by title."""
+
+
+@dataclass(frozen=True)
+class Change:
+    team: str | None
+    action: str
+    subject: str
+    detail: str = ""
+    diff: str = ""
+
+
+def access_changes(before: Preview, after: Preview) -> list[Change]:
+    old, new = set(_grants(before)), set(_grants(after))
+    changes = [
+        Change(team or None, GAINS if (team, who, what) in new else LOSES, who, what)
+        for team, who, what in sorted(old ^ new)
+    ]
+    return sorted(changes, key=lambda change: change.action)
+
+
+def _grants(world: Preview) -> Iterator[tuple[str, str, str]]:
+    settings = world.facts.settings
+    for admin in settings.jenkins_admins:
+        yield "", f"{admin.kind} {admin.name}", "administration of every cell"
+    for name, assessment in world.assessments.items():
+        spec = assessment.team.spec
+        roles = [f"the role {settings.roles[spec.role_ref]} in namespace {each}" for each in spec.namespaces]
+        extras = [f"the Jenkins folder {name}"] * bool(spec.pipelines)
+        extras += [f"the right to edit the exports and limits of Team {name}"] * (spec.role_ref == "admin")
+        yield from (
+            (name, f"{person.kind} {person.name}", what) for person in spec.people for what in roles + extras
+        )
+        yield from (
+            (name, f"Repository {each}", what) for each in spec.deploying_repositories for what in roles
+        )
+        for export in spec.pipelines.exports if spec.pipelines else []:
+            granted = (
+                [f"the jobs {export.job}"] if export.job else [f"the lock {lock}" for lock in export.locks]
+            )
+            yield from (
+                (name, f"Team {caller}", f"{what} of Team {name}")
+                for caller in export.callers
+                for what in granted
+            )
+
+
+def template_changes(before: Preview, after: Preview) -> list[Change]:
+    changes = []
+    for (team, title), action, old, new in _differences(_templates(before), _templates(after)):
+        was, now = (set((each or {}).get("label", "").split()) - {names.tenant(team)} for each in (old, new))
+        parts = [
+            f"{verb} the label {label}"
+            for verb, labels in ((GAINS, now - was), (LOSES, was - now))
+            for label in sorted(labels)
+        ]
+        if old and new:
+            parts += [
+                f"changes {key}"
+                for key in sorted(old | new)
+                if key != "label" and old.get(key) != new.get(key)
+            ]
+        changes.append(Change(team, action, title, ", ".join(parts)))
+    for name, assessment in after.assessments.items():
+        known = set(_skips(before.assessments[name])) if name in before.assessments else set()
+        changes += [Change(name, SKIPPED, message) for message in _skips(assessment) if message not in known]
+    return sorted(changes, key=lambda change: change.team or "")
+
+
+def _skips(assessment: Assessment) -> list[str]:
+    return [each.message for each in assessment.lifted.diagnostics if each.code is Code.POD_TEMPLATE_SKIPPED]
+
+
+def _templates(world: Preview) -> _Things:
+    things: dict[tuple[str, str], Json] = {}
+    for name, assessment in world.assessments.items():
+        things |= {
+            (name, f"pod template {quote(each['name'])}"): each for each in assessment.lifted.templates
+        }
+        things |= {
+            (name, f"job {quote(f'{name}/{job.name}')}"): job.to_json() for job in assessment.content.jobs
+        }
+    return things
+
+
+def object_changes(before: Preview, after: Preview) -> list[Change]:
+    old, new = _objects(before), _objects(after)
+    # A namespace is never deleted, and one that changes hands is the same namespace.
+    owners = {title: team for team, title in new if title.startswith("Namespace ")}
+    old = {
+        (owners.get(title, team), title): obj
+        for (team, title), obj in old.items()
+        if not title.startswith("Namespace ") or title in owners
+    }
+    changes = []
+    for (team, title), action, was, now in _differences(old, new):
+        old_lines, new_lines = (write_yaml(obj).splitlines() if obj else [] for obj in (was, now))
+        diff = "\n".join(list(difflib.unified_diff(old_lines, new_lines, lineterm=""))[2:]) if now else ""
+        on_cell = team and title.startswith("ConfigMap ") and action != CHANGED
+        changes.append(
+            Change(team or None, action, title, "the cell is an estimate" if on_cell else "", diff)
+        )
+    return changes
+
+
+def _objects(world: Preview) -> _Things:
+    things: dict[tuple[str, str], Json] = {}
+    for identity, manifest in world.repository.manifests.items():
+        resource = manifest.resource
+        if identity not in world.blocked:
+            team = resource.name if isinstance(resource, Team) else ""
+            things[team, " ".join(identity)] = {
+                "kind": manifest.kind,
+                **resource.model_dump(exclude_defaults=True),
+            }
+    for team, objects in (*world.team_objects.items(), ("", world.cell_objects)):
+        for obj in objects:
+            key = "/".join(filter(None, [obj["metadata"].get("namespace"), obj["metadata"]["name"]]))
+            things[team, f"{obj['kind']} {key}"] = obj
+    return things
+
+
+def _differences(old: _Things, new: _Things) -> Iterator[tuple[tuple[str, str], str, Any, Any]]:
+    for key in sorted({*old, *new}):
+        if old.get(key) != new.get(key):
+            yield (
+                key,
+                CHANGED if key in old and key in new else ADDED if key in new else REMOVED,
+                old.get(key),
+                new.get(key),
+            )

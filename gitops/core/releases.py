@@ -1,0 +1,76 @@
+"""Releases: the commits that changed what is wanted, and what each one changed."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+from pydantic import ConfigDict, Field
+
+from gitops.core import markdown
+from gitops.core.content import Content, Packed
+from gitops.model.base import Model, Resource
+from gitops.model.snapshot import Commit
+
+MOST_RELEASES = 100
+_NOTES_BYTES = 60_000
+
+
+class Release(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    version: str
+    revision: str
+    author: str
+    subject: str
+    committed: str
+    released: str
+    changes: dict[str, str]
+    """`added`, `changed` or `removed`, by `Kind name`. A Team has changed if its bundle has."""
+    wants_tag: bool = False
+
+    @property
+    def notes(self) -> str:
+        items = [f"- {action} {markdown.code(title)}" for title, action in self.changes.items()]
+        heading = f"{markdown.code(self.subject)} by {markdown.code(self.author)}"
+        return "\n".join([heading, "", *markdown.within(items, _NOTES_BYTES)])
+
+
+class History(Packed):
+    releases: list[Release] = Field(default=[])
+    """Newest first."""
+    fingerprints: dict[str, str] = Field(default={})
+    """Of each object as of the newest, so that the next can be told from it after a restart."""
+
+    def after(
+        self, commit: Commit, fingerprints: Mapping[str, str], now: str, *, wants_tag: bool
+    ) -> "History":
+        """Itself, if nothing that is wanted has changed."""
+        old = self.fingerprints
+        changes = {
+            title: "added" if title not in old else "changed" if title in fingerprints else "removed"
+            for title in sorted({*old, *fingerprints})
+            if old.get(title) != fingerprints.get(title)
+        }
+        if not changes:
+            return self
+        earlier = self.releases
+        # One commit can take effect in steps, as when its deletions are approved later.
+        if earlier and earlier[0].revision == commit.id:
+            changes, now, earlier = changes | earlier[0].changes, earlier[0].released, earlier[1:]
+        release = Release(
+            version=commit.version,
+            revision=commit.id,
+            author=commit.author,
+            subject=commit.subject,
+            committed=commit.time,
+            released=now,
+            changes=dict(sorted(changes.items())),
+            wants_tag=wants_tag,
+        )
+        return History(releases=[release, *earlier][:MOST_RELEASES], fingerprints=dict(fingerprints))
+
+
+def fingerprint(resource: Resource, content: Content | None) -> str:
+    """Comments, line numbers, file names and ignored keys do not count."""
+    wanted = [resource.model_dump(exclude_defaults=True), content.meaning if content else None]
+    return hashlib.sha256(json.dumps(wanted, sort_keys=True).encode()).hexdigest()[:16]

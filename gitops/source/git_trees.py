@@ -1,0 +1,83 @@
+"""A commit's files, read as blobs. Nothing is checked out, so nothing outside the tree can be reached."""
+
+import posixpath
+from collections.abc import Iterator
+
+from gitops.model import limits
+from gitops.model.snapshot import (
+    SUBMODULE,
+    SYMLINK,
+    TOO_LARGE,
+    Commit,
+    Refused,
+    Snapshot,
+    is_data_file,
+    may_hold_data,
+)
+from gitops.source.errors import SourceError, check_totals
+from gitops.source.git_commands import CommandFailed, GitCommands
+
+_ANCESTORS = 50
+_LONGEST_TEXT = 200
+_LINK_MODE, _SUBMODULE_MODE = "120000", "160000"
+
+
+class NoSuchFolder(SourceError):
+    pass
+
+
+class TreeReader:
+    def __init__(self, git: GitCommands) -> None:
+        self._git = git
+        self._blobs: dict[str, bytes] = {}
+
+    def read(self, commit: str, path: str) -> Snapshot:
+        tree = commit if path == "." else self._git.resolve(f"{commit}:{path}", "tree")
+        if tree is None:
+            raise NoSuchFolder(f'commit {commit[:12]} has no folder "{path}"')
+        entries = dict(self._entries(tree))
+        wanted = {blob for blob in entries.values() if isinstance(blob, str)}
+        # Keeping the bytes of unchanged files also lets callers tell by identity that they are unchanged.
+        self._blobs = {blob: self._blobs[blob] for blob in wanted & self._blobs.keys()}
+        self._blobs.update(self._read_blobs(sorted(wanted - self._blobs.keys())))
+        files = {name: self._blobs[e] if isinstance(e, str) else e for name, e in entries.items()}
+        return Snapshot(files, self._describe(commit))
+
+    def _describe(self, commit: str) -> Commit:
+        header = self._git.run("rev-list", "--max-count=1", "--format=%an%n%cI%n%s", commit).decode(
+            errors="replace"
+        )
+        author, time, subject = (line[:_LONGEST_TEXT] for line in [*header.split("\n"), ""][1:4])
+        reachable = self._git.run("rev-list", commit).decode().split()
+        return Commit(commit, len(reachable), author, time, subject, tuple(reachable[1 : _ANCESTORS + 1]))
+
+    def _entries(self, tree: str) -> Iterator[tuple[str, str | Refused]]:
+        files = total = 0
+        for record in self._git.run("ls-tree", "--full-tree", "-r", "-l", "-z", tree).split(b"\0")[:-1]:
+            details, _, name = record.decode(errors="backslashreplace").partition("\t")
+            mode, _, blob, size = details.split()
+            if name.startswith(".") or "/." in name:
+                continue
+            if mode == _SUBMODULE_MODE:
+                yield name, SUBMODULE
+            elif mode == _LINK_MODE and may_hold_data(posixpath.basename(name)):
+                yield name, SYMLINK
+            elif is_data_file(name) and not size.isdecimal():
+                raise CommandFailed(f"the clone has lost the content of {name}")
+            elif is_data_file(name) and int(size) > limits.FILE_BYTES:
+                yield name, TOO_LARGE
+            elif is_data_file(name):
+                files, total = files + 1, total + int(size)
+                check_totals(files, total)
+                yield name, blob
+
+    def _read_blobs(self, blobs: list[str]) -> Iterator[tuple[str, bytes]]:
+        output = self._git.run("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs))
+        start = 0
+        for blob in blobs:
+            end = output.index(b"\n", start)
+            header = output[start:end].split()
+            if header[1] != b"blob":
+                raise CommandFailed(f"the clone has lost the object {blob}")
+            start = end + 1 + int(header[2]) + 1
+            yield blob, output[end + 1 : start - 1]
