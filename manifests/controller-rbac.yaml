@@ -36,6 +36,13 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings, clusterroles, clusterrolebindings]
     verbs: [get, list, watch, create, patch, delete]
+  # The dashboard asks who a token belongs to, and what they may get.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # The roles behind the default roleRefs. docs/operations.md shows how to add one.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]

@@ -16,3 +16,13 @@ rules:
     resources: [configmaps]
     resourceNames: [varroa-releases]
     verbs: [get]
+---
+# For whoever should see every Team, in kubectl and on the dashboard.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: varroa-viewer
+rules:
+  - apiGroups: [varroa.dev]
+    resources: [teams, composedbundles, cells, platformsettings, configrepos]
+    verbs: [get, list, watch]

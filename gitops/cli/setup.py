@@ -115,6 +115,13 @@ def controller(
     git_timeout: Annotated[
         str, typer.Option(metavar="DURATION", help="The deadline of each git command.")
     ] = "60s",
+    trust_proxy_headers: Annotated[
+        bool,
+        typer.Option(
+            "--trust-proxy-headers",
+            help="Take the dashboard's user from X-Forwarded-User and X-Forwarded-Groups.",
+        ),
+    ] = False,
     watch_timeout: Annotated[
         str, typer.Option(metavar="DURATION", help="How long a watch may be silent before it is replaced.")
     ] = "90s",
@@ -123,17 +130,15 @@ def controller(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Watch git, and keep the cluster as it says."""
-    from starlette.applications import Starlette
-
     from gitops.cli.cluster_access import open_listener, run_against_cluster
+    from gitops.cli.controller_app import serve_controller
     from gitops.cli.overview_text import print_overview
     from gitops.cluster.overview import Overview
     from gitops.controller.clock import Clock
     from gitops.controller.manager import CachesNotFilled, Manager, Options
-    from gitops.controller.push_hook import push_hook_route
     from gitops.kube.leader import LeadershipLost
     from gitops.logs import configure_logs
-    from gitops.serving import first_of, probe_routes, serving, until_signal
+    from gitops.serving import first_of, until_signal
 
     options = Options(
         namespace, once, max(round(seconds(lease, "--lease")), 1), seconds(git_timeout, "--git-timeout")
@@ -144,10 +149,8 @@ def controller(
     async def work(client: "Client") -> Overview:
         client.watch_silence = seconds(watch_timeout, "--watch-timeout")
         manager = Manager(client, options, Clock())
-        application = Starlette(
-            routes=[push_hook_route(manager.context), *probe_routes(lambda: manager.trouble)]
-        )
-        async with serving(application, listener) if listener else contextlib.nullcontext():
+        server = listener and serve_controller(manager, listener, trust_proxy=trust_proxy_headers)
+        async with server or contextlib.nullcontext():
             await first_of(manager.run(), until_signal())
         caches = manager.context.state.caches
         return Overview(

@@ -17,7 +17,6 @@ from gitops.kube import apis
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
-from gitops.kube.status import record_event
 from gitops.model import names
 from gitops.model.cell import Cell
 
@@ -85,4 +84,4 @@ class AgentPods:
                 stale = [pod for pod in self.of(name, [status.agent_namespace]) if is_stale(pod, now)]
                 for pod in await self.delete(stale, "stale"):
                     message = f"deleted the agent pod {pod}, which no cell has refreshed"
-                    await record_event(self._context.client, team, "AgentPodReaped", message)
+                    await self._context.record_repair(team, "AgentPodReaped", message)

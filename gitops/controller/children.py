@@ -15,7 +15,6 @@ from gitops.kube.apis import Json, is_terminating, key_of, labels_of, title_of
 from gitops.kube.apply import Action
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
-from gitops.kube.status import record_event
 from gitops.model import names
 
 # In the order of pruning: a grant goes before what it grants.
@@ -108,9 +107,7 @@ class Children:
 
         action = await self._context.ensure(self.caches[obj["kind"]], obj, may_take)
         if action is Action.REPAIRED:
-            await record_event(
-                self._context.client, owner, "DriftRepaired", f"undid an edit of {title_of(obj)}"
-            )
+            await self._context.record_repair(owner, "DriftRepaired", f"undid an edit of {title_of(obj)}")
         elif action is Action.SKIPPED:
             message = f"{title_of(obj)} exists, and varroa-gitops did not make it"
             progress.problems.append(Diagnostic(Code.OBJECT_NOT_OURS, message, hint="delete or rename it"))

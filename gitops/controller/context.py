@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import structlog
 
+from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import ClusterState
 from gitops.controller import metrics
 from gitops.controller.clock import Clock
@@ -13,6 +14,7 @@ from gitops.kube.apply import Action, Applier, applied_by, same_content
 from gitops.kube.client import Client
 from gitops.kube.delete import delete
 from gitops.kube.informer import Informer
+from gitops.kube.status import record_event
 from gitops.model import names
 
 log = structlog.get_logger()
@@ -28,6 +30,7 @@ class Context:
         self.state = ClusterState(client, home)
         self.forge_warnings: dict[str, list[Diagnostic]] = {}
         """By Team. The queues that talk to the forge leave them here, for the Team's status."""
+        self.pulse = Pulse()
         self.applier = Applier(client, names.DIGEST_ANNOTATION, unhashed=(names.REVISION_ANNOTATION,))
 
     async def ensure(
@@ -41,6 +44,10 @@ class Context:
         if action not in (Action.UNCHANGED, Action.SKIPPED):
             _wrote(desired, action)
         return action
+
+    async def record_repair(self, about: Json, reason: str, message: str) -> None:
+        """An Event with the label by which the dashboard finds it."""
+        await record_event(self.client, about, reason, message, labels={names.ACTIVITY_LABEL: "true"})
 
     async def delete(self, cache: Informer, obj: Json) -> None:
         await delete(self.client, cache, obj)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import structlog
 
+from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import trouble_of
 from gitops.controller import metrics
 from gitops.controller.agent_pods import AgentPods
@@ -70,12 +71,23 @@ class Manager:
         self._team_queue = _queue("team", self._teams.reconcile, _TEAM_WORKERS)
         self._cell_queue = _queue("cell", CellReconciler(context, children).reconcile, 2)
         self._deploy_tokens = DeployTokens(context, children, self._team_queue.add)
-        self._log = ReleaseLog(context, children.caches["ConfigMap"])
+        self.releases = ReleaseLog(context, children.caches["ConfigMap"])
         Triggers(context.state, self._team_queue, self._cell_queue).connect(children, self._pods, secrets)
 
     @property
     def trouble(self) -> str | None:
         return trouble_of(self.informers)
+
+    @property
+    def has_leader(self) -> bool:
+        return self._leadership.has_leader
+
+    @property
+    def pulse(self) -> Pulse:
+        return self.context.pulse if self._leadership.is_held else self._published_pulse()
+
+    def _published_pulse(self) -> Pulse:
+        return Pulse.read(self._leadership.annotations.get(names.PULSE_ANNOTATION, ""))
 
     async def run(self) -> None:
         """Until it is cancelled or loses the lease; with `once`, until nothing more can be done."""
@@ -90,7 +102,11 @@ class Manager:
         try:
             await self._leadership.acquire(patient=not self._options.once)
             metrics.LEADER.set(1)
-            await first_of(self._leadership.keep(), self._work())
+            self.context.pulse = self._published_pulse()
+            await first_of(
+                self._leadership.keep(lambda: {names.PULSE_ANNOTATION: self.context.pulse.model_dump_json()}),
+                self._work(),
+            )
         finally:
             metrics.LEADER.set(0)
             await self._leadership.release()
@@ -109,8 +125,8 @@ class Manager:
 
         state, reconcilers = self.context.state, [self._team_queue, self._cell_queue]
         with tempfile.TemporaryDirectory(prefix="varroa-clones-") as folder:
-            pollers = Pollers(self.context.client, Path(folder), self._options.git_timeout, wake_sync)
-            sync = Sync(self.context, pollers, self._log, reconcilers, wake_sync)
+            pollers = Pollers(self.context, Path(folder), self._options.git_timeout, wake_sync)
+            sync = Sync(self.context, pollers, self.releases, reconcilers, wake_sync)
             sync_queue = _queue("configrepo", sync.reconcile, 1)
             for informer in state.informers:
                 informer.on_change(wake_sync)

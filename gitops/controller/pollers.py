@@ -12,9 +12,10 @@ from typing import NamedTuple
 import structlog
 
 from gitops.controller import metrics
-from gitops.kube.client import Client
+from gitops.controller.context import Context
 from gitops.kube.errors import ApiError
 from gitops.kube.secrets import read_secret
+from gitops.kube.status import timestamp
 from gitops.model.snapshot import Snapshot
 from gitops.source.credentials import Credentials
 from gitops.source.errors import SourceError
@@ -48,9 +49,9 @@ class Poller:
 
 
 class Pollers:
-    def __init__(self, client: Client, folder: Path, timeout: float, on_change: Callable[[], None]) -> None:
+    def __init__(self, context: Context, folder: Path, timeout: float, on_change: Callable[[], None]) -> None:
         self.interval = 15.0
-        self._client, self._folder, self._timeout, self._on_change = client, folder, timeout, on_change
+        self._context, self._folder, self._timeout, self._on_change = context, folder, timeout, on_change
         self._request = ""
         self._running: dict[Target, tuple[Poller, asyncio.Task[None]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -128,9 +129,11 @@ class Pollers:
         metrics.FETCHES.labels(source, "succeeded").inc()
         if target.is_config_repo:
             metrics.LAST_FETCH.set(time.time())
+            fetched = {"last_fetch": timestamp(self._context.clock.now())}
+            self._context.pulse = self._context.pulse.model_copy(update=fetched)
         return snapshot, None
 
     async def _secret(self, key: str) -> dict[str, bytes]:
-        if (data := await read_secret(self._client, key)) is None:
+        if (data := await read_secret(self._context.client, key)) is None:
             raise SourceError(f"there is no Secret {key}")
         return data

@@ -1,6 +1,5 @@
 """The forge's hook, which starts a sync without waiting for the next poll. Any replica can take it."""
 
-import copy
 import time
 import uuid
 
@@ -26,9 +25,7 @@ _SECRET_SECONDS = 5
 
 
 def push_hook_route(context: Context) -> Route:
-    # Asking for a sync is the one write that a replica may make without the lease.
-    client = copy.copy(context.client)
-    client.may_write = lambda path: True
+    client = context.client.unfenced()
     cached: dict[ForgeSpec, tuple[float, bytes]] = {}
 
     async def secret_of(forge: ForgeSpec) -> bytes:

@@ -2,11 +2,14 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable, Sequence
 
 import structlog
 
 from gitops.cluster.apis import source_of
+from gitops.cluster.pulse import Head, SyncRecord
+from gitops.controller import metrics
 from gitops.controller.conditions import pause_of, report
 from gitops.controller.context import Context
 from gitops.controller.forge_reports import ForgeReports
@@ -22,8 +25,10 @@ from gitops.controller.sync_status import held_status, synced_status
 from gitops.controller.triggers import bundles_of
 from gitops.core.repo_facts import Present, RepoFacts, access_of
 from gitops.kube.apis import Json, annotations_of
+from gitops.kube.status import timestamp
 from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
+from gitops.model.config_repo import ConfigRepoStatus
 from gitops.model.durations import parse_duration
 from gitops.model.snapshot import Snapshot
 from gitops.model.status import Pause
@@ -72,6 +77,12 @@ class Sync:
             await self._keep_at(choice, live, wants_tag=bool(spec.forge and spec.forge.tag_releases))
 
     async def _keep_at(self, choice: Choice, live: Json, *, wants_tag: bool) -> None:
+        started = time.monotonic()
+        if commit := choice.head and choice.head.commit:
+            head = Head(
+                revision=commit.id, author=commit.author, committed=commit.time, subject=commit.subject
+            )
+            self._context.pulse = self._context.pulse.model_copy(update={"head": head})
         sync = await self._apply(choice.released, live) if choice.released else None
         if sync:
             self._pollers.keep_only([*choice.targets, *self._bundles.targets])
@@ -85,8 +96,23 @@ class Sync:
             await report(self._context, self._cache, live, status)
             if sync and not choice.failure:
                 self.reports.commit_synced(status)
+                self._note(status, time.monotonic() - started)
         if sync and sync.failure:
             raise sync.failure
+
+    def _note(self, status: ConfigRepoStatus, seconds: float) -> None:
+        result = (
+            "Synced" if status.applied_revision == status.released_revision else status.conditions[0].reason
+        )
+        record = SyncRecord(
+            at=timestamp(self._context.clock.now()),
+            version=status.version or "",
+            seconds=round(seconds, 2),
+            result=result,
+        )
+        before, self._context.pulse = self._context.pulse, self._context.pulse.with_sync(record)
+        if self._context.pulse is not before:
+            metrics.SYNCS.labels(result).inc()
 
     async def _without_commit(self, targets: list[Target]) -> None:
         await self._bundles.resolve(None)

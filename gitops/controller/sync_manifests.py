@@ -122,8 +122,7 @@ class ManifestApplier:
                 self._sync.blocked[manifest.identity] = [manifest.locate(failure)]
             return
         if live and action is Action.REPAIRED:
-            await record_event(
-                self._context.client,
+            await self._context.record_repair(
                 live,
                 "DriftRepaired",
                 f"undid an edit; change {manifest.origin.file} instead",

@@ -73,6 +73,8 @@ ADMISSION_POLICY = Api(_ADMISSION, "ValidatingAdmissionPolicy", "validatingadmis
 ADMISSION_POLICY_BINDING = Api(
     _ADMISSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", False
 )
+TOKEN_REVIEW = Api("authentication.k8s.io/v1", "TokenReview", "tokenreviews", False)
+SUBJECT_ACCESS_REVIEW = Api("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", False)
 SELF_SUBJECT_REVIEW = Api("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", False)
 
 BY_KIND = {api.kind: api for api in list(globals().values()) if isinstance(api, Api)}

@@ -62,6 +62,10 @@ class Client:
         self._transport, self._loader = transport, loader
         self._loaded_at = time.monotonic()
 
+    def unfenced(self) -> "Client":
+        """The same connection, for the few writes that any replica may make."""
+        return Client(self._transport, self._loader, self.manager)
+
     async def get(self, api: Api, key: str) -> Json | None:
         try:
             return await self.request("GET", api.path(key))

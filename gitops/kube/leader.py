@@ -5,11 +5,12 @@ import contextlib
 import socket
 import time
 import uuid
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 import structlog
 
-from gitops.kube.apis import LEASE, Json
+from gitops.kube.apis import LEASE, Json, annotations_of
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 
@@ -28,12 +29,19 @@ class Leadership:
         self._client, self._namespace, self._name, self._seconds = client, namespace, name, seconds
         # The leader stops a third of the lease before anyone may take it, which outlasts a write in flight.
         self._term, self._retry = seconds * 2 / 3, seconds / 10
+        self.annotations: dict[str, str] = {}
+        """The Lease's. What the leader puts here reaches the other replicas with its next renewal."""
         self._valid_until = 0.0
         self._seen: tuple[Json, float] = ({}, 0.0)
 
     @property
     def is_held(self) -> bool:
         return time.monotonic() < self._valid_until
+
+    @property
+    def has_leader(self) -> bool:
+        spec, changed = self._seen
+        return self.is_held or (bool(spec.get("holderIdentity")) and time.monotonic() - changed < self._term)
 
     def may_write(self, path: str) -> bool:
         return self.is_held or path.startswith(LEASE.path(f"{self._namespace}/"))
@@ -48,11 +56,12 @@ class Leadership:
             await asyncio.sleep(self._retry)
         log.info("became the leader", identity=self.identity)
 
-    async def keep(self) -> None:
+    async def keep(self, annotations: Callable[[], dict[str, str]]) -> None:
         """Renews for as long as it can, and then raises."""
         while self.is_held:
             await asyncio.sleep(self._retry)
             if self.is_held:
+                self.annotations |= annotations()
                 await self._try_to_hold()
         raise LeadershipLost("the lease could not be renewed")
 
@@ -84,6 +93,7 @@ class Leadership:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         mine = {"holderIdentity": self.identity, "leaseDurationSeconds": self._seconds, "renewTime": now}
         if (holder := spec.get("holderIdentity")) != self.identity:
+            self.annotations = dict(annotations_of(lease)) if lease else {}
             # Expiry is judged by our own clock, from when the record was last seen to change.
             if spec != self._seen[0]:
                 if holder and holder != self._seen[0].get("holderIdentity"):
@@ -93,7 +103,11 @@ class Leadership:
                 return False
             mine |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
         if lease:
-            await self._client.replace(LEASE, lease | {"spec": spec | mine})
+            await self._client.replace(
+                LEASE,
+                lease
+                | {"spec": spec | mine, "metadata": lease["metadata"] | {"annotations": self.annotations}},
+            )
         else:
             await self._client.create(
                 LEASE, {"metadata": {"name": self._name, "namespace": self._namespace}, "spec": mine}

@@ -53,7 +53,13 @@ async def write_status(client: Client, cache: Informer, live: Json, status: Json
 
 
 async def record_event(
-    client: Client, about: Json, reason: str, message: str, *, warning: bool = False
+    client: Client,
+    about: Json,
+    reason: str,
+    message: str,
+    *,
+    warning: bool = False,
+    labels: Json | None = None,
 ) -> None:
     """Best effort: an Event that cannot be written fails nothing."""
     metadata, now = about["metadata"], timestamp(datetime.now(UTC))
@@ -63,6 +69,7 @@ async def record_event(
         "metadata": {
             "generateName": f"{metadata['name'][:50]}-",
             "namespace": metadata.get("namespace", "default"),
+            "labels": labels or {},
         },
         "involvedObject": {"apiVersion": about["apiVersion"], "kind": about["kind"], **involved},
         "type": "Warning" if warning else "Normal",

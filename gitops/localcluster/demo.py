@@ -52,6 +52,8 @@ def run_demo(*, once: bool) -> int:
                         f"the demo did not go as it should. The controller's log ends:\n{servers[1].log_tail()}"
                     )
                 if not once:
+                    _heading("The dashboard. This link logs in, to read only:")
+                    print(f"{servers[1].url}/login#token={product.viewer_token()}")
                     _hand_over(plane, repo, servers)
     except KeyboardInterrupt:
         print("\nStopped. No process or file is left.")

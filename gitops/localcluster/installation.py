@@ -1,5 +1,6 @@
 """The product on a local control plane, each server as its own service account from `manifests/`."""
 
+import secrets
 import subprocess
 import sys
 from pathlib import Path
@@ -52,6 +53,21 @@ class Installation:
         return subprocess.run(
             command, stdin=subprocess.DEVNULL, env=env, capture_output=capture, encoding="utf-8", check=False
         )
+
+    def viewer_token(self) -> str:
+        """Of a new account that may read the five kinds, and do nothing else."""
+        name = f"viewer-{secrets.token_hex(3)}"
+        _output(self.plane.kubectl("create", "serviceaccount", name))
+        _output(
+            self.plane.kubectl(
+                "create",
+                "clusterrolebinding",
+                name,
+                "--clusterrole=varroa-viewer",
+                f"--serviceaccount=default:{name}",
+            )
+        )
+        return _output(self.plane.kubectl("create", "token", name, "--duration", _TOKEN_LIFE)).strip()
 
     def start_controller(self, *flags: str, name: str = "controller", **env: str) -> Server:
         return self._start(name, ["gitops", "controller", *flags], "controller", "http", free_port(), env)

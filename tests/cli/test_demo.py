@@ -4,7 +4,7 @@ import signal
 import subprocess
 import sys
 
-from gitops.localcluster.processes import clean_environment
+from gitops.localcluster.processes import answers, clean_environment
 from tests.support.programs import process_table, processes_naming
 from tests.support.repos import write_files
 
@@ -22,6 +22,8 @@ def test_the_demo_shows_its_tour_takes_a_commit_and_leaves_nothing_after_ctrl_c(
                 shown += line
             for words in ("payments     True", "the Team has 5 faults", "Warning: PodTemplateSkipped"):
                 assert words in shown
+            url, token = re.search(r"^(http://\S+)/login#token=(\S+)$", shown, re.MULTILINE).groups()
+            assert answers(f"{url}/api/v1/teams/payments", {"Authorization": f"Bearer {token}"})
             steps = "\n".join(re.findall(r"^  (.+)$", shown.partition("Your turn")[2], re.MULTILINE))
             after = subprocess.run(
                 ["sh", "-ec", steps], env=env, capture_output=True, text=True, check=True

@@ -27,11 +27,15 @@ GENERATED = (
 )
 
 
-def metric(server, name):
+def scrape(server):
     with urllib.request.urlopen(
         f"{server.url}/metrics", context=ssl._create_unverified_context()
     ) as response:
-        found = re.search(rf"^{re.escape(name)} (\S+)$", response.read().decode(), re.MULTILINE)
+        return response.read().decode()
+
+
+def metric(server, name):
+    found = re.search(rf"^{re.escape(name)} (\S+)$", scrape(server), re.MULTILINE)
     return float(found[1]) if found else 0
 
 

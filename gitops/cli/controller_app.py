@@ -1,0 +1,63 @@
+"""The controller's HTTP side: probes, the push hook and the dashboard."""
+
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from prometheus_client import REGISTRY
+from starlette.applications import Starlette
+
+from gitops.controller.manager import Manager
+from gitops.controller.push_hook import push_hook_route
+from gitops.controller.state_metrics import StateMetrics
+from gitops.dashboard.identity import Gatekeeper
+from gitops.dashboard.routes import Dashboard
+from gitops.dashboard.views import Sources
+from gitops.kube.apis import EVENT, Json
+from gitops.kube.informer import Informer
+from gitops.model import names
+from gitops.serving import probe_routes, serving
+
+
+@asynccontextmanager
+async def serve_controller(
+    manager: Manager, listener: socket.socket, *, trust_proxy: bool
+) -> AsyncIterator[None]:
+    """Enter it before the manager runs, which then runs the dashboard's watches too."""
+    context, client = manager.context, manager.context.client.unfenced()
+    activity = Informer(client, EVENT, namespace="default", selector=names.ACTIVITY_LABEL, slim=_slim_event)
+    gatekeeper = Gatekeeper(client, context.state, trust_proxy=trust_proxy)
+    manager.informers += [activity, gatekeeper.roles]
+
+    def trouble() -> list[str]:
+        watch = "A watch of the cluster is failing" if manager.trouble else None
+        return list(
+            filter(
+                None,
+                [watch, None if manager.has_leader else "No controller is leading, so nothing is synced"],
+            )
+        )
+
+    sources = Sources(
+        context.state, activity, lambda: manager.releases.history, lambda: manager.pulse, trouble
+    )
+    dashboard = Dashboard(sources, gatekeeper)
+    REGISTRY.register(StateMetrics(context.state, lambda: manager.trouble))
+    routes = [*probe_routes(lambda: manager.trouble), push_hook_route(context), *dashboard.routes]
+    async with serving(Starlette(routes=routes), listener):
+        try:
+            yield
+        finally:
+            dashboard.closing = True
+
+
+def _slim_event(event: Json) -> Json:
+    about = event["involvedObject"]
+    metadata = {key: event["metadata"][key] for key in ("name", "namespace", "uid", "resourceVersion")}
+    subject = {"team": about.get("name") if about.get("kind") == "Team" else None, "uid": about.get("uid")}
+    said = {
+        "at": event["metadata"]["creationTimestamp"],
+        "reason": event.get("reason", ""),
+        "message": event.get("message", ""),
+    }
+    return {"metadata": metadata, **subject, **said}

@@ -1,0 +1,29 @@
+"""One word for where each Team stands."""
+
+from gitops.cluster.overview import readiness_of
+from gitops.cluster.state import ClusterState
+from gitops.kube.status import condition_of
+from gitops.model import names
+
+STATES = ("blocked", "held", "progressing", "paused", "warned", "synced")
+"""In order of how much attention they need."""
+
+
+def team_states(state: ClusterState) -> dict[str, str]:
+    """A Team that is blocked in git is included even if it has never reached the cluster."""
+    repo = (state.caches["ConfigRepo"].get(names.SINGLETON) or {}).get("status", {})
+    held, blocked = set(repo.get("heldDeletions", [])), repo.get("blockedTeams", {})
+    states = dict.fromkeys(blocked, "blocked")
+    for name, team in state.caches["Team"].objects.items():
+        status = team.get("status", {})
+        if name in blocked or condition_of(team, "Stalled"):
+            states[name] = "blocked"
+        elif f"Team {name}" in held:
+            states[name] = "held"
+        elif status.get("paused"):
+            states[name] = "paused"
+        elif not readiness_of(team)[0]:
+            states[name] = "progressing"
+        else:
+            states[name] = "warned" if status.get("warnings") else "synced"
+    return states

@@ -1,0 +1,135 @@
+"""Who is asking, and which Teams they may see."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from starlette.requests import Request
+
+from gitops.cluster.state import ClusterState
+from gitops.kube import apis
+from gitops.kube.apis import Json
+from gitops.kube.client import Client
+from gitops.kube.informer import Informer
+from gitops.model import names
+from gitops.model.team import Team
+
+COOKIE = "varroa-token"
+USER_HEADER, GROUPS_HEADER = "x-forwarded-user", "x-forwarded-groups"
+
+# A revoked token or right goes on working for at most this long.
+_REMEMBER_SECONDS = 30
+_MOST_REMEMBERED = 4096
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Identity:
+    user: str
+    groups: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Viewer:
+    user: str
+    sees_all: bool
+    teams: frozenset[str] = frozenset()
+
+    def sees(self, team: str | None) -> bool:
+        return self.sees_all or team in self.teams
+
+
+class _Remembered(Generic[T]):
+    def __init__(self) -> None:
+        self._values: dict[Hashable, tuple[float, T]] = {}
+
+    async def get(self, key: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
+        if (known := self._values.get(key)) and known[0] > time.monotonic():
+            return known[1]
+        value = await ask()
+        if len(self._values) >= _MOST_REMEMBERED:
+            self._values.clear()
+        self._values[key] = (time.monotonic() + _REMEMBER_SECONDS, value)
+        return value
+
+
+class Gatekeeper:
+    def __init__(self, client: Client, state: ClusterState, *, trust_proxy: bool) -> None:
+        self._client, self._state, self._trust_proxy = client, state, trust_proxy
+        self._identities: _Remembered[Identity | None] = _Remembered()
+        self._grants: _Remembered[frozenset[str] | None] = _Remembered()
+        self._members = state.caches["Team"].index(_people_of)
+        # Only a Team that some ClusterRole names can be granted singly, so only those are asked about.
+        self.roles = Informer(client, apis.CLUSTER_ROLE, slim=_named_teams)
+
+    async def viewer(self, request: Request) -> Viewer | None:
+        identity = self._from_proxy(request) or await self.review(_token_of(request))
+        if identity is None:
+            return None
+        granted = await self._grants.get(identity, lambda: self._granted(identity))
+        if granted is None:
+            return Viewer(identity.user, sees_all=True)
+        keys = [f"User {identity.user}", *(f"Group {group}" for group in identity.groups)]
+        return Viewer(identity.user, False, granted.union(*(self._members[key] for key in keys)))
+
+    async def review(self, token: str) -> Identity | None:
+        async def ask() -> Identity | None:
+            status = (await self._client.create(apis.TOKEN_REVIEW, {"spec": {"token": token}}))["status"]
+            user = status.get("user", {})
+            return (
+                Identity(user["username"], tuple(user.get("groups", [])))
+                if status.get("authenticated")
+                else None
+            )
+
+        if not (token and token.isascii() and token.isprintable()):
+            return None
+        return await self._identities.get(hashlib.sha256(token.encode()).digest(), ask)
+
+    def _from_proxy(self, request: Request) -> Identity | None:
+        if not (self._trust_proxy and (user := request.headers.get(USER_HEADER))):
+            return None
+        groups = (
+            group.strip() for value in request.headers.getlist(GROUPS_HEADER) for group in value.split(",")
+        )
+        return Identity(user, (*filter(None, groups), "system:authenticated"))
+
+    async def _granted(self, identity: Identity) -> frozenset[str] | None:
+        """The Teams that RBAC lets them get, or None for all."""
+
+        async def may_get(name: str) -> bool:
+            attributes = {"group": names.GROUP, "resource": Team.plural, "verb": "get", "name": name}
+            spec = {"user": identity.user, "groups": list(identity.groups), "resourceAttributes": attributes}
+            return bool(
+                (await self._client.create(apis.SUBJECT_ACCESS_REVIEW, {"spec": spec}))["status"]["allowed"]
+            )
+
+        if await may_get(""):
+            return None
+        named = sorted({name for role in self.roles.objects.values() for name in role["teams"]})
+        allowed: list[bool] = []
+        for start in range(0, len(named), 16):
+            allowed += await asyncio.gather(*map(may_get, named[start : start + 16]))
+        return frozenset(name for name, may in zip(named, allowed, strict=True) if may)
+
+
+def _token_of(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
+
+
+def _people_of(team: Json) -> Iterator[str]:
+    people = [(each.get("kind"), each.get("name", "")) for each in team["spec"].get("subjects", [])]
+    people += [("User", name) for name in team["spec"].get("members", [])]
+    # A Team that was stored past the webhook may name everyone.
+    return (f"{kind} {name}" for kind, name in people if not name.startswith("system:"))
+
+
+def _named_teams(role: Json) -> Json:
+    rules = [rule for rule in role.get("rules") or [] if {names.GROUP, "*"} & set(rule.get("apiGroups", []))]
+    metadata = {key: role["metadata"][key] for key in ("name", "uid", "resourceVersion")}
+    return {"metadata": metadata, "teams": [name for rule in rules for name in rule.get("resourceNames", [])]}

@@ -1,0 +1,121 @@
+"""What the API returns, and what the pages are rendered from. The OpenAPI description comes from here."""
+
+from pydantic import Field
+
+from gitops.cluster.pulse import SyncRecord
+from gitops.model.base import Model, Subject
+from gitops.model.status import Condition, Notice, Pause
+from gitops.model.team import ConcurrencyLimit, Export, Seat
+
+
+class Finding(Notice):
+    severity: str
+    url: str | None = None
+    """The file and line on the forge."""
+
+
+class LabelMatch(Model):
+    label: str
+    skipped: Finding | None = None
+
+
+class TeamRow(Model):
+    name: str
+    display_name: str | None = None
+    state: str
+    """blocked, held, progressing, paused, warned or synced."""
+    summary: str = ""
+    namespaces: list[str] = Field(default=[])
+    cells: list[Seat] = Field(default=[])
+    revision: str | None = None
+    matches: list[LabelMatch] = Field(default=[])
+    """The agent labels that the search found."""
+
+
+class TeamPage(Model):
+    teams: list[TeamRow]
+    total: int
+    page: int
+    pages: int
+
+
+class Status(Model):
+    connected: bool
+    stale: list[str]
+    """Why all the rest may be out of date."""
+    counts: dict[str, int]
+    trouble: list[TeamRow]
+    problems: list[Finding]
+    held_deletions: list[str]
+    paused: Pause | None = None
+    pinned: str | None = None
+    ref: str | None = None
+    revision: str | None = None
+    version: str | None = None
+    released_version: str | None = None
+    author: str | None = None
+    subject: str | None = None
+    committed: str | None = None
+    last_fetch: str | None = None
+    syncs: list[SyncRecord] = Field(default=[])
+
+
+class Template(Model):
+    name: str
+    labels: list[str]
+    images: list[str]
+
+
+class Window(Model):
+    jobs: str | None = None
+    """A job rule's glob. Without one this is the window of all other jobs."""
+    asked: str | None = None
+    effective: str
+
+
+class Grant(Export):
+    owner: str
+
+
+class Activity(Model):
+    at: str
+    reason: str
+    message: str
+
+
+class ReleaseRow(Model):
+    version: str
+    released: str
+    author: str
+    subject: str | None = None
+    changes: dict[str, str]
+
+
+class TeamHome(TeamRow):
+    source: str | None = None
+    source_url: str | None = None
+    paused: Pause | None = None
+    conditions: list[Condition] = Field(default=[])
+    diagnostics: list[Finding] = Field(default=[])
+    is_tenant: bool = False
+    templates: list[Template] = Field(default=[])
+    role: str | None = None
+    people: list[Subject] = Field(default=[])
+    repositories: list[str] = Field(default=[])
+    credentials: list[str] = Field(default=[])
+    retention: list[Window] = Field(default=[])
+    concurrency_limits: list[ConcurrencyLimit] = Field(default=[])
+    exports: list[Export] = Field(default=[])
+    imports: list[Grant] = Field(default=[])
+    releases: list[ReleaseRow] = Field(default=[])
+    activity: list[Activity] = Field(default=[])
+
+
+class CellRow(Model):
+    key: str
+    profile: str
+    state: str
+    summary: str
+    tenants: int
+    """Of the Teams that the viewer may see."""
+    max_tenants: int

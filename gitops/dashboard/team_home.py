@@ -1,0 +1,98 @@
+"""All that is shown of one Team."""
+
+from gitops.cluster.apis import source_of
+from gitops.core.assessment import assess, tenant_of
+from gitops.core.codes import Code
+from gitops.core.pod_templates import default_template
+from gitops.core.retention import effective_window
+from gitops.dashboard.shapes import Activity, Grant, TeamHome, Template, Window
+from gitops.dashboard.views import View
+from gitops.model import names
+from gitops.model.base import Json
+from gitops.model.team import Pipelines, Retention
+
+_RECENT = 10
+
+
+def team_home(view: View, name: str) -> TeamHome | None:
+    """None both for a Team that does not exist and for one that the viewer may not see."""
+    if name not in view.states:
+        return None
+    state, status = view.state, view.state.status(name)
+    live, found = state.caches["Team"].get(name), state.teams.get(name)
+    warnings, parts = status.warnings, dict(view.row(name))
+    if live and found:
+        team, source = found[0], source_of(live)
+        parts |= {"source": source, "source_url": view.link(source), "people": team.spec.people}
+        parts |= {
+            "role": state.settings.roles.get(team.spec.role_ref),
+            "repositories": team.spec.deploying_repositories,
+        }
+        if team.spec.pipelines and not found[1]:
+            assessment = assess(team, state)
+            # Status keeps only the first hundred. Those about Secrets and the forge are known from nowhere else.
+            own = [
+                each for each in warnings if each.reason in (Code.CREDENTIAL_SKIPPED, Code.TOKEN_NOT_PUSHED)
+            ]
+            warnings = [each.to_notice() for each in assessment.warnings] + own
+            templates = [
+                default_template(tenant_of(team), state.settings.agent_image),
+                *assessment.lifted.templates,
+            ]
+            parts |= _tenant_parts(view, name, team.spec.pipelines) | {
+                "templates": [_template(name, t) for t in templates]
+            }
+    events = [
+        each
+        for each in view.sources.activity.objects.values()
+        if live and each["uid"] == live["metadata"]["uid"]
+    ]
+    activity = [Activity(at=each["at"], reason=each["reason"], message=each["message"]) for each in events]
+    return TeamHome(
+        **parts,
+        paused=status.paused,
+        conditions=[
+            each.model_copy(update={"message": view.redacted(each.message)}) for each in status.conditions
+        ],
+        diagnostics=[view.finding(each, "error") for each in view.problems_of(name)]
+        + [view.finding(each, "warning") for each in warnings],
+        credentials=status.credentials,
+        releases=view.releases(name, _RECENT),
+        activity=sorted(activity, key=lambda each: each.at, reverse=True)[:_RECENT],
+    )
+
+
+def _tenant_parts(view: View, name: str, pipelines: Pipelines) -> Json:
+    retention = pipelines.retention or Retention()
+    asked = [*((rule.job, rule.runs) for rule in retention.jobs), (None, retention.runs)]
+    # An export is its owner's message to the caller, so the caller sees it, and not who else it is for.
+    imports = [
+        Grant(owner=owner, job=export.get("job"), locks=export.get("locks", []), callers=[name])
+        for owner, other in sorted(view.state.caches["Team"].objects.items())
+        for export in other["spec"].get("pipelines", {}).get("exports", [])
+        if owner != name and name in export.get("callers", [])
+    ]
+    return {
+        "is_tenant": True,
+        "retention": [
+            Window(jobs=jobs, asked=runs, effective=effective_window(runs, view.state.settings))
+            for jobs, runs in asked
+        ],
+        "concurrency_limits": pipelines.concurrency_limits,
+        "exports": pipelines.exports,
+        "imports": imports,
+    }
+
+
+def _template(team: str, template: Json) -> Template:
+    containers = template.get("containers")
+    images = (
+        [str(each.get("image")) for each in containers if isinstance(each, dict)]
+        if isinstance(containers, list)
+        else []
+    )
+    return Template(
+        name=template["name"],
+        labels=[x for x in template["label"].split() if x != names.tenant(team)],
+        images=images,
+    )

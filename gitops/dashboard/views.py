@@ -1,0 +1,220 @@
+"""The platform as one viewer may see it. Whatever leaves here has been through `viewer.sees`."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import quote
+
+from gitops.cluster.apis import source_of
+from gitops.cluster.overview import readiness_of
+from gitops.cluster.pulse import Pulse
+from gitops.cluster.state import ClusterState
+from gitops.cluster.team_states import STATES, team_states
+from gitops.core.diagnostics import count
+from gitops.core.releases import History
+from gitops.dashboard.identity import Viewer
+from gitops.dashboard.shapes import CellRow, Finding, ReleaseRow, Status, TeamRow
+from gitops.kube.apis import Json
+from gitops.kube.informer import Informer
+from gitops.kube.status import condition_of
+from gitops.model import names
+from gitops.model.git_urls import parse_git_url
+from gitops.model.status import Notice, Pause
+
+_MOST_TROUBLE = 12
+_TEAM_NAMED = re.compile(r'Team "([a-z0-9-]+)"')
+_BLOB_PATHS = {"github": "blob", "gitlab": "-/blob", "gitea": "src/commit"}
+
+
+@dataclass(frozen=True)
+class Sources:
+    state: ClusterState
+    activity: Informer
+    history: Callable[[], History]
+    pulse: Callable[[], Pulse]
+    trouble: Callable[[], list[str]]
+    """Why the caches, or the statuses in them, may be behind."""
+
+
+class View:
+    def __init__(self, sources: Sources, viewer: Viewer) -> None:
+        self.sources, self.state, self.viewer = sources, sources.state, viewer
+        self.repo: Json = self.state.caches["ConfigRepo"].get(names.SINGLETON) or {"spec": {}}
+        self.repo_status: Json = self.repo.get("status", {})
+
+    @cached_property
+    def states(self) -> dict[str, str]:
+        """Trouble first."""
+        visible = [(name, state) for name, state in team_states(self.state).items() if self.viewer.sees(name)]
+        return dict(sorted(visible, key=lambda pair: (STATES.index(pair[1]), pair[0])))
+
+    @cached_property
+    def stale(self) -> list[str]:
+        fetched, detailed = condition_of(self.repo, "Fetched"), self.viewer.sees_all
+        source = (
+            [f"Git cannot be read{': ' + fetched['message'] if detailed else ''}"]
+            if fetched.get("status") == "False"
+            else []
+        )
+        return [*self.sources.trouble(), *source]
+
+    def status(self) -> Status:
+        pulse, status, everything = self.sources.pulse(), self.repo_status, self.viewer.sees_all
+        head = pulse.head if pulse.head and pulse.head.revision == status.get("observedRevision") else None
+        problems = [Notice.model_validate(each) for each in status.get("problems", [])]
+        # A held deletion, a blocked Team and a failed fetch each have a place of their own on the page.
+        told = ("DeletionHeld", *["SourceUnavailable"] * bool(self.stale))
+        others = [
+            each
+            for each in problems
+            if each.reason not in told and self.states.get(each.team or "") != "blocked"
+        ]
+        return Status(
+            connected="metadata" in self.repo,
+            stale=self.stale,
+            counts=dict.fromkeys(STATES, 0) | Counter(self.states.values()),
+            trouble=[
+                self.row(name)
+                for name, state in list(self.states.items())[:_MOST_TROUBLE]
+                if state != "synced"
+            ],
+            problems=[
+                self.finding(each, "error") for each in others if everything or self._concerns_viewer(each)
+            ],
+            held_deletions=[title for title in status.get("heldDeletions", []) if self.sees_object(title)],
+            paused=status.get("paused") if everything or "paused" not in status else Pause(),
+            pinned=self.repo["spec"].get("pin"),
+            ref=self.repo["spec"].get("ref"),
+            revision=status.get("observedRevision"),
+            version=status.get("observedVersion"),
+            released_version=status.get("version"),
+            author=head.author if head else None,
+            committed=head.committed if head else None,
+            # A commit's subject, and how its sync went, may be about anyone.
+            subject=head.subject if head and everything else None,
+            syncs=pulse.syncs if everything else [],
+            last_fetch=pulse.last_fetch,
+        )
+
+    def _concerns_viewer(self, problem: Notice) -> bool:
+        files = {source_of(team) for name in self.states if (team := self.state.caches["Team"].get(name))}
+        gated = problem.reason in ("AwaitingChecks", "ChecksFailed", "AwaitingPromotion")
+        return gated or (self.viewer.sees(problem.team) if problem.team else problem.file in files - {None})
+
+    def sees_object(self, title: str) -> bool:
+        kind, _, key = title.partition(" ")
+        return self.viewer.sees(key if kind == "Team" else None)
+
+    def row(self, name: str) -> TeamRow:
+        found, status, state = self.state.teams.get(name), self.state.status(name), self.states[name]
+        return TeamRow(
+            name=name,
+            display_name=found and found[0].spec.display_name,
+            state=state,
+            summary=self.redacted(self._summary(name, state)),
+            namespaces=found[0].spec.namespaces if found else [],
+            cells=status.placement,
+            revision=status.revision,
+        )
+
+    def _summary(self, name: str, state: str) -> str:
+        status, live = self.state.status(name), self.state.caches["Team"].get(name)
+        if state == "held":
+            return "it has left git, and its deletion waits for approval"
+        if state == "paused":
+            return (status.paused and status.paused.reason) or "no reason was given"
+        if notices := self.problems_of(name) or (status.warnings if state == "warned" else []):
+            first, more = notices[0], f" (and {count(len(notices) - 1, 'other')})" * (len(notices) > 1)
+            return f"{first.field + ': ' if first.field and state == 'blocked' else ''}{first.message}{more}"
+        return readiness_of(live)[2] if live and state != "synced" else ""
+
+    def problems_of(self, name: str) -> list[Notice]:
+        in_git = [
+            Notice.model_validate(each)
+            for each in self.repo_status.get("problems", [])
+            if each.get("team") == name
+        ]
+        first = self.repo_status.get("blockedTeams", {}).get(name)
+        return list(
+            dict.fromkeys(
+                [
+                    *([Notice.model_validate(first)] if first else []),
+                    *in_git,
+                    *self.state.status(name).problems,
+                ]
+            )
+        )
+
+    def finding(self, notice: Notice, severity: str) -> Finding:
+        fields: Json = dict(notice) | {"message": self.redacted(notice.message)}
+        return Finding(**fields, severity=severity, url=self.link(notice.file, notice.line))
+
+    def redacted(self, text: str) -> str:
+        """A conflict names the other Team, which this viewer may not know of."""
+        return _TEAM_NAMED.sub(lambda match: match[0] if self.viewer.sees(match[1]) else "another Team", text)
+
+    def link(self, file: str | None, line: int | None = None) -> str | None:
+        spec, revision = self.repo["spec"], self.repo_status.get("releasedRevision")
+        url = parse_git_url(spec.get("url", ""))
+        if not file or "//" in file or not revision or not url or not url.host:
+            return None
+        kind = spec.get("forge", {}).get("kind") or next(
+            (kind for kind in _BLOB_PATHS if kind in url.host), "github"
+        )
+        port = f":{url.port}" if url.port and url.scheme == "https" else ""
+        path = quote(posixpath.normpath(posixpath.join(spec.get("path", "."), file)))
+        page = f"https://{url.host}{port}/{quote(url.repository)}/{_BLOB_PATHS.get(kind, 'blob')}/{revision}/{path}"
+        return page + (f"#L{line}" if line else "")
+
+    def cells(self) -> list[CellRow]:
+        seats = Counter(seat.key for name in self.states for seat in self.state.status(name).placement)
+        rows: list[CellRow] = []
+        for key, live in self.state.caches["Cell"].objects.items():
+            if self.viewer.sees_all or seats[key]:
+                (ready, _, message), spec = readiness_of(live), live["spec"]
+                state = "blocked" if not ready else "warned" if spec["evacuate"] else "synced"
+                summary = message if not ready else "evacuating" * spec["evacuate"]
+                rows.append(
+                    CellRow(
+                        key=key,
+                        profile=spec.get("profile", ""),
+                        state=state,
+                        summary=summary,
+                        tenants=seats[key],
+                        max_tenants=spec["maxTenants"],
+                    )
+                )
+        return sorted(rows, key=lambda row: (STATES.index(row.state), row.key))
+
+    def releases(self, team: str | None = None, most: int | None = None) -> list[ReleaseRow]:
+        rows: list[ReleaseRow] = []
+        for release in self.sources.history().releases:
+            if len(rows) == most:
+                break
+            titles = (
+                release.changes.keys() & {f"Team {team}"}
+                if team
+                else filter(self.sees_object, release.changes)
+            )
+            if changes := {title: release.changes[title] for title in titles}:
+                subject = release.subject if self.viewer.sees_all else None
+                rows.append(
+                    ReleaseRow(
+                        version=release.version,
+                        released=release.released,
+                        author=release.author,
+                        subject=subject,
+                        changes=changes,
+                    )
+                )
+        return rows
+
+    def signature(self) -> object:
+        """Changes when what this viewer can see does, and at no other time."""
+        watched = [self.state.caches["Team"].get(name) for name in self.states]
+        watched += [each for each in self.sources.activity.objects.values() if each["team"] in self.states]
+        versions = [each["metadata"]["resourceVersion"] for each in watched if each]
+        return versions, self.status(), self.cells(), self.releases(most=1)

@@ -1,0 +1,250 @@
+"""The API and the pages, without a browser."""
+
+import contextlib
+import http.client
+import json
+import re
+from urllib.parse import urlencode
+
+import jsonschema
+import pytest
+import yaml
+
+from tests.support.platform import CONTROLLER_FLAGS, metric, scrape
+from tests.support.repos import CELL, ROOT, cell, settings, team, template, tenant
+from tests.support.waiting import eventually
+
+PAGES = ("/", "/teams", "/teams/payments", "/cells", "/history")
+API = ("/api/v1/status", "/api/v1/teams", "/api/v1/teams/payments", "/api/v1/openapi.json")
+MEMBER = {"X-Forwarded-User": "someone", "X-Forwarded-Groups": "other, payments-group"}
+
+
+def connection_to(server):
+    return contextlib.closing(http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=30))
+
+
+def request(server, path, headers=(), body=None):
+    with connection_to(server) as connection:
+        connection.request("POST" if body else "GET", path, body, dict(headers))
+        response = connection.getresponse()
+        return response.status, response.read().decode(), response.headers
+
+
+def api(server, path, headers):
+    status, body, _ = request(server, f"/api/v1/{path}", headers)
+    assert status == 200, body
+    return json.loads(body)
+
+
+@pytest.fixture(scope="module")
+def viewer(running_platform):
+    return {"Authorization": f"Bearer {running_platform.product.viewer_token()}"}
+
+
+@pytest.fixture
+def replica(platform):
+    """One that does not lead, behind an authenticating proxy."""
+    platform.push()
+    server = platform.product.start_controller(*CONTROLLER_FLAGS, "--trust-proxy-headers", name="replica")
+    yield server.wait_until_ready()
+    assert server.stop() == 0
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_every_route_needs_an_identity_and_proxy_headers_are_not_one_by_default(platform):
+    for headers in ({}, MEMBER, {"Authorization": "Bearer wrong"}, {"Cookie": "varroa-token=wrong"}):
+        assert {request(platform.controller, path, headers)[0] for path in (*API, "/api/v1/events")} == {401}
+        assert {
+            request(platform.controller, path, headers)[2]["Location"].partition("?")[0] for path in PAGES
+        } == {"/login"}
+
+
+def test_logging_in_sets_a_safe_cookie_and_leads_only_to_our_own_pages(platform, viewer):
+    valid = viewer["Authorization"].split()[1]
+
+    def login(next="/teams", token=valid, **headers):
+        return request(platform.controller, "/login", headers, urlencode({"token": token, "next": next}))
+
+    status, _, headers = login(Host="varroa.example.com")
+    assert (status, headers["Location"]) == (303, "/teams")
+    assert {"HttpOnly", "Secure", "SameSite=lax"} <= set(headers["Set-Cookie"].split("; "))
+    status, _, page = request(platform.controller, "/", {"Cookie": headers["Set-Cookie"].partition(";")[0]})
+    assert (
+        status,
+        "default-src 'none'" in page["Content-Security-Policy"],
+        "unsafe" in page["Content-Security-Policy"],
+    ) == (200, True, False)
+    assert {
+        login(next)[2]["Location"] for next in ("//example.com", "https://example.com", "/\\example.com")
+    } == {"/"}
+    assert login(Origin="https://elsewhere.example.com")[0] == 403
+    status, body, _ = login(token="not-a-token")
+    assert (status, "not-a-token" in body) == (401, False)
+
+
+def test_the_api_tells_each_state_and_matches_its_description(platform, viewer):
+    rules = {"runs": "400d", "jobs": [{"job": "pr-*", "runs": "7d"}]}
+    files = CELL | tenant(templates=[template("golang", yaml="${HOME}"), template("node")], retention=rules)
+    files |= tenant("lender", exports=[{"locks": ["prod"], "callers": ["payments", "a"]}]) | {
+        "s.yaml": settings(retention={"runs": "90d"})
+    }
+    files |= {
+        "a.yaml": team("a"),
+        "b.yaml": team("b", roleRef="x"),
+        "c.yaml": team("c", namespaces=["absent"], provisionNamespaces=False),
+    }
+    commit = platform.push(files)
+    platform.api.patch("teams", "a", {"metadata": {"annotations": {"varroa.dev/paused": "incident"}}})
+    platform.api.patch("rolebindings", "team-payments/team-payments", {"subjects": None})
+    counts = {"blocked": 1, "held": 0, "progressing": 1, "paused": 1, "warned": 1, "synced": 1}
+    eventually(lambda: api(platform.controller, "status", viewer)["counts"] == counts)
+    eventually(lambda: api(platform.controller, "teams/payments", viewer)["activity"])
+
+    status, found, home = (
+        api(platform.controller, path, viewer)
+        for path in ("status", "teams?q=payments-golang", "teams/payments")
+    )
+    assert (status["version"], status["author"], status["stale"]) == (f"1.{commit[:12]}", "Test", [])
+    assert [row["name"] for row in status["trouble"]] == ["b", "c", "a", "payments"]
+    [match] = found["teams"][0]["matches"]
+    assert (found["total"], match["skipped"]["file"], match["skipped"]["line"]) == (
+        1,
+        "bundles/payments/jenkins.yaml",
+        10,
+    )
+    for query, names in [
+        ("q=LENDER-group", ["lender"]),
+        ("q=absent", ["c"]),
+        ("state=paused", ["a"]),
+        ("cell=jenkins/lts-1&page=9", ["payments", "lender"]),
+    ]:
+        assert [row["name"] for row in api(platform.controller, f"teams?{query}", viewer)["teams"]] == names
+    assert [each["labels"] for each in home["templates"]] == [["payments-default"], ["payments-node"]]
+    assert [(each["jobs"], each["effective"]) for each in home["retention"]] == [
+        ("pr-*", "7d"),
+        (None, "90d"),
+    ]
+    assert home["imports"] == [{"owner": "lender", "job": None, "locks": ["prod"], "callers": ["payments"]}]
+    assert home["activity"][0]["reason"] == "DriftRepaired"
+    assert {
+        request(platform.controller, path, viewer)[0]
+        for path in (*PAGES, "/teams/a", "/teams/b", "/teams/lender")
+    } == {200}
+
+    description = api(platform.controller, "openapi.json", viewer)
+    for path, answer in {"status": status, "teams": found, "teams/{name}": home}.items():
+        schema = description["paths"][f"/api/v1/{path}"]["get"]["responses"]["200"]["content"][
+            "application/json"
+        ]["schema"]
+        jsonschema.validate(answer, schema | {"components": description["components"]})
+    assert metric(platform.controller, 'varroa_teams{state="blocked"}') == 1
+
+
+def test_held_deletions_show_their_command_and_a_stale_source_stops_the_green(platform, viewer):
+    platform.push({"a.yaml": team("a")})
+    assert "hero synced" in request(platform.controller, "/", viewer)[1]
+    platform.push({"a.yaml": None})
+    assert "varroa-gitops approve" in request(platform.controller, "/", viewer)[1]
+    platform.connect("https://127.0.0.1:1/acme/config.git", forge=None)
+    platform.sync()
+    overview = request(platform.controller, "/", viewer)[1]
+    assert ("Git cannot be read" in overview, 'class="stale"' in overview, "hero synced" in overview) == (
+        True,
+        True,
+        False,
+    )
+    source = api(platform.controller, "teams/a", viewer)["sourceUrl"]
+    assert (
+        source
+        == f"https://127.0.0.1:1/acme/config/blob/{platform.config_repo().status['releasedRevision']}/a.yaml"
+    )
+
+
+def test_one_teams_member_learns_nothing_of_another_on_any_replica(platform, replica, viewer):
+    def everything():
+        paths = (*PAGES, *API[:3], "/teams?q=a", "/teams?cell=jenkins/secret-cell")
+        return "".join(request(replica, path, MEMBER)[1] for path in paths)
+
+    platform.push(
+        CELL,
+        tenant(),
+        {"secret-cell.yaml": cell("secret-cell", profile="other")},
+        tenant("secret-one", [{"name": "default"}]),
+        tenant("secret-two", profile="other"),
+    )
+    platform.push({"secret-blocked.yaml": team("secret-blocked", roleRef="x"), "secret-broken.yaml": "a: ["})
+    platform.push({"teams/payments.yaml": team("payments", namespaces=["team-payments", "team-secret-one"])})
+    eventually(
+        lambda: (
+            api(replica, "status", viewer)["counts"]["blocked"] == 2
+            and api(replica, "status", viewer)["author"]
+        )
+    )
+    eventually(lambda: "held by another Team" in everything())
+    platform.push(tenant())
+    eventually(lambda: api(replica, "status", MEMBER)["counts"]["synced"] == 1)
+    assert "secret-" not in everything().replace("jenkins/secret-cell", "", 2)
+    assert (
+        sum(api(replica, "status", MEMBER)["counts"].values()),
+        api(replica, "teams", MEMBER)["total"],
+    ) == (1, 1)
+    for prefix in ("/teams", "/api/v1/teams"):
+        assert (
+            request(replica, f"{prefix}/secret-one", MEMBER)[:2]
+            == request(replica, f"{prefix}/no-such-team", MEMBER)[:2]
+        )
+
+    platform.connect(interval="1h")
+    fetched = platform.sync() and api(platform.controller, "status", viewer)["lastFetch"]
+    eventually(lambda: api(replica, "status", MEMBER)["lastFetch"] == fetched)
+    with connection_to(replica) as as_member, connection_to(replica) as as_viewer:
+
+        def changes(connection, headers):
+            connection.request("GET", "/api/v1/events", headers=headers)
+            return (line for line in connection.getresponse() if line.startswith(b"event: changed"))
+
+        mine, all_of_them = changes(as_member, MEMBER), changes(as_viewer, viewer)
+        next(mine), next(all_of_them)
+        # The viewer's events show that both streams have looked since each change.
+        for number in range(3):
+            platform.api.patch("teams", "secret-two", {"metadata": {"annotations": {"note": str(number)}}})
+            next(all_of_them)
+        assert replica.stop() == 0
+        assert list(mine) == []
+
+
+def test_a_team_can_be_granted_singly_and_a_lost_leader_shows(platform, replica):
+    platform.push({"a.yaml": team("a"), "b.yaml": team("b")})
+    platform.kubectl(
+        "create", "clusterrole", "get-a", "--verb=get", "--resource=teams.varroa.dev", "--resource-name=a"
+    )
+    platform.kubectl("create", "clusterrolebinding", "get-a", "--clusterrole=get-a", "--user=auditor")
+    assert [row["name"] for row in api(replica, "teams", {"X-Forwarded-User": "auditor"})["teams"]] == ["a"]
+    assert api(replica, "teams", {"X-Forwarded-User": "stranger"})["total"] == 0
+    platform.api.patch(
+        "leases",
+        "varroa-system/varroa-controller",
+        {"spec": {"holderIdentity": "dead", "leaseDurationSeconds": 3600}},
+    )
+    try:
+        eventually(
+            lambda: (
+                api(replica, "status", MEMBER)["stale"] == ["No controller is leading, so nothing is synced"]
+            )
+        )
+    finally:
+        platform.api.delete("leases", "varroa-system/varroa-controller")
+
+
+def test_the_alerts_and_the_grafana_dashboard_use_metrics_that_exist(platform):
+    [group] = yaml.safe_load((ROOT / "manifests/monitoring/alerts.yaml").read_text())["spec"]["groups"]
+    panels = json.loads((ROOT / "manifests/monitoring/grafana-dashboard.json").read_text())["panels"]
+    queries = [rule["expr"] for rule in group["rules"]] + [panel["targets"][0]["expr"] for panel in panels]
+    used = {name.removesuffix("_bucket") for query in queries for name in re.findall(r"varroa_\w+", query)}
+    exported = {
+        name
+        for server in (platform.controller, platform.webhook)
+        for name in re.findall(r"# TYPE (\w+)", scrape(server))
+    }
+    assert len(used) > 10
+    assert used - exported == set()
