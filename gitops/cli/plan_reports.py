@@ -20,7 +20,7 @@ def headline(plan: Plan) -> str:
     teams = ", ".join(f"{len(names)} {action}" for action, names in plan.teams.items())
     new = [diagnostic for state, diagnostic in plan.diagnostics if state == NEW]
     errors = sum(diagnostic.is_error for diagnostic in new)
-    changes = f"Teams: {teams}" if plan.objects or plan.templates else "No changes"
+    changes = f"Teams: {teams}" if plan.deletions or plan.objects or plan.templates else "No changes"
     return f"{changes}. {count(errors, 'new error')}, {count(len(new) - errors, 'new warning')}."
 
 

@@ -8,7 +8,7 @@ import typer
 
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.options import Context, Kubeconfig, Namespace
-from gitops.cli.status import StatusFormat
+from gitops.cli.status import StatusFormat, watch_overview
 from gitops.core.diagnostics import printable, quote, some
 from gitops.model import names
 from gitops.model.constraints import GIT_REF
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from gitops.kube.client import Client
 
 app = typer.Typer()
+
+_ANSWER_SECONDS = 15
 
 
 @app.command()
@@ -31,6 +33,7 @@ def promote(
     """Release a commit, when the trigger is manual. It still has to pass the required checks."""
     from gitops.cli.cluster_access import connected_repo, run_against_cluster
     from gitops.cluster.apis import CONFIG_REPO
+    from gitops.kube.apis import annotations_of
 
     if ref is not None and not GIT_REF.accepts(ref):
         give_up(f"{quote(ref)} must be {GIT_REF.allowed}")
@@ -45,9 +48,23 @@ def promote(
             )
         if spec.get("pin") or spec["suspend"]:
             give_up("the sync is pinned or paused", "run varroa-gitops unpin or resume first", FOUND_ERRORS)
-        annotations = {names.PROMOTE_ANNOTATION: ref or spec["ref"], names.SYNC_ANNOTATION: uuid.uuid4().hex}
+        wanted, request = ref or spec["ref"], uuid.uuid4().hex
+        annotations = {names.PROMOTE_ANNOTATION: wanted, names.SYNC_ANNOTATION: request}
         await client.patch(CONFIG_REPO, names.SINGLETON, {"metadata": {"annotations": annotations}})
-        print(f"promoted {ref or spec['ref']}\n\nNext: varroa-gitops sync --wait")
+        overview = await watch_overview(
+            client, lambda overview: overview.has_handled(request), _ANSWER_SECONDS
+        )
+        outcome = annotations_of(overview.repo).get(names.PROMOTE_ANNOTATION, "") if overview.repo else ""
+        if outcome.startswith(names.PROMOTION_FAILED):
+            give_up(
+                f"{wanted} was not promoted: {outcome.removeprefix(names.PROMOTION_FAILED)}",
+                code=FOUND_ERRORS,
+            )
+        if not overview.has_handled(request):
+            print(f"asked for {wanted} to be promoted; the controller has not answered yet")
+        else:
+            print(f"promoted commit {(outcome or overview.repo_status.get('releasedRevision', ''))[:12]}")
+        print("\nNext: varroa-gitops status --wait")
 
     run_against_cluster(work, kubeconfig, context)
 

@@ -76,7 +76,9 @@ def status(
             stalled = stalled or bool(condition_of(overview.repo, "Stalled"))
         return is_ready(overview) or (revision is not None and overview.has_observed(revision) and stalled)
 
-    overview = run_against_cluster(lambda client: _watch(client, is_over, patience), kubeconfig, context)
+    overview = run_against_cluster(
+        lambda client: watch_overview(client, is_over, patience), kubeconfig, context
+    )
     found = None if team is None else overview.team(team) or _no_such_team(overview, team)
     if format is StatusFormat.JSON:
         print(json.dumps(summary_of(found) if found else overview.to_json(), indent=2))
@@ -107,11 +109,7 @@ def sync(
     request, patience = uuid.uuid4().hex, seconds(timeout)
 
     def is_handled(overview: "Overview") -> bool:
-        """A later request, as from a push hook, may have replaced ours, and covers it."""
-        latest = (
-            (overview.repo or {"metadata": {}})["metadata"].get("annotations", {}).get(names.SYNC_ANNOTATION)
-        )
-        return overview.repo_status.get("lastHandledSync", "") in (request, latest)
+        return overview.has_handled(request)
 
     async def work(client: "Client") -> "Overview | None":
         if (await connected_repo(client))["spec"].get("suspend"):
@@ -119,7 +117,7 @@ def sync(
         await client.patch(
             CONFIG_REPO, names.SINGLETON, {"metadata": {"annotations": {names.SYNC_ANNOTATION: request}}}
         )
-        return await _watch(client, is_handled, patience) if wait else None
+        return await watch_overview(client, is_handled, patience) if wait else None
 
     if (overview := run_against_cluster(work, kubeconfig, context)) is None:
         print("sync requested")
@@ -139,7 +137,9 @@ def _no_such_team(overview: "Overview", team: str) -> NoReturn:
     )
 
 
-async def _watch(client: "Client", is_over: Callable[["Overview"], bool], patience: float) -> "Overview":
+async def watch_overview(
+    client: "Client", is_over: Callable[["Overview"], bool], patience: float
+) -> "Overview":
     """The overview once it is as wanted, or as it stands when the time is up."""
     import asyncio
 

@@ -49,6 +49,11 @@ class Overview:
     def team(self, name: str) -> Json | None:
         return next((team for team in self.teams if key_of(team) == name), None)
 
+    def has_handled(self, request: str) -> bool:
+        """A later sync request, as from a push hook, may have replaced this one, and covers it."""
+        latest = annotations_of(self.repo).get(names.SYNC_ANNOTATION) if self.repo else None
+        return self.repo_status.get("lastHandledSync", "") in (request, latest)
+
     def has_observed(self, revision: str) -> bool:
         return str(self.repo_status.get("observedRevision", "")).startswith(revision)
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from gitops.cluster import stored_content
 from gitops.controller.children import Children
 from gitops.controller.context import Context
-from gitops.controller.forge_link import open_forge
+from gitops.controller.forge_link import open_forge, repo_spec
 from gitops.core.codes import Code
 from gitops.core.content import Packed
 from gitops.core.diagnostics import Diagnostic, quote
@@ -82,11 +82,15 @@ class DeployTokens:
         stored = self._records.get(f"{state.home}/{names.deploy_record(name)}")
         record = dict(((stored and stored_content.unpack(Record, stored)) or Record()).repositories)
         # It is noted before it is pushed, so that a crash cannot leave a secret that nothing knows of.
-        record = dict.fromkeys(accounts, Pushed()) | record
+        spec = repo_spec(state)
+        record = dict.fromkeys(accounts if spec and spec.forge else [], Pushed()) | record
         await self._save(name, record)
 
-        failures: dict[str, ForgeError] = {}
-        for repository, pushed in sorted(record.items()):
+        failures = {
+            each: ForgeError(0, "the ConfigRepo has no spec.forge") for each in accounts if each not in record
+        }
+        # Removals come first, since a new name may be the same repository, renamed or in other letter case.
+        for repository, pushed in sorted(record.items(), key=lambda pair: (pair[0] in wanted, pair[0])):
             account = accounts.get(repository)
             try:
                 if repository not in wanted:
@@ -128,7 +132,7 @@ class DeployTokens:
         warnings = [
             Diagnostic(
                 Code.TOKEN_NOT_PUSHED,
-                f"the secret of {quote(repository)} is out of date: {error}",
+                f"the secret of {quote(repository)} was not written or removed: {error}",
                 "spec.cd",
                 team=team,
             )

@@ -64,8 +64,9 @@ class Gate:
         manual = spec.trigger == "manual" and not spec.pin
         promoted = annotations_of(live).get(names.PROMOTE_ANNOTATION)
         wanted, self._candidate = (None if manual else head.snapshot), None
-        if manual and promoted and GIT_REF.accepts(promoted):
-            wanted = self._also(choice, spec, promoted).snapshot
+        settled = None if not manual or promoted == released else promoted
+        if settled and GIT_REF.accepts(settled):
+            wanted, settled = self._promoted(choice, spec, settled, request)
 
         if wanted and self._passes(str(wanted.revision), spec, request, choice):
             self._released = wanted
@@ -78,7 +79,8 @@ class Gate:
             )
         # A source that fails, or has only just been changed, leaves the cluster kept at its last commit.
         choice.released = self._released
-        await self._settle_promotion(live, promoted, wanted, is_spent=not manual or promoted == released)
+        if settled != promoted:
+            await self._rewrite_promotion(live, settled)
         return choice
 
     def _also(self, choice: Choice, spec: ConfigRepoSpec, ref: str) -> Poller:
@@ -88,20 +90,28 @@ class Gate:
         choice.answered = choice.answered if poller.answered == choice.answered else None
         return poller
 
-    async def _settle_promotion(
-        self, live: Json, promoted: str | None, wanted: Snapshot | None, *, is_spent: bool
-    ) -> None:
-        """A branch is promoted as it is now, and not followed. A used promotion must not come back to life."""
-        value = None if is_spent else wanted.revision if wanted else promoted
-        if value != promoted:
-            metadata = {
-                "annotations": {names.PROMOTE_ANNOTATION: value},
-                "resourceVersion": live["metadata"]["resourceVersion"],
-            }
-            written = await self._context.client.patch(
-                apis.CONFIG_REPO, names.SINGLETON, {"metadata": metadata}
-            )
-            self._context.state.caches["ConfigRepo"].observe(written)
+    def _promoted(
+        self, choice: Choice, spec: ConfigRepoSpec, ref: str, request: str
+    ) -> tuple[Snapshot | None, str]:
+        """The commit, and what the promotion is from now on. A branch is promoted as it is, and not followed."""
+        poller = self._also(choice, spec, ref)
+        if poller.snapshot and poller.snapshot.revision == ref:
+            return poller.snapshot, ref
+        # What was fetched before the promotion was asked for may be an older commit.
+        if poller.answered != request:
+            return None, ref
+        if poller.failure or not poller.snapshot:
+            # Left standing, it would fire whenever a ref of that name appears.
+            return None, f"{names.PROMOTION_FAILED}{poller.failure}"
+        return poller.snapshot, str(poller.snapshot.revision)
+
+    async def _rewrite_promotion(self, live: Json, value: str | None) -> None:
+        metadata = {
+            "annotations": {names.PROMOTE_ANNOTATION: value},
+            "resourceVersion": live["metadata"]["resourceVersion"],
+        }
+        written = await self._context.client.patch(apis.CONFIG_REPO, names.SINGLETON, {"metadata": metadata})
+        self._context.state.caches["ConfigRepo"].observe(written)
 
     def _passes(self, commit: str, spec: ConfigRepoSpec, request: str, choice: Choice) -> bool:
         # What has been out before needs no forge to go out again, so an outage cannot stop a rollback.

@@ -28,12 +28,14 @@ class ReleaseLog:
     def history(self) -> History:
         return self._stored.get(f"{self._context.state.home}/{names.RELEASES}") or History()
 
-    async def record(self, sync: SyncPass, *, wants_tag: bool) -> None:
+    async def record(self, sync: SyncPass, *, since: str | None, wants_tag: bool) -> None:
         before, commit = self.history, sync.repository.shelf.snapshot.commit
         if commit is None:
             return
         now = timestamp(self._context.clock.now())
-        history = before.after(commit, self._fingerprints(sync, before), now, wants_tag=wants_tag)
+        history = before.after(
+            commit, self._fingerprints(sync, before), now, since=since, wants_tag=wants_tag
+        )
         if history is not before:
             while len(history.releases) > 1 and len(history.pack()) > limits.OBJECT_BYTES:
                 history = History(releases=history.releases[:-1], fingerprints=history.fingerprints)

@@ -86,7 +86,9 @@ class Sync:
         sync = await self._apply(choice.released, live) if choice.released else None
         if sync:
             self._pollers.keep_only([*choice.targets, *self._bundles.targets])
-            await self._log.record(sync, wants_tag=wants_tag)
+            await self._log.record(
+                sync, since=live.get("status", {}).get("releasedRevision"), wants_tag=wants_tag
+            )
         else:
             await self._without_commit(choice.targets)
         # A write that only lost a race is tried again at once, and status need not flap for it.

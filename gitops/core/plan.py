@@ -12,6 +12,7 @@ from gitops.core.plan_changes import Change, access_changes, object_changes, tem
 from gitops.core.preview import Preview, evaluate, preview
 from gitops.core.repo_facts import Present, RepoFacts, access_of
 from gitops.core.repository import Repository
+from gitops.model.team import Team
 
 NEW, OLD, FIXED = "new", "old", "fixed"
 
@@ -38,7 +39,9 @@ class Plan:
         return {
             "added": sorted(after - before),
             "changed": sorted(before & after & touched),
-            "removed": sorted(before - after),
+            "removed": sorted(
+                title.removeprefix("Team ") for title in self.deletions if title.startswith("Team ")
+            ),
         }
 
     @property
@@ -51,7 +54,6 @@ def plan(
 ) -> Plan:
     """The base is taken to be what the cluster has."""
     base = preview(base_repository, remotes, present)
-    running = {i: manifest for i, manifest in base_repository.manifests.items() if i not in base.blocked}
     settings = (
         head_repository.manifests.keys() & {("PlatformSettings", "default")} or head_repository.unreadable
     )
@@ -65,8 +67,9 @@ def plan(
 
     blocked_teams = (each for name, each in base.assessments.items() if ("Team", name) in head.blocked)
     frozen = {("ComposedBundle", key) for each in blocked_teams if (key := each.team.bundle_key)}
-    sources = {identity: manifest.origin.file for identity, manifest in running.items()}
-    claims = {name: each.team.spec.namespaces for name, each in base.assessments.items()}
+    # What is blocked in the base may be in the cluster from an earlier commit, so its deletion is shown.
+    sources = {identity: manifest.origin.file for identity, manifest in base_repository.manifests.items()}
+    claims = {team.name: team.spec.namespaces for team, _ in base_repository.of_kind(Team)}
     going, doubts = deletions.leaving(head_repository, sources, claims, head.blocked, frozen)
     after = _after_sync(base, head, present, set(going), frozen)
 
@@ -75,7 +78,7 @@ def plan(
     titles = [" ".join(identity) for identity in going]
     held = deletions.held(
         titles,
-        len(base.assessments),
+        len(base.teams),
         occupied,
         teams_stay=bool(base.assessments.keys() & after.assessments.keys()),
     )
@@ -88,7 +91,7 @@ def plan(
         template_changes(base, after),
         object_changes(base, after),
         _compared(base.diagnostics, in_order([*head.diagnostics, *doubts])),
-        _needs_a_cluster(head),
+        _needs_a_cluster(base, head),
     )
 
 
@@ -124,7 +127,7 @@ def _compared(before: list[Diagnostic], after: list[Diagnostic]) -> list[tuple[s
     return sorted(marked, key=lambda pair: ((NEW, FIXED, OLD).index(pair[0]), not pair[1].is_error))
 
 
-def _needs_a_cluster(head: Preview) -> list[str]:
+def _needs_a_cluster(base: Preview, head: Preview) -> list[str]:
     notes = [
         "The choice of cell is an estimate: it depends on where tenants are now.",
         "Only a cluster can tell whether a Team made with kubectl holds a namespace, whether a namespace or "
@@ -132,4 +135,8 @@ def _needs_a_cluster(head: Preview) -> list[str]:
     ]
     if any(diagnostic.code is Code.BUNDLE_NOT_CHECKED for diagnostic in head.diagnostics):
         notes.append("Bundles in other repositories were not read. Pass --fetch to include them.")
+    if base.blocked or base.repository.unreadable:
+        notes.insert(
+            0, "The base has errors, so the cluster may hold older manifests, or deletions that they put off."
+        )
     return notes

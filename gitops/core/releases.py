@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from gitops.core import markdown
 from gitops.core.content import Content, Packed
+from gitops.core.diagnostics import some
 from gitops.model.base import Model, Resource
 from gitops.model.snapshot import Commit
 
@@ -21,6 +22,7 @@ class Release(Model):
     version: str
     revision: str
     author: str
+    """Of every commit that it covers, newest first. Several may arrive between two syncs."""
     subject: str
     committed: str
     released: str
@@ -42,9 +44,9 @@ class History(Packed):
     """Of each object as of the newest, so that the next can be told from it after a restart."""
 
     def after(
-        self, commit: Commit, fingerprints: Mapping[str, str], now: str, *, wants_tag: bool
+        self, commit: Commit, fingerprints: Mapping[str, str], now: str, *, since: str | None, wants_tag: bool
     ) -> "History":
-        """Itself, if nothing that is wanted has changed."""
+        """Itself, if nothing that is wanted has changed. `since` is the commit that was synced before."""
         old = self.fingerprints
         changes = {
             title: "added" if title not in old else "changed" if title in fingerprints else "removed"
@@ -53,14 +55,15 @@ class History(Packed):
         }
         if not changes:
             return self
-        earlier = self.releases
+        earlier, author = self.releases, _authors(commit, since)
         # One commit can take effect in steps, as when its deletions are approved later.
         if earlier and earlier[0].revision == commit.id:
-            changes, now, earlier = changes | earlier[0].changes, earlier[0].released, earlier[1:]
+            first, *earlier = earlier
+            changes, now, author = changes | first.changes, first.released, first.author
         release = Release(
             version=commit.version,
             revision=commit.id,
-            author=commit.author,
+            author=author,
             subject=commit.subject,
             committed=commit.time,
             released=now,
@@ -68,6 +71,12 @@ class History(Packed):
             wants_tag=wants_tag,
         )
         return History(releases=[release, *earlier][:MOST_RELEASES], fingerprints=dict(fingerprints))
+
+
+def _authors(commit: Commit, since: str | None) -> str:
+    ids = list(commit.ancestors)
+    covered = ids[: ids.index(since)] if since in ids else []
+    return some(list(dict.fromkeys([commit.author, *(commit.ancestors[each] for each in covered)])))
 
 
 def fingerprint(resource: Resource, content: Content | None) -> str:

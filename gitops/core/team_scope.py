@@ -11,6 +11,7 @@ from gitops.core.diagnostics import Diagnostic, child, quote
 from gitops.core.plan import Plan
 from gitops.model.base import Json
 from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.team import Team
 
 _OPEN_FIELDS = ("spec.pipelines.exports", "spec.pipelines.concurrencyLimits")
 _HINT = (
@@ -23,6 +24,9 @@ def beyond_team(plan: Plan, name: str, changed_paths: Sequence[str]) -> Iterator
     base, head = plan.base.repository, plan.head.repository
     own_file = base.manifests["Team", name].origin.file
     own, others = _bundle_folders(plan, name)
+    for fault in base.unreadable[:1]:
+        message = "the base has a manifest that cannot be read, so it is not known what is whose"
+        yield Diagnostic(Code.BEYOND_TEAM, message, None, "mend that first", fault.file, fault.line, name)
     for path in changed_paths:
         in_own_bundle = any(_is_under(path, f) for f in own) and not any(_is_under(path, f) for f in others)
         if path != own_file and not in_own_bundle:
@@ -33,9 +37,7 @@ def beyond_team(plan: Plan, name: str, changed_paths: Sequence[str]) -> Iterator
     # The Team's file may hold other manifests, and a new manifest may be put in its bundle's folder.
     for identity in sorted(base.manifests.keys() | head.manifests.keys()):
         was, now = base.manifests.get(identity), head.manifests.get(identity)
-        fields = (
-            list(_changed_fields(was.resource.to_json(), now.resource.to_json())) if was and now else [""]
-        )
+        fields = list(_changed_fields(was.body, now.body)) if was and now else [""]
         for field in fields:
             if (manifest := now or was) and (identity != ("Team", name) or field not in _OPEN_FIELDS):
                 verb = "change" if field else "add" if now else "remove"
@@ -46,7 +48,7 @@ def beyond_team(plan: Plan, name: str, changed_paths: Sequence[str]) -> Iterator
 
 
 def _bundle_folders(plan: Plan, name: str) -> tuple[set[str], set[str]]:
-    users = [each.team for each in plan.base.assessments.values()]
+    users = [team for team, _ in plan.base.repository.of_kind(Team)]
     own_key = next((team.bundle_key for team in users if team.name == name), None)
     own, others = set[str](), {"catalog"}
     for bundle, _ in plan.base.repository.of_kind(ComposedBundle):

@@ -42,7 +42,12 @@ async def connect_forge(kind: str, api_url: str, token: str, authority: str = ""
         # Proxy variables are obeyed. `trust_env` would also read .netrc, and fail on two credentials.
         proxy=_proxy_for(api_url),
     ) as session:
-        yield FORGES[kind](Http(session, api_url, token))
+        try:
+            yield FORGES[kind](Http(session, api_url, token))
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise ForgeError(
+                0, f"{api_url} does not answer as the API of {kind} does ({type(error).__name__})"
+            ) from None
 
 
 def _proxy_for(url: str) -> str | None:

@@ -26,8 +26,8 @@ class Commit:
     author: str
     time: str
     subject: str
-    ancestors: tuple[str, ...]
-    """The commits just before it, newest first."""
+    ancestors: Mapping[str, str]
+    """The commits just before it, newest first, each with its author."""
 
     @property
     def version(self) -> str:

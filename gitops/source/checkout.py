@@ -23,7 +23,10 @@ class Checkout:
             return None
 
     def commit(self, ref: str) -> str:
-        found = self._git.resolve(f"{ref}^{{commit}}", "commit") if ref.isprintable() else None
+        try:
+            found = self._git.resolve(f"{ref}^{{commit}}", "commit") if ref.isprintable() else None
+        except CommandFailed as error:
+            raise SourceError(f"this needs a git checkout with a commit, and {error}") from None
         if not found:
             raise SourceError(f'the checkout has no commit "{ref}"; in CI, fetch it first')
         return found
@@ -35,6 +38,16 @@ class Checkout:
             if may_be_absent:
                 return Snapshot({})
             raise
+
+    def without_ignored(self, snapshot: Snapshot) -> Snapshot:
+        """The working tree less what git ignores, which can never be merged."""
+        listing = self._git.run(
+            "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"
+        )
+        ignored = set(listing.decode(errors="backslashreplace").split("\0"))
+        folders = tuple(path for path in ignored if path.endswith("/"))
+        kept = (path for path in snapshot.files if path not in ignored and not f"{path}/".startswith(folders))
+        return Snapshot({path: snapshot.files[path] for path in kept})
 
     def commits_missing(self, base: str, head: str | None) -> int:
         """How many of the base's commits the head, or the working tree, does not have."""

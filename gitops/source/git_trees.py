@@ -44,12 +44,15 @@ class TreeReader:
         return Snapshot(files, self._describe(commit))
 
     def _describe(self, commit: str) -> Commit:
-        header = self._git.run("rev-list", "--max-count=1", "--format=%an%n%cI%n%s", commit).decode(
-            errors="replace"
+        log = self._git.run(
+            "rev-list", f"--max-count={_ANCESTORS + 1}", "--format=%H%x00%an%x00%cI%x00%s", commit
         )
-        author, time, subject = (line[:_LONGEST_TEXT] for line in [*header.split("\n"), ""][1:4])
-        reachable = self._git.run("rev-list", commit).decode().split()
-        return Commit(commit, len(reachable), author, time, subject, tuple(reachable[1 : _ANCESTORS + 1]))
+        lines = (line for line in log.decode(errors="replace").split("\n") if "\0" in line)
+        (_, author, time, subject), *earlier = (
+            [part[:_LONGEST_TEXT] for part in line.split("\0")[:4]] for line in lines
+        )
+        count = int(self._git.run("rev-list", "--count", commit))
+        return Commit(commit, count, author, time, subject, {each[0]: each[1] for each in earlier})
 
     def _entries(self, tree: str) -> Iterator[tuple[str, str | Refused]]:
         files = total = 0

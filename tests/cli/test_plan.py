@@ -132,6 +132,26 @@ def test_a_broken_team_is_not_planned_as_removed(repo, text):
     assert (report["deletions"], report["objects"]) == ([], [])
 
 
+def test_the_deletion_of_a_team_that_is_blocked_in_the_base_is_shown(repo):
+    repo.commit({"teams/ops.yaml": team("ops", bogus=1)})
+    report = planned(repo, {"teams/ops.yaml": None})
+    assert (report["teams"]["removed"], "The base has errors" in report["notes"][0]) == (["ops"], True)
+
+
+def test_a_file_that_git_ignores_is_not_planned(repo):
+    repo.commit({".gitignore": "local.yaml\nscratch/"})
+    assert planned(repo, {"local.yaml": team("a"), "scratch/b.yaml": team("b"), "new/c.yaml": team("c")})[
+        "teams"
+    ]["added"] == ["c"]
+
+
+def test_an_error_in_the_base_does_not_widen_a_teams_scope(repo):
+    repo.commit({"teams/ops.yaml": team("ops", roleRef="admin", bogus=1)})
+    planned(repo, {"teams/ops.yaml": team("ops", roleRef="admin")}, "--as-team", "ops", code=1)
+    repo.commit({"composed/search.yaml": "a: ["})
+    planned(repo, {TEMPLATES: jenkins([])}, "--as-team", "payments", code=1)
+
+
 def test_head_may_be_a_commit_and_the_repo_a_folder_that_the_base_lacks(repo):
     repo.commit({"config/a.yaml": team("a")})
     write_files(repo.folder, {"config/uncommitted.yaml": team("b")})

@@ -231,9 +231,10 @@ def test_only_a_commit_whose_checks_passed_is_applied_and_the_last_one_is_kept_m
 @pytest.mark.parametrize("double", [GitLabDouble], indirect=True)
 def test_a_manual_trigger_releases_only_what_is_promoted_under_the_same_gate(platform, double):
     assert "spec.trigger" in platform.cli("promote", code=1).stderr
-    platform.connect(trigger="manual", requireChecks=["plan"])
+    platform.connect(trigger="manual", interval="1h", requireChecks=["plan"])
     platform.sync()
-    first, second = platform.push(version("first")), platform.push(version("second"))
+    first = platform.push(version("first"))
+    platform.push(version("fetched-and-overtaken"))
     assert (
         platform.config_repo().is_ready,
         "waits for varroa-gitops promote" in platform.config_repo().message,
@@ -242,7 +243,12 @@ def test_a_manual_trigger_releases_only_what_is_promoted_under_the_same_gate(pla
     platform.cli("promote", first)
     assert (platform.sync().status["appliedRevision"], platform.images()) == (first, {"payments-go": "first"})
 
-    platform.cli("promote")
+    assert 'no branch or tag "mian"' in platform.cli("promote", "mian", code=1).stderr
+    platform.repo.git("branch", "mian")
+    assert (platform.sync().is_ready, platform.images()) == (True, {"payments-go": "first"})
+
+    second = platform.repo.commit(version("second"))
+    assert second[:12] in platform.cli("promote").stdout
     assert platform.sync().reason == "AwaitingChecks"
     later = platform.repo.commit(version("not-promoted"))
     for commit in (later, second):
@@ -298,6 +304,13 @@ def test_history_lists_the_commits_that_changed_something(platform):
     assert history(platform, "a")[0]["changes"] == {"Team a": "removed", "Team payments": "changed"}
     assert "changed: Team payments" in platform.cli("history", "payments").stdout
     assert history(platform, "nobody") == []
+
+    platform.connect(interval="1h")
+    platform.sync()
+    platform.repo.commit(version("newer"))
+    platform.repo.git("commit", "--amend", "--no-edit", "--author=Earlier <earlier@example.com>")
+    platform.push({"README.md": "more words"})
+    assert history(platform)[0]["author"] == "Test, Earlier"
 
 
 def test_the_plan_for_a_commit_is_exactly_what_the_sync_then_does(platform):

@@ -123,6 +123,12 @@ def test_a_passing_failure_is_retried_but_a_comment_is_never_posted_twice(double
     assert sum(request.startswith("POST") for request in double.requests) == 1
 
 
+def test_an_answer_of_another_shape_is_an_error_of_the_forge(double):
+    double.interruptions = [(200, {}, None)]
+    with pytest.raises(ForgeError, match="does not answer as the API"):
+        call(double, "keep_comment", 5, "m", "text")
+
+
 def test_no_request_is_sent_while_the_rate_limit_is_used_up(double, monkeypatch):
     monkeypatch.setattr("gitops.forge.http._limited_until", {})
     status, prefix = (403, "x-ratelimit") if double.kind == "github" else (429, "RateLimit")
