@@ -57,3 +57,7 @@ class DrivenController(Clock):
             async with connect(self._kubeconfig, None, names.FIELD_MANAGER) as client:
                 self._manager = Manager(client, Options(), self)
                 await self._manager.run()
+        # A watch that was cut is still shutting TLS down, and the loop is about to close under it.
+        for transport in list(self._loop._transports.values()):
+            transport.abort()
+        await asyncio.sleep(0)
