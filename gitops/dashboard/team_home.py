@@ -4,7 +4,7 @@ from gitops.cluster.apis import source_of
 from gitops.core.assessment import assess, tenant_of
 from gitops.core.codes import Code
 from gitops.core.pod_templates import default_template
-from gitops.core.retention import effective_window
+from gitops.core.policy import effective_window
 from gitops.dashboard.shapes import Activity, Grant, TeamHome, Template, Window
 from gitops.dashboard.views import View
 from gitops.model import names

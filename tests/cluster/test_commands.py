@@ -104,6 +104,7 @@ def test_pinning_rolls_back_to_an_old_commit_or_an_annotated_tag(platform):
 
 def test_the_crds_explain_themselves_and_have_useful_columns(platform):
     platform.push(CELL, tenant())
+    assert platform.cli("explain", "retention", "payments", "api").stdout.startswith("365d: ")
     explained = eventually(lambda: platform.kubectl("explain", "team.spec.pipelines.cronGrace").stdout)
     assert "from 1m to 60m" in " ".join(explained.split())
     header, row = (line.split() for line in platform.kubectl("get", "teams").stdout.splitlines())
