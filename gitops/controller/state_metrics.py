@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from gitops.cluster.overview import readiness_of
 from gitops.cluster.state import ClusterState
 from gitops.cluster.team_states import STATES, team_states
 from gitops.kube.status import condition_of
@@ -44,7 +45,7 @@ class StateMetrics(Collector):
             (
                 "sync_ready",
                 "1 while the ConfigRepo is Ready.",
-                condition_of(repo, "Ready").get("status") == "True",
+                bool(repo) and readiness_of(repo)[0],
             ),
             (
                 "source_stale",

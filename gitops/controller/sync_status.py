@@ -21,6 +21,7 @@ def held_status(live: Json, faults: list[Diagnostic], pause: Pause | None) -> Co
     conditions = readiness(problems, "Suspended", "the sync is suspended") + (
         [paused(pause)] if pause else []
     )
+    conditions += [each for each in before.conditions if each.type == "Fetched"]
     return before.model_copy(update={"conditions": conditions, "problems": problems, "paused": pause})
 
 

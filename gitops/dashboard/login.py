@@ -1,7 +1,7 @@
 """Logging in with a Kubernetes token. The cookie holds the token itself, so any replica can check it."""
 
 import re
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -64,7 +64,7 @@ def _refuse_other_sites(request: Request) -> None:
     foreign = (
         site not in ("same-origin", "none")
         if site
-        else origin and urlsplit(origin).netloc != request.url.netloc
+        else origin and origin.partition("://")[2] != request.url.netloc
     )
     if foreign:
         raise HTTPException(403, "the form was sent from another site")

@@ -30,6 +30,9 @@ def find_teams(view: View, query: str, state: str, cell: str, page: int) -> Team
 
 
 def _is_found(view: View, name: str, query: str) -> bool:
+    # Whoever looks for a label that is gone, or is misspelt, should still find the Team that would have it.
+    if _is_label_of(view, name, query):
+        return True
     words = [name]
     if found := view.state.teams.get(name):
         spec = found[0].spec
@@ -41,6 +44,14 @@ def _is_found(view: View, name: str, query: str) -> bool:
         ]
     return any(query in word.lower() for word in words) or any(
         query in label.lower() for label, _ in _labels(view, name)
+    )
+
+
+def _is_label_of(view: View, name: str, query: str) -> bool:
+    return (
+        query.startswith(f"{name}-")
+        and query not in view.states
+        and bool(view.state.status(name).agent_namespace)
     )
 
 
@@ -65,11 +76,12 @@ def _matches(view: View, name: str, query: str) -> list[LabelMatch]:
         else [(label, entry) for label, entry in _labels(view, name) if query in label.lower()]
     )
     found, bundle = view.state.teams.get(name), view.state.status(name).bundle
-    skips = {}
+    skips, rendered = {}, {f"{name}-default"}
     if hits and found and bundle and (content := view.state.content(bundle)):
         lifted = lift(
             content.entries, tenant_of(found[0]), skip_invalid=view.state.settings.invalid_templates == "skip"
         )
+        rendered.update(lifted.labels)
         skips = {
             (each.file, each.field): each
             for each in lifted.diagnostics
@@ -79,6 +91,18 @@ def _matches(view: View, name: str, query: str) -> list[LabelMatch]:
     for label, entry in hits[:_MOST_MATCHES]:
         skip = skips.get((entry.file, entry.field)) if entry else None
         matches.append(
-            LabelMatch(label=label, skipped=view.finding(skip.to_notice(), "warning") if skip else None)
+            LabelMatch(
+                label=label,
+                exists=label in rendered,
+                skipped=view.finding(skip.to_notice(), "warning") if skip else None,
+            )
         )
+    team = found[0].spec if found else None
+    other_words = [*team.namespaces, *(each.name for each in team.subjects)] if team else []
+    if (
+        not matches
+        and _is_label_of(view, name, query)
+        and not any(query in word.lower() for word in other_words)
+    ):
+        return [LabelMatch(label=query, exists=False)]
     return matches

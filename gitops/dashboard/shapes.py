@@ -16,6 +16,8 @@ class Finding(Notice):
 
 class LabelMatch(Model):
     label: str
+    exists: bool
+    """Whether a build that asks for it finds a template."""
     skipped: Finding | None = None
 
 
@@ -39,10 +41,24 @@ class TeamPage(Model):
     pages: int
 
 
+class CellRow(Model):
+    key: str
+    profile: str
+    state: str
+    summary: str
+    tenants: int
+    """Of the Teams that the viewer may see."""
+    max_tenants: int
+
+
 class Status(Model):
     connected: bool
     stale: list[str]
     """Why all the rest may be out of date."""
+    sees_all: bool
+    catching_up: bool
+    """The ConfigRepo has changed, and the controller has not acted on that yet."""
+    blocked_cells: list[CellRow]
     counts: dict[str, int]
     trouble: list[TeamRow]
     problems: list[Finding]
@@ -109,13 +125,3 @@ class TeamHome(TeamRow):
     imports: list[Grant] = Field(default=[])
     releases: list[ReleaseRow] = Field(default=[])
     activity: list[Activity] = Field(default=[])
-
-
-class CellRow(Model):
-    key: str
-    profile: str
-    state: str
-    summary: str
-    tenants: int
-    """Of the Teams that the viewer may see."""
-    max_tenants: int

@@ -66,11 +66,13 @@ def _tenant_parts(view: View, name: str, pipelines: Pipelines) -> Json:
     retention = pipelines.retention or Retention()
     asked = [*((rule.job, rule.runs) for rule in retention.jobs), (None, retention.runs)]
     # An export is its owner's message to the caller, so the caller sees it, and not who else it is for.
+    others = filter(None, map(view.state.teams.get, sorted(view.state.caches["Team"].objects)))
     imports = [
-        Grant(owner=owner, job=export.get("job"), locks=export.get("locks", []), callers=[name])
-        for owner, other in sorted(view.state.caches["Team"].objects.items())
-        for export in other["spec"].get("pipelines", {}).get("exports", [])
-        if owner != name and name in export.get("callers", [])
+        Grant(owner=owner.name, job=export.job, locks=export.locks, callers=[name])
+        for owner, faults in others
+        if owner.spec.pipelines and owner.name != name and not faults
+        for export in owner.spec.pipelines.exports
+        if name in export.callers
     ]
     return {
         "is_tenant": True,

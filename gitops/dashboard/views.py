@@ -12,7 +12,7 @@ from gitops.cluster.apis import source_of
 from gitops.cluster.overview import readiness_of
 from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import ClusterState
-from gitops.cluster.team_states import STATES, team_states
+from gitops.cluster.team_states import STATES, problems_by_file, team_states
 from gitops.core.diagnostics import count
 from gitops.core.releases import History
 from gitops.dashboard.identity import Viewer
@@ -25,7 +25,7 @@ from gitops.model.git_urls import parse_git_url
 from gitops.model.status import Notice, Pause
 
 _MOST_TROUBLE = 12
-_TEAM_NAMED = re.compile(r'Team "([a-z0-9-]+)"')
+_TEAM_NAMED = re.compile(r'(?<!there is no )Team "([a-z0-9-]+)"')
 _BLOB_PATHS = {"github": "blob", "gitlab": "-/blob", "gitea": "src/commit"}
 
 
@@ -59,7 +59,18 @@ class View:
             if fetched.get("status") == "False"
             else []
         )
-        return [*self.sources.trouble(), *source]
+        found = self.state.repos.get(names.SINGLETON)
+        stopped = ["The ConfigRepo is invalid, so the sync has stopped"] if found and found[1] else []
+        return [*self.sources.trouble(), *source, *stopped]
+
+    @cached_property
+    def _by_file(self) -> dict[str | None, list[Json]]:
+        return problems_by_file(self.state)
+
+    def _in_file_of(self, live: Json | None) -> list[Notice]:
+        return [
+            Notice.model_validate(each) for each in self._by_file.get((live and source_of(live)) or None, [])
+        ]
 
     def status(self) -> Status:
         pulse, status, everything = self.sources.pulse(), self.repo_status, self.viewer.sees_all
@@ -75,6 +86,9 @@ class View:
         return Status(
             connected="metadata" in self.repo,
             stale=self.stale,
+            sees_all=everything,
+            catching_up="metadata" in self.repo and readiness_of(self.repo)[1] == "Progressing",
+            blocked_cells=[cell for cell in self.cells() if cell.state == "blocked"],
             counts=dict.fromkeys(STATES, 0) | Counter(self.states.values()),
             trouble=[
                 self.row(name)
@@ -137,6 +151,7 @@ class View:
             for each in self.repo_status.get("problems", [])
             if each.get("team") == name
         ]
+        in_git += self._in_file_of(self.state.caches["Team"].get(name))
         first = self.repo_status.get("blockedTeams", {}).get(name)
         return list(
             dict.fromkeys(
@@ -153,7 +168,7 @@ class View:
         return Finding(**fields, severity=severity, url=self.link(notice.file, notice.line))
 
     def redacted(self, text: str) -> str:
-        """A conflict names the other Team, which this viewer may not know of."""
+        """A conflict names the other Team, which this viewer may not know of. A name that they wrote stays."""
         return _TEAM_NAMED.sub(lambda match: match[0] if self.viewer.sees(match[1]) else "another Team", text)
 
     def link(self, file: str | None, line: int | None = None) -> str | None:
@@ -174,9 +189,13 @@ class View:
         rows: list[CellRow] = []
         for key, live in self.state.caches["Cell"].objects.items():
             if self.viewer.sees_all or seats[key]:
-                (ready, _, message), spec = readiness_of(live), live["spec"]
-                state = "blocked" if not ready else "warned" if spec["evacuate"] else "synced"
-                summary = message if not ready else "evacuating" * spec["evacuate"]
+                (ready, reason, summary), spec = readiness_of(live), live["spec"]
+                if in_git := self._in_file_of(live):
+                    state, summary = "blocked", f"{in_git[0].file}:{in_git[0].line}: {in_git[0].message}"
+                elif not ready:
+                    state = "progressing" if reason == "Progressing" else "blocked"
+                else:
+                    state, summary = ("warned", "evacuating") if spec["evacuate"] else ("synced", "")
                 rows.append(
                     CellRow(
                         key=key,
@@ -217,4 +236,25 @@ class View:
         watched = [self.state.caches["Team"].get(name) for name in self.states]
         watched += [each for each in self.sources.activity.objects.values() if each["team"] in self.states]
         versions = [each["metadata"]["resourceVersion"] for each in watched if each]
-        return versions, self.status(), self.cells(), self.releases(most=1)
+        teams = self.state.caches["Team"].objects
+        lent = [
+            export
+            for team in ([] if self.viewer.sees_all else teams.values())
+            for export in team["spec"].get("pipelines", {}).get("exports", [])
+            if self.viewer.teams.intersection(export.get("callers", []))
+        ]
+        contents = [
+            each.digest
+            for name in self.states
+            if (key := self.state.status(name).bundle) and (each := self.state.content(key))
+        ]
+        grants = [{key: export.get(key) for key in ("job", "locks")} for export in lent]
+        return (
+            versions,
+            contents,
+            grants,
+            self.state.settings,
+            self.status(),
+            self.cells(),
+            self.releases(most=1),
+        )

@@ -13,6 +13,11 @@ spec:
           for: 10m
           labels: {severity: warning}
           annotations: {summary: "The config repo cannot be read. Run: varroa-gitops status"}
+        - alert: VarroaSyncNotReady
+          expr: max(varroa_sync_ready) == 0
+          for: 30m
+          labels: {severity: warning}
+          annotations: {summary: "The latest commit has not been applied whole. Run: varroa-gitops status"}
         - alert: VarroaNoLeader
           expr: absent(varroa_leader == 1)
           for: 5m

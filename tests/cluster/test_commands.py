@@ -1,5 +1,6 @@
 import json
 
+from tests.cli.test_offline_commands import run
 from tests.support.repos import CELL, ROOT, jenkins, team, template, tenant
 from tests.support.waiting import eventually
 
@@ -127,3 +128,18 @@ def test_the_whole_kustomization_is_accepted_and_its_pods_are_restricted(platfor
     )
     assert "deployment.apps/varroa-controller" in result.stdout
     assert "PodSecurity" not in result.stderr
+
+
+def test_in_a_pod_a_command_uses_the_pods_identity(platform, tmp_path, monkeypatch):
+    platform.push({"a.yaml": team("a")})
+    (tmp_path / "token").write_text(platform.product.viewer_token())
+    monkeypatch.setattr(
+        "kubernetes.aio.config.incluster_config.SERVICE_TOKEN_FILENAME", str(tmp_path / "token")
+    )
+    monkeypatch.setattr(
+        "kubernetes.aio.config.incluster_config.SERVICE_CERT_FILENAME", str(platform.plane.authority)
+    )
+    result = run(
+        "status", "a", KUBERNETES_SERVICE_HOST="127.0.0.1", KUBERNETES_SERVICE_PORT=str(platform.plane.port)
+    )
+    assert (result.exit_code, "Ready" in result.stdout) == (0, True)

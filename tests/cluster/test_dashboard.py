@@ -77,7 +77,7 @@ def test_logging_in_sets_a_safe_cookie_and_leads_only_to_our_own_pages(platform,
     assert {
         login(next)[2]["Location"] for next in ("//example.com", "https://example.com", "/\\example.com")
     } == {"/"}
-    assert login(Origin="https://elsewhere.example.com")[0] == 403
+    assert {login(Origin=origin)[0] for origin in ("https://elsewhere.example.com", "http://[x")} == {403}
     status, body, _ = login(token="not-a-token")
     assert (status, "not-a-token" in body) == (401, False)
 
@@ -119,6 +119,9 @@ def test_the_api_tells_each_state_and_matches_its_description(platform, viewer):
         ("cell=jenkins/lts-1&page=9", ["payments", "lender"]),
     ]:
         assert [row["name"] for row in api(platform.controller, f"teams?{query}", viewer)["teams"]] == names
+    [gone] = api(platform.controller, "teams?q=payments-nodejs", viewer)["teams"][0]["matches"]
+    assert (gone["exists"], match["exists"]) == (False, False)
+    assert api(platform.controller, "teams?q=payments-node", viewer)["teams"][0]["matches"][0]["exists"]
     assert [each["labels"] for each in home["templates"]] == [["payments-default"], ["payments-node"]]
     assert [(each["jobs"], each["effective"]) for each in home["retention"]] == [
         ("pr-*", "7d"),
@@ -153,11 +156,23 @@ def test_held_deletions_show_their_command_and_a_stale_source_stops_the_green(pl
         True,
         False,
     )
+    platform.api.patch("configrepos", "default", {"spec": {"suspend": True}})
+    eventually(lambda: "paused" in platform.config_repo().status)
+    assert api(platform.controller, "status", viewer)["stale"]
     source = api(platform.controller, "teams/a", viewer)["sourceUrl"]
     assert (
         source
         == f"https://127.0.0.1:1/acme/config/blob/{platform.config_repo().status['releasedRevision']}/a.yaml"
     )
+
+
+def test_a_team_or_a_cell_whose_file_is_broken_is_not_shown_as_synced(platform, viewer):
+    platform.push(CELL, {"a.yaml": team("a")})
+    platform.push({"a.yaml": "spec: [", "cells/lts-1.yaml": cell(bogus=1)})
+    status, home = (api(platform.controller, path, viewer) for path in ("status", "teams/a"))
+    assert (home["state"], [each["reason"] for each in home["diagnostics"]]) == ("blocked", ["SyntaxError"])
+    assert [each["key"] for each in status["blockedCells"]] == ["jenkins/lts-1"]
+    assert "Git and the cluster differ" in request(platform.controller, "/", viewer)[1]
 
 
 def test_one_teams_member_learns_nothing_of_another_on_any_replica(platform, replica, viewer):
