@@ -132,7 +132,7 @@ class Sync:
         await manifests.apply("PlatformSettings")
         await manifests.apply("Cell")
         await self._bundles.resolve(sync)
-        await manifests.apply("Team")
+        await manifests.apply_teams()
         await pruner.prune()
         await self._settle()
         # These may be in a namespace that a Team has only now made.

@@ -11,6 +11,7 @@ from gitops.core.access_objects import namespace_object
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.manifests import Manifest
+from gitops.core.placement import place
 from gitops.kube.apis import Json, is_terminating
 from gitops.kube.apply import Action
 from gitops.kube.errors import ApiError
@@ -34,6 +35,20 @@ class ManifestApplier:
         releasing = [manifest for manifest in wanted if self._releases(manifest)]
         await for_each(releasing, self._apply_one)
         await for_each((manifest for manifest in wanted if self._has_a_place(manifest)), self._apply_one)
+
+    async def apply_teams(self) -> None:
+        """New tenants are seated first, by name, so that they land as `render` and `plan` said and not by a race."""
+        state, existing = self._state, self._state.caches["Team"].objects
+        teams = self._sync.repository.of_kind(Team)
+        new = [team for team, manifest in teams if team.name not in existing and not self._is_held(manifest)]
+        for team in new:
+            state.reserve(team.name, place(team, state).seats)
+        try:
+            await self.apply("Team")
+        finally:
+            for team in new:
+                if team.name not in existing:
+                    state.release(team.name)
 
     def without_namespace(self) -> list[Diagnostic]:
         """The manifests that still wait for their namespace."""

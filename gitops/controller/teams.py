@@ -42,24 +42,21 @@ class TeamReconciler:
         self._alarms.pop(name, None)
         progress = Progress()
         live, found = self._cache.get(name), self._state.teams.get(name)
-        try:
-            if not live or not found:
-                await self._prune_after(name, progress)
-            elif is_terminating(live):
-                await self._finalize(live, progress)
-            else:
-                with structlog.contextvars.bound_contextvars(revision=self._revision(live, found[0])):
-                    await self._converge(live, *found, progress)
-        finally:
+        if live and found and not is_terminating(live):
+            with structlog.contextvars.bound_contextvars(revision=self._revision(live, found[0])):
+                await self._converge(live, *found, progress)
+        else:
             self._state.release(name)
+            await (self._finalize(live, progress) if live else self._prune_after(name, progress))
         progress.finish()
 
     async def _converge(self, live: Json, team: Team, faults: list[Diagnostic], progress: Progress) -> None:
         state, name = self._state, team.name
-        before = state.status(name)
         faults = state.settings_faults or [*faults, *validation.conflicts(team, state)]
         pause = pause_of(live)
         if faults or pause:
+            state.release(name)
+            before = state.status(name)
             outcome = await self._hold(name, before, progress)
             outcome.problems = faults
             await self._deliver(live, outcome, progress)
@@ -68,12 +65,14 @@ class TeamReconciler:
             # Writing it queues the Team again, and that pass starts from fresh facts.
             if team.spec.pipelines and await self._set_finalizer(live, wanted=True):
                 return
+            before = state.status(name)
             outcome = await self._render(live, team, before, progress)
         outcome.teardown = await self._tear_down(live, before, outcome.agent_namespace)
         outcome.problems = [*outcome.problems, *progress.problems]
         outcome.forge_warnings = self._context.forge_warnings.get(name, [])
         outcome.pause, outcome.blocked_in_git = pause, self._blocked_in_git(name)
         await report(self._context, self._cache, live, team_status(outcome))
+        state.release(name)
         if outcome.assessment and not (outcome.agent_namespace or outcome.teardown):
             await self._set_finalizer(self._cache.get(name) or live, wanted=False)
 
