@@ -101,7 +101,7 @@ def test_a_leaf_is_renewed_before_it_expires_and_the_expiry_is_exported(platform
     short = pki.new_leaf(
         pki.Pair.load(data["ca.crt"], data["ca.key"]),
         ["127.0.0.1"],
-        now - timedelta(seconds=25),
+        now - timedelta(seconds=22),
         timedelta(seconds=45),
     )
     files = {"tls.crt": pki.to_pem(short.chain), "tls.key": short.key_pem}

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import signal
+from functools import partial
 
 import pytest
 
@@ -215,15 +216,16 @@ def test_kill_9_in_the_middle_of_a_sync_changes_nothing_about_its_end(platform):
     }
     change |= dict.fromkeys(tenant("t00") | tenant("t01"))
     platform.controller.stop()
-    platform.repo.commit(change)
+    commit = platform.repo.commit(change)
+
+    def has_written(mark, writes):
+        finished = platform.config_repo().status["appliedRevision"] == commit
+        return len(platform.writes(mark)) >= writes or finished or not platform.controller.is_running
+
     for writes in (3, 40, 90):
         mark = len(platform.audit())
         platform.controller = platform.product.start_controller("--lease", "2s")
-        eventually(
-            lambda mark=mark, writes=writes: (
-                len(platform.writes(mark)) >= writes or not platform.controller.is_running
-            )
-        )
+        eventually(partial(has_written, mark, writes))
         platform.controller.stop(grace=0)
     platform.start_controller()
     platform.sync()

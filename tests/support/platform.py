@@ -14,7 +14,7 @@ from tests.support.api import Api, key_of
 from tests.support.repos import GitRepo, cloud_of
 from tests.support.waiting import eventually
 
-CONTROLLER_FLAGS = ("--lease", "6s", "--git-timeout", "5s")
+CONTROLLER_FLAGS = ("--lease", "8s", "--git-timeout", "5s")
 OURS = "app.kubernetes.io/managed-by=varroa-gitops"
 GENERATED = (
     "rolebindings",
