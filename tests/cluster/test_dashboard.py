@@ -210,8 +210,9 @@ def test_one_teams_member_learns_nothing_of_another_on_any_replica(platform, rep
         )
 
     platform.connect(interval="1h")
-    fetched = platform.sync() and api(platform.controller, "status", viewer)["lastFetch"]
-    eventually(lambda: api(replica, "status", MEMBER)["lastFetch"] == fetched)
+    platform.sync()
+    # The head's author and the fetch time reach this replica with the Lease, a moment after the rest.
+    eventually(lambda: api(replica, "status", viewer) == api(platform.controller, "status", viewer))
     with connection_to(replica) as as_member, connection_to(replica) as as_viewer:
 
         def changes(connection, headers):
