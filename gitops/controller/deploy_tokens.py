@@ -17,7 +17,7 @@ from gitops.core.codes import Code
 from gitops.core.content import Packed
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.forge.http import ForgeError
-from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of
+from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of, title_of
 from gitops.kube.secrets import request_token
 from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
@@ -71,14 +71,11 @@ class DeployTokens:
         live, found = state.caches["Team"].get(name), state.teams.get(name)
         # From the spec and not the accounts' annotations, which the Team's developers can edit.
         wanted = found[0].spec.deploying_repositories if live and found and not is_terminating(live) else []
-        owned = {
-            each["metadata"]["name"]: each
-            for each in self._children.of(f"Team {name}")
-            if each["kind"] == "ServiceAccount"
-        }
-        accounts = {
-            each: account for each in wanted if (account := owned.get(names.deploy_account(name, each)))
-        }
+        # Only where the Team's accounts are made: anyone can make a look-alike in a namespace of their own.
+        home = next(iter(found[0].spec.namespaces), "") if found else ""
+        owned = {title_of(each): each for each in self._children.of(f"Team {name}")}
+        titles = {each: f"ServiceAccount {home}/{names.deploy_account(name, each)}" for each in wanted}
+        accounts = {each: owned[title] for each, title in titles.items() if title in owned}
         stored = self._records.get(f"{state.home}/{names.deploy_record(name)}")
         record = dict(((stored and stored_content.unpack(Record, stored)) or Record()).repositories)
         # It is noted before it is pushed, so that a crash cannot leave a secret that nothing knows of.
