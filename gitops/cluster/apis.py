@@ -6,7 +6,6 @@ from gitops.model.kinds import KINDS
 BY_KIND = {name: Api(names.API_VERSION, name, kind.plural, kind.namespaced) for name, kind in KINDS.items()}
 
 TEAM = BY_KIND["Team"]
-COMPOSED_BUNDLE = BY_KIND["ComposedBundle"]
 CELL = BY_KIND["Cell"]
 PLATFORM_SETTINGS = BY_KIND["PlatformSettings"]
 CONFIG_REPO = BY_KIND["ConfigRepo"]
