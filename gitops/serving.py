@@ -37,12 +37,12 @@ def probe_routes(trouble: Callable[[], str | None]) -> list[Route]:
 
 
 async def read_body(request: Request, largest: int) -> bytes:
-    body = bytearray()
+    body, limit = bytearray(), f"{largest >> 20} MiB" if largest >> 20 else f"{largest >> 10} KiB"
     try:
         async for chunk in request.stream():
             body += chunk
             if len(body) > largest:
-                raise HTTPException(413, f"the body is larger than the limit of {largest // 2**20} MiB")
+                raise HTTPException(413, f"the body is larger than the limit of {limit}")
     except ClientDisconnect:
         raise HTTPException(400, "the body was cut short") from None
     return bytes(body)

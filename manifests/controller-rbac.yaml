@@ -14,7 +14,7 @@ rules:
     resources: [teams]
     verbs: [get, list, watch, create, patch, update, delete, operate]
   - apiGroups: [varroa.dev]
-    resources: [composedbundles, cells, platformsettings]
+    resources: [composedbundles, cells, platformsettings, varroarolebindings]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [varroa.dev]
     resources: [configrepos]
@@ -80,13 +80,18 @@ metadata:
   name: varroa-controller
   namespace: varroa-system
 rules:
+  # Each claim on a limit or a lock is a Lease.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [create]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [varroa-controller]
-    verbs: [get, update]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [varroa-claims]
+    verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

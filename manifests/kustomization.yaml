@@ -7,6 +7,7 @@ resources:
   - crds/cells.yaml
   - crds/platformsettings.yaml
   - crds/configrepos.yaml
+  - crds/varroarolebindings.yaml
   - namespace.yaml
   - operator-role.yaml
   - controller-rbac.yaml

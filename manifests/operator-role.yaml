@@ -6,7 +6,8 @@ metadata:
   name: varroa-operator
 rules:
   - apiGroups: [varroa.dev]
-    resources: [teams, composedbundles, cells, platformsettings, configrepos]
+    resources:
+      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [varroa.dev]
     resources: [teams]
@@ -24,5 +25,6 @@ metadata:
   name: varroa-viewer
 rules:
   - apiGroups: [varroa.dev]
-    resources: [teams, composedbundles, cells, platformsettings, configrepos]
+    resources:
+      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings]
     verbs: [get, list, watch]

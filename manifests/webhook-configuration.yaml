@@ -15,7 +15,8 @@ webhooks:
     rules:
       - apiGroups: [varroa.dev]
         apiVersions: [v1alpha1]
-        resources: [teams, composedbundles, cells, platformsettings, configrepos]
+        resources:
+          [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings]
         operations: [CREATE, UPDATE]
     matchConditions:
       - name: spec-changes

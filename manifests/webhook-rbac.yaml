@@ -10,7 +10,8 @@ metadata:
   name: varroa-webhook
 rules:
   - apiGroups: [varroa.dev]
-    resources: [teams, composedbundles, cells, platformsettings, configrepos]
+    resources:
+      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces]

@@ -10,11 +10,9 @@ from gitops.core.assessment import assess
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.rules.advice import last_subject_is_kept
-from gitops.core.rules.platform import cell_has_its_own_label
 from gitops.kube.apis import Json, annotations_of
 from gitops.model import names
 from gitops.model.base import Resource
-from gitops.model.cell import Cell
 from gitops.model.kinds import KINDS
 from gitops.model.team import Team
 from webhook.review import Request, Verdict
@@ -68,5 +66,4 @@ def _warnings(resource: Resource, before: Resource | None, state: ClusterState) 
         yield from assessment.warnings
         if isinstance(before, Team):
             yield from last_subject_is_kept(resource, before)
-    elif isinstance(resource, Cell):
-        yield from cell_has_its_own_label(resource, state)
+    yield from validation.cautions(resource, state)

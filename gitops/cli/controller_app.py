@@ -1,4 +1,4 @@
-"""The controller's HTTP side: probes, the push hook and the dashboard."""
+"""The controller's HTTP side: probes, the push hook, the dashboard and the API."""
 
 import socket
 from collections.abc import AsyncIterator
@@ -10,6 +10,8 @@ from starlette.applications import Starlette
 from gitops.controller.manager import Manager
 from gitops.controller.push_hook import push_hook_route
 from gitops.controller.state_metrics import StateMetrics
+from gitops.dashboard.builds_api import BuildsApi
+from gitops.dashboard.claim_desk import ClaimDesk
 from gitops.dashboard.identity import Gatekeeper
 from gitops.dashboard.routes import Dashboard
 from gitops.dashboard.views import Sources
@@ -39,16 +41,24 @@ async def serve_controller(
         )
 
     sources = Sources(
-        context.state, activity, lambda: manager.releases.history, lambda: manager.pulse, trouble
+        context.state,
+        manager.claims,
+        activity,
+        lambda: manager.releases.history,
+        lambda: manager.pulse,
+        trouble,
     )
     dashboard = Dashboard(sources, gatekeeper)
     REGISTRY.register(StateMetrics(context.state, lambda: manager.trouble))
     routes = [*probe_routes(lambda: manager.trouble), push_hook_route(context), *dashboard.routes]
+    desk = ClaimDesk(client, context.state, manager.claims)
+    routes += BuildsApi(sources, gatekeeper, desk).routes
     async with serving(Starlette(routes=routes), listener):
         try:
             yield
         finally:
             dashboard.closing = True
+            desk.close()
 
 
 def _slim_event(event: Json) -> Json:

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gitops.cli.exits import FOUND_ERRORS, give_up
+from gitops.cli.exits import give_up
 from gitops.cli.options import Context, Kubeconfig, Namespace
 from gitops.cli.status import StatusFormat
-from gitops.core.diagnostics import Diagnostic, did_you_mean, printable, quote
+from gitops.core.diagnostics import printable, quote
 from gitops.model import names
 from gitops.model.base import Json
 
 if TYPE_CHECKING:
-    from gitops.kube.client import Client
     from gitops.model.settings import SettingsSpec
-    from gitops.model.team import Pipelines, Team
+    from gitops.model.team import Pipelines
 
 app = typer.Typer()
 explain = typer.Typer(no_args_is_help=True, help="Say what a tenant's policy decides, and by which rule.")
@@ -47,11 +46,7 @@ def retention(
 
     pipelines, settings = _tenant(team, repo, kubeconfig, context, namespace)
     answer = retention_of(pipelines, job, settings)
-    _print(
-        format,
-        asdict(answer),
-        [f"{answer.window}: {answer.reason}{f' ({answer.rule})' if answer.rule else ''}"],
-    )
+    _print(format, asdict(answer), [_ruling(answer.window, answer.reason, answer.rule)])
 
 
 @explain.command()
@@ -94,9 +89,67 @@ def export(
         caller, owner, _tenant(owner, repo, kubeconfig, context, namespace)[0], job=job, lock=lock
     )
     verdict = "allowed" if answer.allowed else "refused"
-    _print(
-        format, asdict(answer), [f"{verdict}: {answer.reason}{f' ({answer.rule})' if answer.rule else ''}"]
+    _print(format, asdict(answer), [_ruling(verdict, answer.reason, answer.rule)])
+
+
+@explain.command()
+def access(
+    user: Annotated[str, typer.Argument(metavar="USER", help="As the identity provider names them.")],
+    team: TeamName,
+    job: Job,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="G", help="A group that they are in. Repeat it for more.")
+    ] = None,
+    repo: Repo = None,
+    format: Format = StatusFormat.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Whether the dashboard and the API show a job to a person, and start it. It exits 0 for either answer."""
+    from gitops.cli.known import known_from, tenant
+    from gitops.core.grants import access_to
+    from gitops.model.role_binding import VarroaRoleBinding
+
+    known = known_from(repo, kubeconfig, context, namespace)
+    answer = access_to(user, group or [], tenant(known, team)[0], job, known.every(VarroaRoleBinding))
+    verdict = (
+        "allowed" if answer.may_start else "allowed to see, not to start" if answer.allowed else "refused"
     )
+    fields = {
+        "allowed": answer.allowed,
+        "mayStart": answer.may_start,
+        "rule": answer.rule,
+        "reason": answer.reason,
+    }
+    _print(format, fields, [_ruling(verdict, answer.reason, answer.rule)])
+
+
+@explain.command()
+def template(
+    team: TeamName,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The pipeline template.")],
+    repo: Repo = None,
+    format: Format = StatusFormat.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Which pipeline template a tenant gets by this name. It exits 0 whether or not there is one."""
+    from gitops.cli.known import known_from, tenant
+    from gitops.core.pipeline_templates import resolve
+
+    known = known_from(repo, kubeconfig, context, namespace)
+    own, fleet, credentials = known.contents(tenant(known, team)[0])
+    answer = resolve(name, team, own.pipeline_templates, fleet.pipeline_templates, credentials)
+    found = answer.template
+    lines = [
+        _ruling(f"folder {quote(found['folder'])}" if found else "not found", answer.reason, answer.rule)
+    ]
+    if found:
+        lines += found.get("jenkinsfile", "").expandtabs().splitlines()
+        lines += [f"{key}: {value}" for key, value in found.get("scmDefinition", {}).items()]
+    _print(format, {"found": found is not None, **asdict(answer)}, lines)
 
 
 @explain.command()
@@ -113,6 +166,10 @@ def team(
     _print(format, values, [f"{name}: {json.dumps(value).strip(chr(34))}" for name, value in values.items()])
 
 
+def _ruling(verdict: str, reason: str, rule: str | None) -> str:
+    return f"{verdict}: {reason} ({rule})" if rule else f"{verdict}: {reason}"
+
+
 def _print(format: StatusFormat, answer: Json, lines: list[str]) -> None:
     print(json.dumps(answer, indent=2) if format is StatusFormat.JSON else "\n".join(map(printable, lines)))
 
@@ -120,59 +177,6 @@ def _print(format: StatusFormat, answer: Json, lines: list[str]) -> None:
 def _tenant(
     name: str, repo: Path | None, kubeconfig: Path | None, context: str | None, home: str
 ) -> tuple["Pipelines", "SettingsSpec"]:
-    found, faults, settings = (
-        _from_repo(name, repo, home) if repo else _from_cluster(name, kubeconfig, context)
-    )
-    if faults:
-        give_up(
-            "\n".join(["no answer can be given from what is invalid:", *(each.advice for each in faults)]),
-            code=FOUND_ERRORS,
-        )
-    if not found.spec.pipelines:
-        give_up(f"Team {quote(name)} has no spec.pipelines, and so no such policy")
-    return found.spec.pipelines, settings
+    from gitops.cli.known import known_from, tenant
 
-
-def _from_repo(name: str, repo: Path, home: str) -> tuple["Team", list[Diagnostic], "SettingsSpec"]:
-    from gitops.cli.working_tree import snapshot_of
-    from gitops.core.repo_facts import Present, RepoFacts
-    from gitops.core.repository import read_repository
-    from gitops.model.settings import PlatformSettings
-    from gitops.model.team import Team
-
-    repository = read_repository(snapshot_of(repo))
-    facts, teams = (
-        RepoFacts(repository, Present(home)),
-        {each.name: (each, m) for each, m in repository.of_kind(Team)},
-    )
-    if name not in teams:
-        unreadable = next((fault.text for fault in repository.unreadable), None)
-        give_up(f"there is no Team {quote(name)}", unreadable or did_you_mean(name, teams))
-    manifests = [teams[name][1], *(manifest for _, manifest in repository.of_kind(PlatformSettings))]
-    return (
-        teams[name][0],
-        [fault for manifest in manifests for fault in facts.faults(manifest)],
-        facts.settings,
-    )
-
-
-def _from_cluster(
-    name: str, kubeconfig: Path | None, context: str | None
-) -> tuple["Team", list[Diagnostic], "SettingsSpec"]:
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cluster import apis
-    from gitops.core import validation
-    from gitops.model.constraints import DNS_LABEL
-    from gitops.model.settings import PlatformSettings
-    from gitops.model.team import Team
-
-    async def read(client: "Client") -> tuple[Json | None, Json | None]:
-        live = await client.get(apis.TEAM, name) if DNS_LABEL.accepts(name) else None
-        return live, await client.get(apis.PLATFORM_SETTINGS, names.SINGLETON)
-
-    live, stored = run_against_cluster(read, kubeconfig, context)
-    if not live:
-        give_up(f"there is no Team {quote(name)}")
-    found, faults = validation.read(Team, live)
-    settings, more = validation.read(PlatformSettings, stored or {"metadata": {"name": names.SINGLETON}})
-    return found, faults + more, settings.spec
+    return tenant(known_from(repo, kubeconfig, context, home), name)[1:]

@@ -5,12 +5,12 @@ import sys
 
 import typer
 
-from gitops.cli import authoring, control, explain, local, offline, plan, releases, setup, status
+from gitops.cli import authoring, control, explain, gate, local, offline, plan, releases, setup, status
 from gitops.cli.options import Version
 
 # Typer's own tracebacks print local variables, which may hold secrets.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for group in (offline, plan, authoring, setup, status, control, releases, explain, local):
+for group in (offline, plan, authoring, setup, status, control, releases, explain, gate, local):
     app.add_typer(group.app)
 
 

@@ -11,7 +11,7 @@ from gitops.core.assessment import name_stems
 from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic
-from gitops.core.placement import DRAINING
+from gitops.core.placement import ACTIVE, DRAINING
 from gitops.kube import apis as kube
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.client import Client
@@ -22,8 +22,9 @@ from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.config_repo import ConfigRepo
 from gitops.model.git_urls import parse_git_url
+from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.settings import PlatformSettings, SettingsSpec
-from gitops.model.team import Seat, Team, TeamStatus
+from gitops.model.team import Pipelines, Seat, Team, TeamStatus
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
@@ -44,6 +45,10 @@ class Derived(Generic[T]):
         if key not in self._values and (obj := self.cache.get(key)):
             self._values[key] = self._compute(obj)
         return self._values.get(key)
+
+    def values(self) -> list[T]:
+        """In the order of their keys."""
+        return [value for key in sorted(self.cache.objects) if (value := self.get(key)) is not None]
 
     def _expire(self, old: Json | None, new: Json | None) -> None:
         if old and not (new and all(old["metadata"][f] == new["metadata"][f] for f in ("uid", self._per))):
@@ -69,9 +74,10 @@ class ClusterState:
         self.all_cells = _read_as(Cell, self.caches["Cell"])
         self.repos = _read_as(ConfigRepo, self.caches["ConfigRepo"])
         self._settings = _read_as(PlatformSettings, self.caches["PlatformSettings"])
+        self.role_bindings = _read_as(VarroaRoleBinding, self.caches["VarroaRoleBinding"])
         self.readers: dict[str, Derived[tuple[Any, list[Diagnostic]]]] = {
             reader.cache.api.kind: reader
-            for reader in (self.teams, self.bundles, self.all_cells, self._settings)
+            for reader in (self.teams, self.bundles, self.all_cells, self._settings, self.role_bindings)
         }
         self._contents = Derived(self.stored, lambda stored: unpack(Content, stored))
         self._statuses = Derived(teams, lambda team: TeamStatus.model_validate(team.get("status", {})))
@@ -148,6 +154,24 @@ class ClusterState:
 
     def content(self, key: str) -> Content | None:
         return self._contents.get(f"{self.home}/{names.bundle_config(key)}")
+
+    def credentials(self, team: str) -> list[str] | None:
+        return self.status(team).credentials if self.has_team(team) else None
+
+    def policy(self, team: str) -> Pipelines | None:
+        """None unless it is a valid tenant."""
+        found = self.teams.get(team)
+        return (
+            found[0].spec.pipelines
+            if found and not found[1] and not validation.conflicts(found[0], self)
+            else None
+        )
+
+    def cell_to_call(self, team: str) -> Cell | None:
+        """The first of the tenant's active cells that has an API token."""
+        seats = (seat.key for seat in self.status(team).placement if seat.role == ACTIVE)
+        cells = (cell for cell, faults in filter(None, map(self.all_cells.get, seats)) if not faults)
+        return next((cell for cell in cells if cell.spec.api_token_secret_ref), None)
 
     def status(self, team: str) -> TeamStatus:
         status = self._statuses.get(team) or _NO_STATUS

@@ -8,17 +8,21 @@ from pathlib import Path
 
 import structlog
 
+from gitops.cluster.claims import Claims
 from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import trouble_of
 from gitops.controller import metrics
 from gitops.controller.agent_pods import AgentPods
 from gitops.controller.cells import CellReconciler
 from gitops.controller.children import Children
+from gitops.controller.claims import Turns
 from gitops.controller.clock import Clock
 from gitops.controller.context import Context
 from gitops.controller.deploy_tokens import DeployTokens
 from gitops.controller.pollers import Pollers
 from gitops.controller.release_log import ReleaseLog
+from gitops.controller.retention import Retention
+from gitops.controller.starts import Starts
 from gitops.controller.sync import Sync
 from gitops.controller.teams import TeamReconciler
 from gitops.controller.tenant_secrets import TenantSecrets
@@ -60,7 +64,9 @@ class Manager:
         children = Children(context)
         self._pods = AgentPods(context)
         secrets = TenantSecrets(context, children)
+        self.claims = Claims(client, context.state)
         self.informers = [
+            *self.claims.informers,
             *context.state.informers,
             *children.caches.values(),
             self._pods.cache,
@@ -69,7 +75,13 @@ class Manager:
 
         self._teams = TeamReconciler(context, children, self._pods, secrets)
         self._team_queue = _queue("team", self._teams.reconcile, _TEAM_WORKERS)
-        self._cell_queue = _queue("cell", CellReconciler(context, children).reconcile, 2)
+        retention = Retention(context, lambda cell: self._cell_queue.add(cell))
+        self._cell_queue: WorkQueue = _queue(
+            "cell", CellReconciler(context, children, retention).reconcile, 2
+        )
+        # A round may take longer than any other pass is allowed to.
+        self._retention_queue = WorkQueue("retention", lambda key: retention.run_if_due(), deadline=None)
+        self._turns, self._starts = Turns(context, self.claims), Starts(context, self.claims)
         self._deploy_tokens = DeployTokens(context, children, self._team_queue.add)
         self.releases = ReleaseLog(context, children.caches["ConfigMap"])
         Triggers(context.state, self._team_queue, self._cell_queue).connect(children, self._pods, secrets)
@@ -138,11 +150,17 @@ class Manager:
                 sync.reports.queue,
                 self._deploy_tokens.queue,
             ]
-            ending = [_until_settled(queues, pollers)] if self._options.once else []
+            others = [_until_settled(queues, pollers)] if self._options.once else [self._serve_builds()]
             try:
-                await first_of(self._tick(), *(queue.run() for queue in queues), *ending)
+                await first_of(self._tick(), *(queue.run() for queue in queues), *others)
             finally:
                 await pollers.close()
+
+    async def _serve_builds(self) -> None:
+        queues = (self._turns.queue, self._starts.queue, self._retention_queue)
+        await first_of(
+            self._turns.watch_heartbeats(), self._starts.poll(), *(queue.run() for queue in queues)
+        )
 
     async def _tick(self) -> None:
         while True:
@@ -150,6 +168,7 @@ class Manager:
             await self.context.clock.sleep(CHECK_INTERVAL)
             self._team_queue.add_all(self._teams.due())
             self._deploy_tokens.wake_due()
+            self._retention_queue.add("round")
 
 
 def _queue(name: str, reconcile: Callable[[str], Awaitable[None]], workers: int) -> WorkQueue:

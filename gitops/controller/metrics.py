@@ -9,3 +9,4 @@ LAST_FETCH = Gauge("varroa_last_fetch_timestamp_seconds", "When the config repo 
 REAPED_PODS = Counter("varroa_reaped_pods", "Agent pods deleted, by cause.", ["cause"])
 LEADER = Gauge("varroa_leader", "1 on the replica that writes.")
 SYNCS = Counter("varroa_syncs", "Commits synced, by result.", ["result"])
+DELETED_BUILDS = Counter("varroa_deleted_builds", "Builds deleted by retention.")

@@ -132,6 +132,9 @@ class Sync:
         await manifests.apply("PlatformSettings")
         await manifests.apply("Cell")
         await self._bundles.resolve(sync)
+        await self._bundles.resolve_fleet(sync)
+        # A grant may narrow what a new member gets.
+        await manifests.apply("VarroaRoleBinding")
         await manifests.apply_teams()
         await pruner.prune()
         await self._settle()

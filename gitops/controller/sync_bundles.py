@@ -18,6 +18,7 @@ from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.manifests import Manifest
+from gitops.core.preview import fleet_content
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.errors import ApiError
 from gitops.model import names
@@ -79,6 +80,23 @@ class BundleSync:
         if failures and sync:
             sync.failure = failures[0]
 
+    async def resolve_fleet(self, sync: SyncPass) -> None:
+        """The pipeline templates that the PlatformSettings list are stored like a bundle's content."""
+        key = names.fleet_bundle(self._state.home)
+        content = fleet_content(sync.repository, sync.facts)
+        sync.problems += content.faults
+        try:
+            if sync.facts.settings.pipeline_templates:
+                await self._store(key, content, None, sync)
+            elif stored := self._state.stored_content(key):
+                await self._context.delete(self._state.stored, stored)
+        except ApiError as error:
+            sync.failure = error
+            if error.status != 409:
+                sync.problems.append(
+                    Diagnostic(Code.APPLY_FAILED, f"the fleet's pipeline templates: {error}")
+                )
+
     async def finish(self, sync: SyncPass | None) -> None:
         """Writes each ComposedBundle's status, and drops the content that nothing needs any more."""
         for stored in list(self._state.stored.objects.values()):
@@ -130,7 +148,10 @@ class BundleSync:
 
     async def _tidy(self, stored: Json, sync: SyncPass | None) -> None:
         key = annotations_of(stored).get(names.BUNDLE_ANNOTATION, "")
-        if not is_ours(stored) or key in self._state.caches["ComposedBundle"].objects:
+        in_use = key in self._state.caches["ComposedBundle"].objects or key == names.fleet_bundle(
+            self._state.home
+        )
+        if in_use or not is_ours(stored):
             return
         from_git = names.SOURCE_ANNOTATION in annotations_of(stored)
         if from_git and (not sync or sync.repository.unreadable or sync.facts.has_bundle(key)):

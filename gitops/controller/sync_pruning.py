@@ -15,7 +15,7 @@ from gitops.kube.status import record_event
 from gitops.model import names
 
 # A Team goes before what it uses.
-_KINDS = ("Team", "ComposedBundle", "Cell", "PlatformSettings")
+_KINDS = ("Team", "VarroaRoleBinding", "ComposedBundle", "Cell", "PlatformSettings")
 
 
 class Pruner:

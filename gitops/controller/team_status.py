@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from gitops.controller.conditions import MOST_NOTICES, condition, paused, readiness, summarise
 from gitops.core.assessment import Assessment
-from gitops.core.codes import Code
+from gitops.core.codes import FROM_SECRETS
 from gitops.core.credentials import Projection
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.placement import DRAINING
@@ -39,11 +39,7 @@ def team_status(outcome: Outcome) -> TeamStatus:
         found = [warning.to_notice() for warning in assessment.warnings]
         placed = [_placed(assessment, outcome.seats)] if assessment.team.spec.pipelines else []
     else:
-        found = [
-            warning
-            for warning in before.warnings
-            if warning.reason not in (Code.CREDENTIAL_SKIPPED, Code.TOKEN_NOT_PUSHED)
-        ]
+        found = [warning for warning in before.warnings if warning.reason not in FROM_SECRETS]
         placed = [each for each in before.conditions if each.type == "Placed"]
     warnings = found + [each.to_notice() for each in (*outcome.projection.skipped, *outcome.forge_warnings)]
     if outcome.pause and before.conditions:
@@ -64,7 +60,7 @@ def team_status(outcome: Outcome) -> TeamStatus:
         placement=outcome.seats,
         agent_namespace=outcome.agent_namespace,
         teardown=outcome.teardown,
-        credentials=[credential["id"] for credential in outcome.projection.credentials],
+        credentials=outcome.projection.ids,
         paused=outcome.pause,
     )
 

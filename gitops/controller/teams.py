@@ -18,6 +18,7 @@ from gitops.core.assessment import assess
 from gitops.core.diagnostics import Diagnostic, some
 from gitops.core.placement import DRAINING, Placement
 from gitops.core.render import render_team
+from gitops.core.runners import declared_runners
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of, title_of
 from gitops.kube.status import record_event, timestamp
 from gitops.model import names
@@ -59,6 +60,7 @@ class TeamReconciler:
             before = state.status(name)
             outcome = await self._hold(name, before, progress)
             outcome.problems = faults
+            outcome.projection = self._secrets.project(name, outcome.agent_namespace, declared_runners(team))
             await self._deliver(live, outcome, progress)
         else:
             # The finalizer comes first, so that no pod can exist that a deletion would not wait for.
@@ -77,13 +79,15 @@ class TeamReconciler:
             await self._set_finalizer(self._cache.get(name) or live, wanted=False)
 
     async def _render(self, live: Json, team: Team, before: TeamStatus, progress: Progress) -> Outcome:
-        assessment = assess(team, self._state)
+        agent_namespace = team.spec.pipelines.agent_namespace if team.spec.pipelines else None
+        projection = self._secrets.project(team.name, agent_namespace, declared_runners(team))
+        assessment = assess(team, self._state, projection.ids)
         placed, seats = assessment.placement.seats, self._timed(team, assessment.placement)
         assessment = replace(assessment, placement=replace(assessment.placement, seats=seats))
         self._state.reserve(team.name, seats)
         rendering = render_team(assessment, self._state)
-        agent_namespace = team.spec.pipelines.agent_namespace if team.spec.pipelines else None
-        outcome = Outcome(before, sorted(team.spec.namespaces), seats, agent_namespace, assessment=assessment)
+        outcome = Outcome(before, sorted(team.spec.namespaces), seats, agent_namespace)
+        outcome.assessment, outcome.projection = assessment, projection
         outcome.problems, outcome.revision = (
             [*assessment.problems, *rendering.problems],
             self._revision(live, team),
@@ -102,9 +106,10 @@ class TeamReconciler:
         return outcome
 
     async def _deliver(self, live: Json, outcome: Outcome, progress: Progress) -> None:
-        delivery = await self._secrets.deliver(live, outcome.agent_namespace, outcome.seats, progress)
-        outcome.projection = delivery.projection
-        self._wake(key_of(live), delivery.renew_at)
+        namespace, seats = outcome.agent_namespace, outcome.seats
+        self._wake(
+            key_of(live), await self._secrets.deliver(live, namespace, seats, outcome.projection, progress)
+        )
 
     async def _hold(self, name: str, before: TeamStatus, progress: Progress) -> Outcome:
         """Everything stays, but for rights in a namespace that has become another Team's."""

@@ -2,7 +2,6 @@
 
 import base64
 import json
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from gitops.controller.children import Children, Progress, owned_by
@@ -15,17 +14,12 @@ from gitops.kube.informer import Informer
 from gitops.kube.secrets import request_token
 from gitops.model import names
 from gitops.model.cell import Cell
+from gitops.model.runner import Runner
 from gitops.model.team import Seat
 
 # Each renewal makes the cell reload. Half a day is also how long the controller may be down
 # before a cloud can start no more agents.
 TOKEN_LIFE = timedelta(hours=24)
-
-
-@dataclass
-class Delivery:
-    projection: Projection = field(default_factory=Projection)
-    renew_at: datetime | None = None
 
 
 class TenantSecrets:
@@ -34,28 +28,30 @@ class TenantSecrets:
         self.sources = Informer(context.client, apis.SECRET, selector=f"{names.CREDENTIAL_LABEL}=true")
         self._by_namespace = self.sources.index(lambda secret: [secret["metadata"]["namespace"]])
 
-    async def deliver(
-        self, team: Json, namespace: str | None, seats: list[Seat], progress: Progress
-    ) -> Delivery:
-        """With no agent namespace the Secret is emptied. Deleting it would leave its credentials in Jenkins."""
-        name, state = key_of(team), self._context.state
-        delivery = Delivery(
-            project(name, [self.sources.objects[key] for key in self._by_namespace[namespace or ""]])
+    def project(self, team: str, namespace: str | None, runners: list[Runner]) -> Projection:
+        return project(
+            team, [self.sources.objects[key] for key in self._by_namespace[namespace or ""]], runners
         )
+
+    async def deliver(
+        self, team: Json, namespace: str | None, seats: list[Seat], projection: Projection, progress: Progress
+    ) -> datetime | None:
+        """When the first token is due for renewal.
+
+        With no agent namespace the Secret is emptied. Deleting it would leave its credentials in Jenkins.
+        """
+        name, state, renewals = key_of(team), self._context.state, []
         account = self._children.caches["ServiceAccount"].get(f"{namespace}/{names.cloud_account(name)}")
         # A Cell that has become invalid is included, or the token there would run out.
         for cell, _ in filter(None, (state.all_cells.get(seat.key) for seat in seats)):
             if not account:
-                await self._children.apply(
-                    team, [tenant_secret(name, cell, None, delivery.projection)], progress
-                )
+                await self._children.apply(team, [tenant_secret(name, cell, None, projection)], progress)
                 continue
             try:
-                renew_at = await self._deliver_to(cell, team, account, delivery.projection, progress)
-                delivery.renew_at = min(renew_at, delivery.renew_at or renew_at)
+                renewals.append(await self._deliver_to(cell, team, account, projection, progress))
             except ApiError as error:
                 progress.fail(f"a token for {key_of(account)}", error)
-        return delivery
+        return min(renewals, default=None)
 
     async def _deliver_to(
         self, cell: Cell, team: Json, account: Json, projection: Projection, progress: Progress

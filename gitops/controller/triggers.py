@@ -82,6 +82,8 @@ class Triggers:
         self._teams.add_all(name for name in before | after if before.get(name) != after.get(name))
 
     def _bundle_changed(self, key: str) -> None:
+        if key == names.fleet_bundle(self._state.home):
+            self._cells.add_all(self._state.caches["Cell"].objects)
         for name in self._by_bundle[key]:
             self._teams.add_all([name, *(other.name for other in self._state.namesakes(name))])
 
@@ -133,7 +135,7 @@ def _claims(team: Json) -> tuple[list[str], list[str]]:
 
 
 def _labelling(team: Json) -> object:
-    return seats_of(team), list(bundles_of(team))
+    return seats_of(team), list(bundles_of(team)), _pipelines(team).get("runners")
 
 
 def _differ(old: Json | None, new: Json | None, view: Callable[[Json], object]) -> bool:

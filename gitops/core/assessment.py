@@ -1,15 +1,18 @@
 """Everything that follows for one valid Team from the facts, short of its objects."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from gitops.core.codes import Code
-from gitops.core.content import Content
+from gitops.core.content import Content, PipelineTemplate
 from gitops.core.diagnostics import Diagnostic, in_order, quote
 from gitops.core.facts import Facts
+from gitops.core.pipeline_templates import with_own_credentials
 from gitops.core.placement import Placement, place
 from gitops.core.pod_templates import Lifted, Tenant, lift
 from gitops.core.rules.advice import advice, lacks
+from gitops.core.runners import usable_runners
+from gitops.model.runner import Runner
 from gitops.model.team import Seat, Team
 
 
@@ -21,15 +24,21 @@ class Assessment:
     """The ComposedBundle whose content is in use. While the Team's own is missing, that is its last."""
     content: Content
     lifted: Lifted
+    pipeline_templates: list[PipelineTemplate]
+    runners: list[Runner]
     problems: list[Diagnostic]
     """Why the Team cannot be Ready. What can be rendered is rendered all the same."""
     warnings: list[Diagnostic]
 
 
-def assess(team: Team, facts: Facts) -> Assessment:
+def assess(team: Team, facts: Facts, credentials: Collection[str] | None = None) -> Assessment:
+    """`credentials` are for a caller who knows the tenant's better than the facts do."""
     placement = place(team, facts)
-    bundle, content, faults = _content_in_use(team, facts)
+    bundle, content, faults = content_in_use(team, facts)
     lifted = _lift(team, content, facts)
+    known = facts.credentials(team.name) if credentials is None else credentials
+    pipelines, skipped_pipelines = with_own_credentials(content.pipeline_templates, known)
+    runners, skipped_runners = usable_runners(team, facts.namesakes(team.name))
     problems = [
         *lacks(team, facts),
         *faults,
@@ -39,12 +48,16 @@ def assess(team: Team, facts: Facts) -> Assessment:
     warnings = [
         *content.findings,
         *lifted.diagnostics,
+        *skipped_pipelines,
+        *skipped_runners,
         *_label_collisions(team, lifted, placement.seats, facts),
         *advice(team, facts),
         *filter(None, [placement.warning]),
     ]
     problems, warnings = ([replace(d, team=team.name) for d in found] for found in (problems, warnings))
-    return Assessment(team, placement, bundle, content, lifted, problems, in_order(warnings))
+    return Assessment(
+        team, placement, bundle, content, lifted, pipelines, runners, problems, in_order(warnings)
+    )
 
 
 def tenant_of(team: Team) -> Tenant:
@@ -57,7 +70,7 @@ def _unusable(placement: Placement, facts: Facts) -> Iterator[Diagnostic]:
         yield Diagnostic(Code.CELL_UNUSABLE, message, "spec.pipelines.profile", "the Cell's status says why")
 
 
-def _content_in_use(team: Team, facts: Facts) -> tuple[str | None, Content, list[Diagnostic]]:
+def content_in_use(team: Team, facts: Facts) -> tuple[str | None, Content, list[Diagnostic]]:
     key = team.bundle_key
     if key is None:
         return None, Content(), []
@@ -85,7 +98,7 @@ def _label_collisions(team: Team, lifted: Lifted, seats: list[Seat], facts: Fact
     for other in facts.namesakes(team.name) if cells else ():
         if not cells.intersection(seat.key for seat in facts.status(other.name).placement):
             continue
-        theirs = {f"{other.name}-default", *_lift(other, _content_in_use(other, facts)[1], facts).labels}
+        theirs = {f"{other.name}-default", *_lift(other, content_in_use(other, facts)[1], facts).labels}
         for label in sorted(theirs.intersection([f"{team.name}-default", *lifted.labels])):
             collision = Diagnostic(
                 Code.LABEL_COLLISION,

@@ -14,10 +14,12 @@ from gitops.model.snapshot import Refused, Snapshot, is_data_file
 
 INDEX = "bundle"
 JCASC, VARIABLES, JOBS, TEMPLATES = "jcasc", "variables", "jobs", "pod-templates"
+PIPELINES = "pipeline-templates"
 IMPLIED = {"jenkins": JCASC, "variables": VARIABLES}
 
 _UNUSED = ("plugins", "rbac", "items")
-_INDEX_KEYS = (JCASC, VARIABLES, JOBS, *_UNUSED, "id", "version", "apiVersion", "description")
+_LISTED = {JCASC: JCASC, VARIABLES: VARIABLES, JOBS: JOBS, "pipelineTemplates": PIPELINES}
+_INDEX_KEYS = (*_LISTED, *_UNUSED, "id", "version", "apiVersion", "description")
 
 
 def stem(path: str) -> str:
@@ -87,15 +89,16 @@ class Listing:
     faults: list[Diagnostic] = field(default_factory=list)
 
 
-def list_item(shelf: Shelf, name: str, field: str) -> Listing:
-    roles = (TEMPLATES, JCASC)
+def list_item(
+    shelf: Shelf, name: str, field: str, roles: tuple[str, ...] = (TEMPLATES, JCASC, PIPELINES)
+) -> Listing:
     files = [(role, path) for role in roles if (path := shelf.find(f"catalog/{role}/{name}"))]
     if files:
         return Listing(files)
     known = [item for role in roles for item in shelf.names_in(f"catalog/{role}")]
-    hint = did_you_mean(name, known) or f"add catalog/{TEMPLATES}/{name}.yaml"
+    hint = did_you_mean(name, known) or f"add catalog/{roles[0]}/{name}.yaml"
     return Listing(
-        faults=[_not_found(shelf, f"catalog/{TEMPLATES}/{name}", "catalog item", name, field, hint)]
+        faults=[_not_found(shelf, f"catalog/{roles[0]}/{name}", "catalog item", name, field, hint)]
     )
 
 
@@ -129,7 +132,7 @@ def _list_index(shelf: Shelf, folder: str, parsed: Parsed) -> Listing:
     listing, origin = Listing(warnings=parsed.warnings), document.origin
     for key, names in document.value.items():
         if key not in _INDEX_KEYS:
-            hint = did_you_mean(key, _INDEX_KEYS) or f"files are listed under {JCASC}, {VARIABLES} and {JOBS}"
+            hint = did_you_mean(key, _INDEX_KEYS) or f"files are listed under {', '.join(_LISTED)}"
             listing.faults.append(
                 origin.locate(Diagnostic(Code.UNKNOWN_FIELD, "there is no such field", key, hint))
             )
@@ -137,7 +140,7 @@ def _list_index(shelf: Shelf, folder: str, parsed: Parsed) -> Listing:
             for name in names if isinstance(names, list) else [names] if names else []:
                 unused = f"{key}: {name}" if isinstance(name, str) else key
                 listing.ignored.append(Ignored(origin.file, unused, origin.line_of(key)))
-        elif key in (JCASC, VARIABLES, JOBS) and names is not None:
+        elif key in _LISTED and names is not None:
             if not isinstance(names, list) or any(isinstance(name, dict | list) for name in names):
                 listing.faults.append(wrong_shape(document, key, names, "a list of file names"))
                 continue
@@ -146,7 +149,7 @@ def _list_index(shelf: Shelf, folder: str, parsed: Parsed) -> Listing:
                 if isinstance(found, Diagnostic):
                     listing.faults.append(origin.locate(found))
                 else:
-                    listing.files.append((key, found))
+                    listing.files.append((_LISTED[key], found))
     return listing
 
 

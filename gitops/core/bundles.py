@@ -8,15 +8,17 @@ from gitops.core import bundle_files as files
 from gitops.core.bundle_files import Listing, Shelf, wrong_shape
 from gitops.core.codes import Code
 from gitops.core.content import Content, Entry
-from gitops.core.diagnostics import Diagnostic, Origin, child
+from gitops.core.diagnostics import Diagnostic, Origin, child, errors
 from gitops.core.jenkins_file import Ignored, does_not_parse, keys_ignored, sift
 from gitops.core.jobs import JobList
 from gitops.core.manifests import lines_by_item
+from gitops.core.pipeline_templates import TemplateList, cell_data
 from gitops.core.scalars import Literal, text_of
 from gitops.core.variables import Resolver, TooLarge
 from gitops.core.yaml_reader import Document
-from gitops.model import limits
+from gitops.model import limits, names
 from gitops.model.composed_bundle import ComposedBundle, GitSource
+from gitops.model.settings import SettingsSpec
 from gitops.model.snapshot import TOO_LARGE, Refused
 
 
@@ -46,7 +48,7 @@ def remotes_of(bundle: ComposedBundle) -> list[Remote]:
 
 def compose(bundle: ComposedBundle, shelf: Shelf, remotes: Remotes) -> Content:
     """The content of a valid ComposedBundle. Diagnostics with no file are about the ComposedBundle."""
-    composer = _Composer(bundle)
+    composer = _Composer(bundle.spec.variables, "spec.inputs")
     for index, entry in enumerate(bundle.spec.inputs):
         field = child("spec.inputs", index)
         if item := entry.item_ref:
@@ -61,6 +63,22 @@ def compose(bundle: ComposedBundle, shelf: Shelf, remotes: Remotes) -> Content:
     return composer.finish()
 
 
+def compose_fleet(settings: SettingsSpec, shelf: Shelf) -> Content:
+    """The pipeline templates of the whole fleet. Diagnostics with no file are about the PlatformSettings."""
+    composer = _Composer({}, field := "spec.pipelineTemplates")
+    for index, name in enumerate(settings.pipeline_templates):
+        composer.add(shelf, files.list_item(shelf, name, child(field, index), (files.PIPELINES,)), {})
+    content = composer.finish()
+    # No tenant's status would show them, so the errors are faults, and the last good templates stay.
+    faults = errors(content.findings)
+    if sum(map(len, cell_data(names.FLEET, "", content.pipeline_templates).values())) > limits.FLEET_BYTES:
+        message = (
+            f"the fleet's pipeline templates are larger than the limit of {limits.FLEET_BYTES // 1024} KiB"
+        )
+        faults.append(Diagnostic(Code.OUTPUT_TOO_LARGE, message, field))
+    return Content(faults=faults) if faults else content
+
+
 def _not_fetched(failure: str | None, field: str) -> Listing:
     if failure is not None:
         return Listing(faults=[Diagnostic(Code.SOURCE_UNAVAILABLE, failure, field)])
@@ -69,8 +87,9 @@ def _not_fetched(failure: str | None, field: str) -> Listing:
 
 
 class _Composer:
-    def __init__(self, bundle: ComposedBundle) -> None:
-        self._bundle = bundle
+    def __init__(self, overrides: Mapping[str, str], field: str) -> None:
+        self._overrides, self._field = overrides, field
+        self._pipelines = TemplateList()
         self._queued: list[tuple[str, Shelf, str, Mapping[str, str]]] = []
         self._variables: dict[str, str] = {}
         self._resolver = Resolver()
@@ -91,21 +110,29 @@ class _Composer:
             self._read_all()
         except TooLarge:
             message = (
-                f"the bundle is past a limit: {limits.BUNDLE_FILES} files, {limits.BUNDLE_TEMPLATES:,} pod "
-                f"templates, {limits.BUNDLE_JOBS:,} jobs, or {limits.BUNDLE_BYTES // limits.MIB} MiB of them"
+                f"the bundle is past a limit: {limits.BUNDLE_FILES} files, {limits.BUNDLE_TEMPLATES:,} "
+                f"templates of a kind, {limits.BUNDLE_JOBS:,} jobs, or {limits.BUNDLE_BYTES // limits.MIB} MiB of them"
             )
-            self._faults.append(Diagnostic(Code.LIMIT_EXCEEDED, message, "spec.inputs"))
+            self._faults.append(Diagnostic(Code.LIMIT_EXCEEDED, message, self._field))
         if self._faults:
             return Content(faults=self._faults)
-        findings = [*keys_ignored(self._ignored), *self._findings, *self._jobs.skipped]
-        content = Content(entries=self._entries, jobs=self._jobs.jobs, findings=findings)
+        findings = [
+            *keys_ignored(self._ignored),
+            *self._findings,
+            *self._jobs.skipped,
+            *self._pipelines.skipped,
+        ]
+        pipelines = list(self._pipelines.templates.values())
+        content = Content(
+            entries=self._entries, jobs=self._jobs.jobs, pipeline_templates=pipelines, findings=findings
+        )
         # Only something large before packing can be too large after it.
         if (
             len(content.model_dump_json()) > limits.OBJECT_BYTES // 8
             and len(content.pack()) > limits.OBJECT_BYTES
         ):
             message = "the bundle's content is larger than the limit of 1 MiB for a ConfigMap"
-            return Content(faults=[Diagnostic(Code.OUTPUT_TOO_LARGE, message, "spec.inputs")])
+            return Content(faults=[Diagnostic(Code.OUTPUT_TOO_LARGE, message, self._field)])
         return content
 
     def _read_all(self) -> None:
@@ -115,11 +142,13 @@ class _Composer:
         for role, shelf, path, own_variables in sorted(self._queued, key=lambda q: q[0] != files.VARIABLES):
             if not (document := self._parse(role, shelf, path)):
                 continue
-            variables = {**self._variables, **self._bundle.spec.variables, **own_variables}
+            variables = {**self._variables, **self._overrides, **own_variables}
             if role == files.VARIABLES:
                 self._read_variables(document)
             elif role == files.JCASC:
                 self._read_jcasc(document, variables)
+            elif role == files.PIPELINES:
+                self._read_pipelines(document, variables)
             elif not isinstance(document.value, list):
                 self._faults.append(wrong_shape(document, "", document.value, "a list"))
             elif role == files.TEMPLATES:
@@ -181,3 +210,16 @@ class _Composer:
             raise TooLarge
         for index, entry in enumerate(document.value):
             self._jobs.add(self._resolver.resolve(entry, variables), child("", index), document.origin)
+
+    def _read_pipelines(self, document: Document, variables: Mapping[str, str]) -> None:
+        """A file holds one template, or a list of them."""
+        many = isinstance(document.value, list)
+        entries = document.value if many else [document.value]
+        if (
+            len(self._pipelines.templates) + len(self._pipelines.skipped) + len(entries)
+            > limits.BUNDLE_TEMPLATES
+        ):
+            raise TooLarge
+        for index, entry in enumerate(entries):
+            path = child("", index) if many else ""
+            self._pipelines.add(self._resolver.resolve(entry, variables), path, document.origin)

@@ -48,6 +48,7 @@ class Code(StrEnum):
     AWAITING_CELL = "AwaitingCell", WARNING, "Too few cells have the Team's profile and room for it."
     STANDBY_MISSING = "StandbyMissing", WARNING, "The tenant has its active cells, but too few standbys."
     UNKNOWN_CALLER = "UnknownCaller", WARNING, "An export names a Team that does not exist."
+    UNKNOWN_TEAM = "UnknownTeam", WARNING, "The object names a Team that does not exist."
     RETENTION_SHADOWED = "RetentionShadowed", WARNING, "An earlier rule matches every job that this one does."
     RETENTION_CAPPED = "RetentionCapped", WARNING, "The window is longer than the store-wide one."
     LAST_SUBJECT_REMOVED = "LastSubjectRemoved", WARNING, "The change leaves the Team with nobody in it."
@@ -75,6 +76,17 @@ class Code(StrEnum):
     LABEL_COLLISION = "LabelCollision", WARNING, "Two tenants of a cell render the same agent label."
     CREDENTIAL_SKIPPED = "CredentialSkipped", WARNING, "A labelled Secret did not become a credential."
     JOB_SKIPPED = "JobSkipped", ERROR, "An entry of `jobs.yaml` was left out. The others apply."
+    PIPELINE_TEMPLATE_SKIPPED = (
+        "PipelineTemplateSkipped",
+        WARNING,
+        "A pipeline template names a credential that is not the tenant's. It is an error when it is malformed.",
+    )
+    RUNNER_SKIPPED = "RunnerSkipped", WARNING, "Another tenant's runner has the same node name."
+    RUNNER_CANNOT_LOG_IN = (
+        "RunnerCannotLogIn",
+        WARNING,
+        "The tenant lacks the credential that a runner names.",
+    )
     OUTPUT_TOO_LARGE = "OutputTooLarge", ERROR, "The tenant's Jenkins file does not fit in a ConfigMap."
 
     SOURCE_UNAVAILABLE = "SourceUnavailable", ERROR, "A repository, its ref or its path cannot be read."
@@ -108,3 +120,7 @@ class Code(StrEnum):
         "A cell that hosts the tenant has become invalid, so its files are not updated.",
     )
     TEAM_PAUSED = "TeamPaused", ERROR, "Git has a change for a Team that is paused."
+
+
+FROM_SECRETS = (Code.CREDENTIAL_SKIPPED, Code.RUNNER_CANNOT_LOG_IN, Code.TOKEN_NOT_PUSHED)
+"""The warnings that no assessment finds, since only the controller sees Secrets and the forge."""

@@ -34,6 +34,22 @@ class Job(Model):
     credentials_id: str | None = None
 
 
+class ScmDefinition(Model):
+    repo_url: str = Field(alias="repoURL")
+    branch: str = "main"
+    script_path: str = "Jenkinsfile"
+    credentials_id: str | None = None
+
+
+class PipelineTemplate(Model):
+    name: str
+    description: str | None = None
+    jenkinsfile: str | None = None
+    scm_definition: ScmDefinition | None = None
+    file: str
+    line: int
+
+
 class Packed(Model):
     """Something that is stored in the cluster, as gzip of its JSON."""
 
@@ -51,6 +67,7 @@ class Packed(Model):
 class Content(Packed):
     entries: list[Entry] = Field(default=[])
     jobs: list[Job] = Field(default=[])
+    pipeline_templates: list[PipelineTemplate] = Field(default=[])
     findings: list[Diagnostic] = Field(default=[])
     """What the author should know about the files, which were used all the same."""
     faults: list[Diagnostic] = Field(default=[])
@@ -58,14 +75,22 @@ class Content(Packed):
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
+        # An optional part counts only where it is used, so that an upgrade changes no Team's revision.
+        unused = set() if self.pipeline_templates else {"pipeline_templates"}
+        return hashlib.sha256(self.model_dump_json(exclude=unused).encode()).hexdigest()[:32]
 
-    def with_faults(self, faults: list[Diagnostic]) -> "Content":
-        return Content(entries=self.entries, jobs=self.jobs, findings=self.findings, faults=faults)
+    def with_faults(self, faults: list[Diagnostic], findings: list[Diagnostic] | None = None) -> "Content":
+        return Content(
+            entries=self.entries,
+            jobs=self.jobs,
+            pipeline_templates=self.pipeline_templates,
+            findings=self.findings if findings is None else findings,
+            faults=faults,
+        )
 
     @property
     def meaning(self) -> object:
         """What reaches Jenkins, without where it was written."""
-        return [[entry.value, entry.not_strings] for entry in self.entries], [
-            job.to_json() for job in self.jobs
-        ]
+        entries = [[entry.value, entry.not_strings] for entry in self.entries]
+        templates = [each.model_dump(exclude={"file", "line"}) for each in self.pipeline_templates]
+        return entries, [job.to_json() for job in self.jobs], *templates

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from gitops.core import job_dsl
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, did_you_mean, quote
-from gitops.core.jcasc import system_credentials
+from gitops.core.jcasc import as_text, system_credentials
 from gitops.core.render import cell_file
 from gitops.core.yaml_writer import write_yaml
 from gitops.model import names
 from gitops.model.base import Json
 from gitops.model.cell import Cell
+from gitops.model.constraints import CREDENTIAL_ID
+from gitops.model.runner import Runner
 
 _KEYS = {
     "secretText": ("secret",),
@@ -22,7 +24,6 @@ _KEYS = {
     "sshPrivateKey": ("username", "privateKey"),
     "secretFile": ("file",),
 }
-_ID = re.compile(r"[A-Za-z0-9_.-]{1,200}")
 _FILENAME = re.compile(r"(?!\.\.?$)[^/\\\x00-\x1f]{1,255}")
 _TOKEN = re.compile(r"^ +secret: \"?([\w.-]+)\"?$", re.MULTILINE)
 # Base64 takes four bytes for three, and the file has to stay under 1 MiB.
@@ -33,6 +34,12 @@ _MOST_JSON_BYTES = 700 * 1024
 class Projection:
     credentials: list[dict[str, str]] = field(default_factory=list, repr=False)
     skipped: list[Diagnostic] = field(default_factory=list)
+    for_runners: list[Json] = field(default_factory=list, repr=False)
+    """The SSH launcher reads only the system store, so those that runners log in with go there too."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [credential["id"] for credential in self.credentials]
 
 
 class _Unusable(Exception):
@@ -40,9 +47,10 @@ class _Unusable(Exception):
         self.reason, self.hint = reason, hint
 
 
-def project(team: str, secrets: Sequence[Json]) -> Projection:
+def project(team: str, secrets: Sequence[Json], runners: Sequence[Runner] = ()) -> Projection:
     """Of two Secrets with one id the older wins, so that a new one cannot displace what builds use."""
     projection, owners, room = Projection(), dict[str, str](), _MOST_JSON_BYTES
+    logins = {runner.ssh.credentials_id for runner in runners if runner.ssh}
     for secret in sorted(secrets, key=lambda s: (s["metadata"]["creationTimestamp"], s["metadata"]["name"])):
         name = secret["metadata"]["name"]
         try:
@@ -51,7 +59,7 @@ def project(team: str, secrets: Sequence[Json]) -> Projection:
                 raise _Unusable(
                     f"Secret {quote(first)} already has the id {quote(credential['id'])}", "change one"
                 )
-            if (size := len(json.dumps(credential))) > room:
+            if (size := len(json.dumps(credential)) * (1 + (credential["id"] in logins))) > room:
                 raise _Unusable(
                     f"the tenant's credentials would pass {_MOST_JSON_BYTES // 1024} KiB together"
                 )
@@ -65,7 +73,28 @@ def project(team: str, secrets: Sequence[Json]) -> Projection:
         owners[credential["id"]] = name
         projection.credentials.append(credential)
     projection.credentials.sort(key=lambda credential: credential["id"])
+    usable = {each["id"]: login for each in projection.credentials if (login := _login(team, each))}
+    projection.for_runners = [login for id_, login in usable.items() if id_ in logins]
+    for index, runner in enumerate(runners):
+        if runner.ssh and (wanted := runner.ssh.credentials_id) not in usable:
+            message = (
+                f"the tenant has no sshPrivateKey or usernamePassword {quote(wanted)}, so it cannot connect"
+            )
+            where = f"spec.pipelines.runners[{index}].ssh.credentialsId"
+            hint = did_you_mean(wanted, usable) or "add a labelled Secret with that id to the agent namespace"
+            projection.skipped.append(Diagnostic(Code.RUNNER_CANNOT_LOG_IN, message, where, hint, team=team))
     return projection
+
+
+def _login(team: str, credential: dict[str, str]) -> Json | None:
+    text = {key: as_text(value) for key, value in credential.items()}
+    if "username" not in text:
+        return None
+    login = {"scope": "SYSTEM", "id": names.runner_credential(team, text["id"]), "username": text["username"]}
+    if "password" in text:
+        return {"usernamePassword": login | {"password": text["password"]}}
+    source = {"directEntry": {"privateKey": text["privateKey"]}}
+    return {"basicSSHUserPrivateKey": {**login, "passphrase": text["passphrase"], "privateKeySource": source}}
 
 
 def _read(secret: Json) -> dict[str, str]:
@@ -73,7 +102,7 @@ def _read(secret: Json) -> dict[str, str]:
     kind, id_ = (
         annotations.get(key, "") for key in (names.CREDENTIAL_KIND_ANNOTATION, names.CREDENTIAL_ID_ANNOTATION)
     )
-    if not _ID.fullmatch(id_):
+    if not CREDENTIAL_ID.accepts(id_):
         raise _Unusable(
             f"the annotation {names.CREDENTIAL_ID_ANNOTATION} must be letters, digits, dots, - and _"
         )
@@ -111,9 +140,8 @@ def tenant_secret(team: str, cell: Cell, token: str | None, projection: Projecti
     # The SYSTEM scope lets the cloud use the token, and no job.
     cloud = {"string": {"scope": "SYSTEM", "id": names.cloud_account(team), "secret": token}}
     script = job_dsl.credentials_script(team, projection.credentials)
-    text = write_yaml(
-        {"credentials": system_credentials([cloud] if token else []), "jobs": [{"script": script}]}
-    )
+    system = system_credentials([cloud] * bool(token) + projection.for_runners)
+    text = write_yaml({"credentials": system, "jobs": [{"script": script}]})
     data = {secret_key(team): base64.b64encode(text.encode()).decode()}
     return cell_file(cell, names.tenant_config(team, cell.name), {names.TEAM_LABEL: team}, data, "Secret")
 

@@ -1,9 +1,10 @@
 """What the rules may ask about the world. A repo answers offline, and watch caches in a cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from gitops.core.content import Content
+from gitops.core.content import Content, PipelineTemplate
+from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.settings import SettingsSpec
 from gitops.model.team import Team, TeamStatus
@@ -52,3 +53,11 @@ class Facts(Protocol):
 
     def content(self, key: str) -> Content | None:
         """What that ComposedBundle resolved to."""
+
+    def credentials(self, team: str) -> Collection[str] | None:
+        """The ids of the tenant's own credentials, or None when that cannot be known."""
+
+
+def fleet_templates(facts: Facts) -> list[PipelineTemplate]:
+    content = facts.content(names.fleet_bundle(facts.home))
+    return content.pipeline_templates if content else []

@@ -4,11 +4,12 @@ JCasC merges the files. Lists are joined, and a scalar that two files set is a c
 values are equal, so a tenant's file holds nothing but list items.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gitops.core import job_dsl
 from gitops.core.assessment import Assessment, tenant_of
 from gitops.core.pod_templates import default_template
+from gitops.core.runners import POD_AGENT_NAMES, node_name, nodes
 from gitops.core.yaml_writer import write_yaml
 from gitops.model import names
 from gitops.model.base import Json, Subject
@@ -22,9 +23,8 @@ POD_COLLECTION_SECONDS = 2400
 
 # Never Configure or Create: either would let a tenant permit itself another tenant's cloud.
 _TENANT_PERMISSIONS = ["Job/Read", "Job/Discover", "Job/Build", "Job/Cancel", "Job/Workspace"]
-# A build needs the last two to take an agent and to read its folder's credentials. Which agents it
-# gets is decided by the folder's permitted cloud.
-_EVERYONE_PERMISSIONS = ["Overall/Read", "Agent/Build", "Credentials/UseItem"]
+# A build needs the second to read its folder's credentials.
+_EVERYONE_PERMISSIONS = ["Overall/Read", "Credentials/UseItem"]
 
 
 def tenant_key(team: str) -> str:
@@ -46,28 +46,47 @@ def tenant_file(assessment: Assessment, cell: Cell | None, settings: SettingsSpe
     }
     builder = Subject(kind="User", name=names.build_user(team.name))
     role = _role(names.tenant(team.name), _TENANT_PERMISSIONS, [*team.spec.people, builder])
+    roles = {"items": [role | {"pattern": f"{team.name}(/.*)?"}]}
+    jenkins: Json = {"clouds": [{"kubernetes": cloud}]}
+    if assessment.runners:
+        jenkins["nodes"] = list(nodes(team.name, assessment.runners))
+        roles["agents"] = list(_runner_roles(assessment, builder))
     return write_yaml(
         {
-            "jenkins": {
-                "clouds": [{"kubernetes": cloud}],
-                "authorizationStrategy": _roles("items", role | {"pattern": f"{team.name}(/.*)?"}),
-            },
+            "jenkins": jenkins | {"authorizationStrategy": _strategy(roles)},
             "jobs": [{"script": job_dsl.tenant_script(team, assessment.content.jobs)}],
         }
     )
 
 
+def _runner_roles(assessment: Assessment, builder: Subject) -> Iterator[Json]:
+    """Each pattern lists whole names, since `pay-.*` would match the nodes of `pay-ops` too."""
+    team = assessment.team
+    every = [node_name(team.name, runner) for runner in assessment.runners]
+    yield _role(f"{names.tenant(team.name)}.runners", ["Agent/Build"], [builder]) | {
+        "pattern": "|".join(every)
+    }
+    if inbound := [node_name(team.name, runner) for runner in assessment.runners if runner.web_socket]:
+        # This is the right to read the secret with which a machine connects.
+        role = _role(f"{names.tenant(team.name)}.connect", ["Agent/Connect"], team.spec.people)
+        yield role | {"pattern": "|".join(inbound)}
+
+
 def base_file(settings: SettingsSpec) -> str:
     admins = _role("varroa-admins", ["Overall/Administer"], settings.jenkins_admins)
-    everyone = _role("varroa-everyone", _EVERYONE_PERMISSIONS, [Subject(kind="Group", name="authenticated")])
+    anyone = [Subject(kind="Group", name="authenticated")]
+    everyone = _role("varroa-everyone", _EVERYONE_PERMISSIONS, anyone)
+    # Which pods a build gets is decided by its folder's permitted cloud. A global role would cover runners too.
+    pods = _role("varroa-agent-pods", ["Agent/Build"], anyone) | {"pattern": POD_AGENT_NAMES}
     return write_yaml(
         {
             # By default one tenant's misspelt attribute would stop the whole cell from loading.
             "configuration-as-code": {"unknown": "warn", "deprecated": "warn"},
             "jenkins": {
-                # JCasC keeps what no file mentions, so without this the last tenant's cloud would stay.
+                # JCasC keeps what no file mentions, so without these the last cloud and runner would stay.
                 "clouds": [],
-                "authorizationStrategy": _roles("global", admins, everyone),
+                "nodes": [],
+                "authorizationStrategy": _strategy({"global": [admins, everyone], "agents": [pods]}),
             },
             "credentials": system_credentials([]),
             "jobs": [{"script": job_dsl.BUILD_IDENTITY}],
@@ -89,5 +108,5 @@ def _role(name: str, permissions: list[str], subjects: Sequence[Subject]) -> Jso
     return {"name": name, "permissions": permissions, "entries": entries}
 
 
-def _roles(scope: str, *roles: Json) -> Json:
-    return {"roleBased": {"roles": {scope: list(roles)}}}
+def _strategy(roles: dict[str, list[Json]]) -> Json:
+    return {"roleBased": {"roles": roles}}

@@ -1,7 +1,7 @@
 """The entries of `jobs.yaml`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gitops.core.codes import Code
@@ -15,6 +15,9 @@ _KEYS = ("name", "repoURL", "scriptPath", "branch", "credentialsId")
 # Jenkins refuses these characters in an item's name, and a name that ends in a dot.
 _SEGMENT = r"(?! )[^?*/\\%!@#$^&|<>\[\]:;]{1,200}(?<![. ])"
 _NAME = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT}){{0,9}}")
+
+Fault = tuple[str, str, str | None]
+"""The key at fault, what is wrong, and a hint."""
 
 
 class JobList:
@@ -43,40 +46,50 @@ class JobList:
             self._taken.add(job.name.lower())
             self._folders.update(folders_of(job.name.lower()))
 
-    def _faults(self, entry: Any) -> Iterator[tuple[str, str, str | None]]:
+    def _faults(self, entry: Any) -> Iterator[Fault]:
         if not isinstance(entry, dict):
             yield "", f"it is {type_name(entry)}, not a map", "give it a name and a repoURL"
             return
-        for key in ("name", "repoURL"):
-            if entry.get(key) is None:
-                yield key, f"{key} is required", None
-        for key, value in entry.items():
-            if key not in _KEYS:
-                yield key, "there is no such field", did_you_mean(key, _KEYS) or f"use {', '.join(_KEYS)}"
-            elif isinstance(value, dict | list) or value == "" or not text_of(value).isprintable():
-                yield key, f"{key} must be one line of text", None
-            elif value is not None and (fault := self._value_fault(key, text_of(value))):
-                yield key, *fault
+        if entry.get("name") is None:
+            yield "name", "name is required", None
+        elif _is_one_line(entry["name"]):
+            yield from self._name_faults(text_of(entry["name"]))
+        yield from source_faults(entry, _KEYS)
 
-    def _value_fault(self, key: str, text: str) -> tuple[str, str | None] | None:
-        if key == "name":
-            name = text.lower()
-            if not _NAME.fullmatch(text):
-                return (
-                    f"Jenkins refuses the name {quote(text)}",
-                    "use letters, digits, -, _ and / for subfolders",
-                )
-            if name in self._taken or name in self._folders or self._taken.intersection(folders_of(name)):
-                return f"{quote(text)} clashes with an earlier job or its folder", "rename one"
-        if key == "repoURL":
-            url = parse_git_url(text)
+    def _name_faults(self, text: str) -> Iterator[Fault]:
+        name = text.lower()
+        if not _NAME.fullmatch(text):
+            hint = "use letters, digits, -, _ and / for subfolders"
+            yield "name", f"Jenkins refuses the name {quote(text)}", hint
+        elif name in self._taken or name in self._folders or self._taken.intersection(folders_of(name)):
+            yield "name", f"{quote(text)} clashes with an earlier job or its folder", "rename one"
+
+
+def source_faults(entry: dict[str, Any], keys: Sequence[str]) -> Iterator[Fault]:
+    """Of a map that says where in git a Jenkinsfile is."""
+    if entry.get("repoURL") is None:
+        yield "repoURL", "repoURL is required", None
+    for key, value in entry.items():
+        if key not in keys:
+            yield key, "there is no such field", did_you_mean(key, keys) or f"use {', '.join(keys)}"
+        elif not _is_one_line(value):
+            yield key, f"{key} must be one line of text", None
+        elif key == "repoURL" and value is not None:
+            url = parse_git_url(text_of(value))
             if url and url.has_secret:
-                return "repoURL holds credentials", "name a credential in credentialsId, and rotate this one"
-            if not url or url.scheme not in ("https", "http", "ssh", "git"):
-                return "repoURL must be an https or ssh URL", None
-        if key == "scriptPath" and not REPO_PATH.accepts(text):
-            return f"scriptPath must be {REPO_PATH.allowed}", None
-        return None
+                yield (
+                    key,
+                    "repoURL holds credentials",
+                    "name a credential in credentialsId, and rotate this one",
+                )
+            elif not url or url.scheme not in ("https", "http", "ssh", "git"):
+                yield key, "repoURL must be an https or ssh URL", None
+        elif key == "scriptPath" and not REPO_PATH.accepts(text_of(value)):
+            yield key, f"scriptPath must be {REPO_PATH.allowed}", None
+
+
+def _is_one_line(value: Any) -> bool:
+    return not isinstance(value, dict | list) and value != "" and text_of(value).isprintable()
 
 
 def folders_of(name: str) -> list[str]:

@@ -8,10 +8,13 @@ from typing import Any
 from gitops.core.assessment import Assessment
 from gitops.core.codes import Code
 from gitops.core.diagnostics import quote
+from gitops.core.facts import fleet_templates
+from gitops.core.pipeline_templates import delivered
 from gitops.core.preview import Preview
 from gitops.core.yaml_writer import write_yaml
 from gitops.model import names
 from gitops.model.base import Json
+from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.team import Team
 
 ADDED, CHANGED, REMOVED, SKIPPED = "added", "changed", "removed", "skipped"
@@ -43,6 +46,11 @@ def _grants(world: Preview) -> Iterator[tuple[str, str, str]]:
     settings = world.facts.settings
     for admin in settings.jenkins_admins:
         yield "", f"{admin.kind} {admin.name}", "administration of every cell"
+    for binding, manifest in world.repository.of_kind(VarroaRoleBinding):
+        for scope in binding.spec.scope.tenants if manifest.identity not in world.blocked else []:
+            jobs = f"only the jobs {', '.join(scope.jobs)}" if scope.jobs else "every job"
+            what = f"{binding.spec.role_ref} in the dashboard and API, on {jobs} of Team {scope.name}"
+            yield from ((scope.name, f"{each.kind} {each.name}", what) for each in binding.spec.subjects)
     for name, assessment in world.assessments.items():
         spec = assessment.team.spec
         roles = [f"the role {settings.roles[spec.role_ref]} in namespace {each}" for each in spec.namespaces]
@@ -80,7 +88,7 @@ def template_changes(before: Preview, after: Preview) -> list[Change]:
                 for key in sorted(old | new)
                 if key != "label" and old.get(key) != new.get(key)
             ]
-        changes.append(Change(team, action, title, ", ".join(parts)))
+        changes.append(Change(team or None, action, title, ", ".join(parts)))
     for name, assessment in after.assessments.items():
         known = set(_skips(before.assessments[name])) if name in before.assessments else set()
         changes += [Change(name, SKIPPED, message) for message in _skips(assessment) if message not in known]
@@ -92,8 +100,15 @@ def _skips(assessment: Assessment) -> list[str]:
 
 
 def _templates(world: Preview) -> _Things:
-    things: dict[tuple[str, str], Json] = {}
+    things = {
+        ("", f"pipeline template {quote(each.name)}"): delivered(each, "")
+        for each in fleet_templates(world.facts)
+    }
     for name, assessment in world.assessments.items():
+        things |= {
+            (name, f"pipeline template {quote(each.name)}"): delivered(each, name)
+            for each in assessment.pipeline_templates
+        }
         things |= {
             (name, f"pod template {quote(each['name'])}"): each for each in assessment.lifted.templates
         }

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
+from gitops.core import validation
 from gitops.core.assessment import Assessment, assess
-from gitops.core.bundles import Remotes, compose
+from gitops.core.bundles import Remotes, compose, compose_fleet
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic, in_order
 from gitops.core.manifests import Manifest
@@ -12,7 +13,8 @@ from gitops.core.pod_templates import Tenant, lift
 from gitops.core.render import render_cell, render_team
 from gitops.core.repo_facts import Present, RepoFacts
 from gitops.core.repository import Repository
-from gitops.core.rules.platform import bundle_is_in_a_teams_namespace, cell_has_its_own_label
+from gitops.core.rules.platform import bundle_is_in_a_teams_namespace
+from gitops.model import names
 from gitops.model.base import Json
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
@@ -45,13 +47,21 @@ def preview(
         faults = facts.faults(manifest)
         content = Content(faults=faults) if faults else compose(bundle, repository.shelf, remotes)
         facts.contents[bundle.key] = located(content, manifest)
+    facts.contents[names.fleet_bundle(facts.home)] = fleet_content(repository, facts)
     return evaluate(repository, facts, before)
+
+
+def fleet_content(repository: Repository, facts: RepoFacts) -> Content:
+    content = compose_fleet(facts.settings, repository.shelf)
+    manifest = repository.manifests.get(("PlatformSettings", names.SINGLETON))
+    return located(content, manifest) if manifest else content
 
 
 def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -> Preview:
     """The reconcilers' half, once the facts have every bundle's content."""
     result = Preview(repository, facts, [team.name for team, _ in repository.of_kind(Team)])
-    found = [*repository.unreadable, *repository.warnings]
+    fleet = facts.content(names.fleet_bundle(facts.home)) or Content()
+    found = [*repository.unreadable, *repository.warnings, *fleet.faults, *fleet.findings]
     valid: list[tuple[Team, Manifest]] = []
     for manifest in repository.manifests.values():
         resource, faults = manifest.resource, facts.faults(manifest)
@@ -59,11 +69,12 @@ def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -
             result.blocked.add(manifest.identity)
             # A ComposedBundle's faults come with its content, under the name of its Team.
             found += [] if isinstance(resource, ComposedBundle) else faults
-        elif isinstance(resource, Team):
+            continue
+        found += map(manifest.locate, validation.cautions(resource, facts))
+        if isinstance(resource, Team):
             valid.append((resource, manifest))
         elif isinstance(resource, Cell):
-            found += map(manifest.locate, cell_has_its_own_label(resource, facts))
-            result.cell_objects.append(render_cell(resource, facts.settings))
+            result.cell_objects.append(render_cell(resource, facts))
         elif isinstance(resource, ComposedBundle):
             found += map(manifest.locate, bundle_is_in_a_teams_namespace(resource, facts.claimed))
 
@@ -91,7 +102,7 @@ def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -
 def located(content: Content, manifest: Manifest) -> Content:
     """The content with its diagnostics about the ComposedBundle itself placed in that manifest."""
     findings, faults = ([manifest.locate(d) for d in found] for found in (content.findings, content.faults))
-    return Content(entries=content.entries, jobs=content.jobs, findings=findings, faults=faults)
+    return content.with_faults(faults, findings)
 
 
 def _of_unused_bundles(

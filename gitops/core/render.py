@@ -7,11 +7,11 @@ from gitops.core.access_objects import access_objects, generated
 from gitops.core.assessment import Assessment
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic
-from gitops.core.facts import Facts
+from gitops.core.facts import Facts, fleet_templates
+from gitops.core.pipeline_templates import cell_data
 from gitops.model import limits, names
 from gitops.model.base import Json
 from gitops.model.cell import Cell
-from gitops.model.settings import SettingsSpec
 
 
 @dataclass
@@ -27,12 +27,12 @@ def render_team(assessment: Assessment, facts: Facts) -> Rendering:
     if not team.spec.pipelines:
         return rendering
     cells = {cell.key: cell for cell in facts.cells}
-    key = jcasc.tenant_key(team.name)
+    pipelines = cell_data(names.tenant(team.name), team.name, assessment.pipeline_templates)
     # A tenant with no cell yet is measured too, so that `check` refuses it before it gets one.
     for seat in [seat.key for seat in assessment.placement.seats] or [""]:
         cell = cells.get(seat)
-        text = jcasc.tenant_file(assessment, cell, facts.settings)
-        size = len(key) + len(text.encode())
+        data = {jcasc.tenant_key(team.name): jcasc.tenant_file(assessment, cell, facts.settings), **pipelines}
+        size = sum(len(key) + len(text.encode()) for key, text in data.items())
         if size > limits.OBJECT_BYTES:
             message = f"the tenant's Jenkins file has {size:,} bytes, and the limit for a ConfigMap is 1 MiB"
             hint = "make the pod templates smaller; inheritFrom shares what they have in common"
@@ -43,12 +43,16 @@ def render_team(assessment: Assessment, facts: Facts) -> Rendering:
             ]
         if cell and size <= limits.OBJECT_BYTES:
             name = names.tenant_config(team.name, cell.name)
-            rendering.objects.append(cell_file(cell, name, {names.TEAM_LABEL: team.name}, {key: text}))
+            rendering.objects.append(cell_file(cell, name, {names.TEAM_LABEL: team.name}, data))
     return rendering
 
 
-def render_cell(cell: Cell, settings: SettingsSpec) -> Json:
-    return cell_file(cell, names.cell_config(cell.name), {}, {jcasc.BASE_KEY: jcasc.base_file(settings)})
+def render_cell(cell: Cell, facts: Facts) -> Json:
+    data = {
+        jcasc.BASE_KEY: jcasc.base_file(facts.settings),
+        **cell_data(names.FLEET, "", fleet_templates(facts)),
+    }
+    return cell_file(cell, names.cell_config(cell.name), {}, data)
 
 
 def cell_file(

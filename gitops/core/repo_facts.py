@@ -123,6 +123,9 @@ class RepoFacts:
     def content(self, key: str) -> Content | None:
         return self.contents.get(key)
 
+    def credentials(self, team: str) -> None:
+        return None
+
     def status(self, team: str) -> TeamStatus:
         return self._statuses.get(team) or TeamStatus()
 

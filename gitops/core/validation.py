@@ -5,31 +5,37 @@ from typing import Any, TypeVar
 
 from gitops.core.diagnostics import Diagnostic, is_within
 from gitops.core.facts import Facts
-from gitops.core.rules import access, fields, platform, team
+from gitops.core.rules import access, fields, grants, platform, runners, team
 from gitops.core.structure import shape
 from gitops.model.base import Json, Resource
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.config_repo import ConfigRepo
+from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.settings import PlatformSettings
 from gitops.model.team import Team
 
 R = TypeVar("R", bound=Resource)
 _Rule = Callable[[Any], Iterator[Diagnostic]]
+_PlatformRule = Callable[[Any, Facts], Iterator[Diagnostic]]
 
 _OWN_RULES: dict[type[Resource], Sequence[_Rule]] = {
-    Team: team.RULES,
-    Cell: [platform.cell_is_addressable],
+    Team: [*team.RULES, runners.runners_are_usable],
+    VarroaRoleBinding: [grants.grant_is_clear],
+    Cell: [platform.cell_is_addressable, platform.retention_has_a_token],
     ComposedBundle: [platform.inputs_are_well_formed],
     PlatformSettings: [platform.admins_are_not_system],
     ConfigRepo: [platform.repo_url_is_usable, platform.forge_is_known],
 }
-_PLATFORM_RULES: dict[type[Resource], Sequence[Callable[[Any, Facts], Iterator[Diagnostic]]]] = {
+_PLATFORM_RULES: dict[type[Resource], Sequence[_PlatformRule]] = {
     Team: access.RULES,
     Cell: [platform.cell_is_where_one_may_be],
     ComposedBundle: [platform.hosts_are_allowed],
     PlatformSettings: [platform.home_is_not_deployable],
-    ConfigRepo: [],
+}
+_CAUTIONS: dict[type[Resource], Sequence[_PlatformRule]] = {
+    Cell: [platform.cell_has_its_own_label],
+    VarroaRoleBinding: [grants.tenants_exist],
 }
 
 
@@ -44,4 +50,9 @@ def read(kind: type[R], manifest: Json) -> tuple[R, list[Diagnostic]]:
 
 def conflicts(resource: Resource, facts: Facts) -> list[Diagnostic]:
     """The faults that come from the rest of the platform."""
-    return [fault for rule in _PLATFORM_RULES[type(resource)] for fault in rule(resource, facts)]
+    return [fault for rule in _PLATFORM_RULES.get(type(resource), ()) for fault in rule(resource, facts)]
+
+
+def cautions(resource: Resource, facts: Facts) -> list[Diagnostic]:
+    """The warnings about a valid object. A Team's come with its assessment."""
+    return [warning for rule in _CAUTIONS.get(type(resource), ()) for warning in rule(resource, facts)]

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 import time
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ USER_HEADER, GROUPS_HEADER = "x-forwarded-user", "x-forwarded-groups"
 # A revoked token or right goes on working for at most this long.
 _REMEMBER_SECONDS = 30
 _MOST_REMEMBERED = 4096
+_AGENT = re.compile(f"system:serviceaccount:([^:]+):{names.agent_account('(.+)')}")
 
 T = TypeVar("T")
 
@@ -38,6 +40,7 @@ class Viewer:
     user: str
     sees_all: bool
     teams: frozenset[str] = frozenset()
+    groups: tuple[str, ...] = ()
 
     def sees(self, team: str | None) -> bool:
         return self.sees_all or team in self.teams
@@ -63,18 +66,39 @@ class Gatekeeper:
         self._identities: _Remembered[Identity | None] = _Remembered()
         self._grants: _Remembered[frozenset[str] | None] = _Remembered()
         self._members = state.caches["Team"].index(_people_of)
+        self._bindings = state.caches["VarroaRoleBinding"].index(_people_of)
         # Only a Team that some ClusterRole names can be granted singly, so only those are asked about.
         self.roles = Informer(client, apis.CLUSTER_ROLE, slim=_named_teams)
 
     async def viewer(self, request: Request) -> Viewer | None:
-        identity = self._from_proxy(request) or await self.review(_token_of(request))
+        identity = self._from_proxy(request) or await self.review(
+            _bearer_token(request) or request.cookies.get(COOKIE, "")
+        )
         if identity is None:
             return None
         granted = await self._grants.get(identity, lambda: self._granted(identity))
         if granted is None:
-            return Viewer(identity.user, sees_all=True)
+            return Viewer(identity.user, sees_all=True, groups=identity.groups)
         keys = [f"User {identity.user}", *(f"Group {group}" for group in identity.groups)]
-        return Viewer(identity.user, False, granted.union(*(self._members[key] for key in keys)))
+        bindings = filter(
+            None, (self._state.role_bindings.get(name) for key in keys for name in self._bindings[key])
+        )
+        bound = {
+            scope.name for binding, faults in bindings if not faults for scope in binding.spec.scope.tenants
+        }
+        teams = granted.union(bound, *(self._members[key] for key in keys))
+        return Viewer(identity.user, False, teams, identity.groups)
+
+    async def tenant(self, request: Request) -> str | None:
+        """The Team whose agent pod's token this is. Anyone can make an account of that name elsewhere."""
+        identity = await self.review(_bearer_token(request))
+        if not (match := identity and _AGENT.fullmatch(identity.user)):
+            return None
+        namespace, team = match.groups()
+        is_its_own = (
+            self._state.status(team).agent_namespace == namespace and self._state.holder(namespace) == team
+        )
+        return team if is_its_own else None
 
     async def review(self, token: str) -> Identity | None:
         async def ask() -> Identity | None:
@@ -117,9 +141,9 @@ class Gatekeeper:
         return frozenset(name for name, may in zip(named, allowed, strict=True) if may)
 
 
-def _token_of(request: Request) -> str:
+def _bearer_token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def _people_of(team: Json) -> Iterator[str]:

@@ -25,7 +25,7 @@ def login_routes(gatekeeper: Gatekeeper) -> list[Route]:
         return page("login", next=_own_page(request.query_params.get("next", "")), error=None)
 
     async def login(request: Request) -> Response:
-        _refuse_other_sites(request)
+        refuse_other_sites(request)
         fields = parse_qs((await read_body(request, 2**20)).decode(errors="replace"))
         token, target = fields.get("token", [""])[0].strip(), _own_page(fields.get("next", [""])[0])
         try:
@@ -43,7 +43,7 @@ def login_routes(gatekeeper: Gatekeeper) -> list[Route]:
         return response
 
     async def logout(request: Request) -> Response:
-        _refuse_other_sites(request)
+        refuse_other_sites(request)
         response = RedirectResponse("/login", 303, HEADERS)
         response.delete_cookie(COOKIE)
         return response
@@ -59,7 +59,7 @@ def _own_page(path: str) -> str:
     return path if _OWN_PAGE.fullmatch(path) else "/"
 
 
-def _refuse_other_sites(request: Request) -> None:
+def refuse_other_sites(request: Request) -> None:
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
     foreign = (
         site not in ("same-origin", "none")

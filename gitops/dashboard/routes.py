@@ -77,8 +77,7 @@ class Dashboard:
             if viewer is None:
                 here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
                 return RedirectResponse(f"/login?{urlencode({'next': here})}", 303, HEADERS)
-            # An empty cache would read as a platform with no Teams.
-            if not all(informer.synced.is_set() for informer in self._sources.state.informers):
+            if not self._sources.is_filled:
                 return unavailable("The controller has not read the cluster yet.")
             return handler(request, View(self._sources, viewer))
 

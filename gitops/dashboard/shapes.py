@@ -3,9 +3,12 @@
 from pydantic import Field
 
 from gitops.cluster.pulse import SyncRecord
+from gitops.core.claims import Claim
+from gitops.core.content import ScmDefinition
+from gitops.core.policy import limits_of
 from gitops.model.base import Model, Subject
 from gitops.model.status import Condition, Notice, Pause
-from gitops.model.team import ConcurrencyLimit, Export, Seat
+from gitops.model.team import ConcurrencyLimit, Export, Pipelines, Seat
 
 
 class Finding(Notice):
@@ -107,6 +110,55 @@ class ReleaseRow(Model):
     changes: dict[str, str]
 
 
+class JobRow(Model):
+    name: str
+    branch: str | None = None
+    """Without one it is a multibranch pipeline, whose branches are its jobs."""
+    may_start: bool
+
+
+class ClaimRow(Model):
+    id: str
+    state: str
+    """waiting or running; for a start, also finished or failed."""
+    team: str
+    job: str
+    since: str
+    caller: str | None = None
+    user: str | None = None
+    limits: list[str]
+    locks: list[str]
+    build: int | None = None
+    result: str | None = None
+    """Jenkins's, once a build that the API started has finished."""
+    message: str | None = None
+    """Why a start failed."""
+
+
+def claim_row(claim: Claim, is_running: bool, pipelines: Pipelines | None) -> ClaimRow:
+    start = claim.start
+    return ClaimRow(
+        **claim.model_dump(exclude={"ttl", "start"}),
+        state=start.phase if start and claim.has_ended else "running" if is_running else "waiting",
+        limits=[limit.name for limit in limits_of(pipelines, claim.job)] if pipelines else [],
+        result=start.result if start else None,
+        message=start.message if start else None,
+    )
+
+
+class PipelineTemplateRow(Model):
+    name: str
+    folder: str
+    """The tenant's, or empty for one of the whole fleet."""
+    description: str | None = None
+    jenkinsfile: str | None = None
+    scm_definition: ScmDefinition | None = None
+
+
+class PipelineTemplates(Model):
+    templates: list[PipelineTemplateRow]
+
+
 class TeamHome(TeamRow):
     source: str | None = None
     source_url: str | None = None
@@ -115,6 +167,13 @@ class TeamHome(TeamRow):
     diagnostics: list[Finding] = Field(default=[])
     is_tenant: bool = False
     templates: list[Template] = Field(default=[])
+    runners: list[Template] = Field(default=[])
+    pipeline_templates: list[PipelineTemplateRow] = Field(default=[])
+    jobs: list[JobRow] = Field(default=[])
+    running: list[ClaimRow] = Field(default=[])
+    waiting: list[ClaimRow] = Field(default=[])
+    ended: list[ClaimRow] = Field(default=[])
+    """The latest builds that were started through the API."""
     role: str | None = None
     people: list[Subject] = Field(default=[])
     repositories: list[str] = Field(default=[])

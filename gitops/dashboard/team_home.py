@@ -1,11 +1,14 @@
 """All that is shown of one Team."""
 
 from gitops.cluster.apis import source_of
-from gitops.core.assessment import assess, tenant_of
-from gitops.core.codes import Code
+from gitops.core.assessment import Assessment, assess, tenant_of
+from gitops.core.codes import FROM_SECRETS
+from gitops.core.facts import fleet_templates
 from gitops.core.pod_templates import default_template
 from gitops.core.policy import effective_window
-from gitops.dashboard.shapes import Activity, Grant, TeamHome, Template, Window
+from gitops.core.runners import node_name
+from gitops.dashboard.shapes import Activity, Grant, PipelineTemplateRow, TeamHome, Template, Window
+from gitops.dashboard.team_builds import team_builds
 from gitops.dashboard.views import View
 from gitops.model import names
 from gitops.model.base import Json
@@ -31,9 +34,7 @@ def team_home(view: View, name: str) -> TeamHome | None:
         if team.spec.pipelines and not found[1]:
             assessment = assess(team, state)
             # Status keeps only the first hundred. Those about Secrets and the forge are known from nowhere else.
-            own = [
-                each for each in warnings if each.reason in (Code.CREDENTIAL_SKIPPED, Code.TOKEN_NOT_PUSHED)
-            ]
+            own = [each for each in warnings if each.reason in FROM_SECRETS]
             warnings = [each.to_notice() for each in assessment.warnings] + own
             templates = [
                 default_template(tenant_of(team), state.settings.agent_image),
@@ -42,6 +43,7 @@ def team_home(view: View, name: str) -> TeamHome | None:
             parts |= _tenant_parts(view, name, team.spec.pipelines) | {
                 "templates": [_template(name, t) for t in templates]
             }
+            parts |= team_builds(view, name, assessment.content.jobs) | _catalog(view, assessment)
     events = [
         each
         for each in view.sources.activity.objects.values()
@@ -83,6 +85,23 @@ def _tenant_parts(view: View, name: str, pipelines: Pipelines) -> Json:
         "concurrency_limits": pipelines.concurrency_limits,
         "exports": pipelines.exports,
         "imports": imports,
+    }
+
+
+def _catalog(view: View, assessment: Assessment) -> Json:
+    name, own = assessment.team.name, {each.name for each in assessment.content.pipeline_templates}
+    templates = [(name, each) for each in assessment.pipeline_templates]
+    templates += [("", each) for each in fleet_templates(view.state) if each.name not in own]
+    return {
+        "pipeline_templates": [
+            PipelineTemplateRow(name=each.name, folder=folder, description=each.description)
+            for folder, each in templates
+        ],
+        "runners": [
+            Template(name=node, labels=[f"{name}-{label}" for label in each.labels] or [node], images=[])
+            for each in assessment.runners
+            for node in [node_name(name, each)]
+        ],
     }
 
 

@@ -9,11 +9,14 @@ from functools import cached_property
 from urllib.parse import quote
 
 from gitops.cluster.apis import source_of
+from gitops.cluster.claims import Claims
 from gitops.cluster.overview import readiness_of
 from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import ClusterState
 from gitops.cluster.team_states import STATES, problems_by_file, team_states
+from gitops.core.claims import Claim
 from gitops.core.diagnostics import count
+from gitops.core.grants import Access, Bindings, access_to, bindings_for
 from gitops.core.releases import History
 from gitops.dashboard.identity import Viewer
 from gitops.dashboard.shapes import CellRow, Finding, ReleaseRow, Status, TeamRow
@@ -32,11 +35,17 @@ _BLOB_PATHS = {"github": "blob", "gitlab": "-/blob", "gitea": "src/commit"}
 @dataclass(frozen=True)
 class Sources:
     state: ClusterState
+    claims: Claims
     activity: Informer
     history: Callable[[], History]
     pulse: Callable[[], Pulse]
     trouble: Callable[[], list[str]]
     """Why the caches, or the statuses in them, may be behind."""
+
+    @property
+    def is_filled(self) -> bool:
+        """An empty cache would read as a platform with no Teams."""
+        return all(each.synced.is_set() for each in (*self.state.informers, *self.claims.informers))
 
 
 class View:
@@ -121,6 +130,39 @@ class View:
     def sees_object(self, title: str) -> bool:
         kind, _, key = title.partition(" ")
         return self.viewer.sees(key if kind == "Team" else None)
+
+    @cached_property
+    def _bindings(self) -> Bindings:
+        return self.state.role_bindings.values()
+
+    def _access(self, team: str, job: str) -> Access | None:
+        found = self.state.teams.get(team)
+        return found and access_to(self.viewer.user, self.viewer.groups, found[0], job, self._bindings)
+
+    def _is_narrowed(self, team: str) -> bool:
+        return bool(bindings_for(self.viewer.user, self.viewer.groups, team, self._bindings))
+
+    def sees_job(self, team: str, job: str) -> bool:
+        """Whoever may read the Team in Kubernetes sees all its jobs, unless a binding narrows that."""
+        access = self._access(team, job)
+        return bool(access and access.allowed) or (self.viewer.sees(team) and not self._is_narrowed(team))
+
+    def may_start(self, team: str, job: str) -> bool:
+        access = self._access(team, job)
+        return bool(access and access.may_start and self.state.policy(team))
+
+    def claims_of(self, team: str) -> list[tuple[Claim, bool]]:
+        """Those for its jobs and for its locks, oldest first, each with whether it runs."""
+        claims, sees_locks = self.sources.claims, not self._is_narrowed(team)
+        found = [
+            (claim, claims.is_running(lease))
+            for lease, claim in claims
+            if (claim.team == team and self.sees_job(team, claim.job))
+            or (
+                claim.team != team and sees_locks and any(lock.startswith(f"{team}/") for lock in claim.locks)
+            )
+        ]
+        return sorted(found, key=lambda pair: pair[0].since)
 
     def row(self, name: str) -> TeamRow:
         found, status, state = self.state.teams.get(name), self.state.status(name), self.states[name]
@@ -249,7 +291,16 @@ class View:
             if (key := self.state.status(name).bundle) and (each := self.state.content(key))
         ]
         grants = [{key: export.get(key) for key in ("job", "locks")} for export in lent]
+        owners = (
+            lock.partition("/")[0] for _, claim in self.sources.claims for lock in [claim.team, *claim.locks]
+        )
+        claimed = sorted(self.states.keys() & set(owners))
+        user, groups = self.viewer.user, self.viewer.groups
         return (
+            [self.claims_of(name) for name in claimed],
+            [bindings_for(user, groups, name, self._bindings) for name in self.states]
+            if self._bindings
+            else [],
             versions,
             contents,
             grants,

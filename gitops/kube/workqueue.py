@@ -13,14 +13,20 @@ log = structlog.get_logger()
 
 
 class WorkQueue:
-    def __init__(self, name: str, reconcile: Callable[[str], Awaitable[None]], workers: int = 1) -> None:
+    def __init__(
+        self,
+        name: str,
+        reconcile: Callable[[str], Awaitable[None]],
+        workers: int = 1,
+        deadline: float | None = _PASS_SECONDS,
+    ) -> None:
         """A pass that raises is tried again after a backoff. A new change does not wait for that."""
         self.name = name
         self.failures: dict[str, int] = {}
         self.idle = asyncio.Event()
         """Set while nothing is queued or running. Keys that wait for a retry do not count."""
         self.idle.set()
-        self._reconcile, self._workers = reconcile, workers
+        self._reconcile, self._workers, self._deadline = reconcile, workers, deadline
         self._ready: asyncio.Queue[str] = asyncio.Queue()
         self._dirty: set[str] = set()
         self._running: set[str] = set()
@@ -70,7 +76,7 @@ class WorkQueue:
             retry.cancel()
         try:
             with structlog.contextvars.bound_contextvars(**{self.name: key}):
-                async with asyncio.timeout(_PASS_SECONDS):
+                async with asyncio.timeout(self._deadline):
                     await self._reconcile(key)
         except Exception as error:
             self.failures[key] = self.failures.get(key, 0) + 1

@@ -55,7 +55,7 @@ class Installation:
         )
 
     def viewer_token(self) -> str:
-        """Of a new account that may read the five kinds, and do nothing else."""
+        """Of a new account that may read our kinds, and do nothing else."""
         name = f"viewer-{secrets.token_hex(3)}"
         _output(self.plane.kubectl("create", "serviceaccount", name))
         _output(
@@ -69,8 +69,12 @@ class Installation:
         )
         return _output(self.plane.kubectl("create", "token", name, "--duration", _TOKEN_LIFE)).strip()
 
-    def start_controller(self, *flags: str, name: str = "controller", **env: str) -> Server:
-        return self._start(name, ["gitops", "controller", *flags], "controller", "http", free_port(), env)
+    def start_controller(
+        self, *flags: str, name: str = "controller", port: int | None = None, **env: str
+    ) -> Server:
+        return self._start(
+            name, ["gitops", "controller", *flags], "controller", "http", port or free_port(), env
+        )
 
     def start_webhook(self, *flags: str, name: str = "webhook", port: int | None = None) -> Server:
         return self._start(name, ["webhook", *flags], "webhook", "https", port or self.webhook_port, {})

@@ -1,21 +1,18 @@
 """Child processes that never outlive their parent."""
 
-import ctypes
 import os
-import signal
 import socket
 import ssl
 import subprocess
-import sys
 import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-_PR_SET_PDEATHSIG = 1
+from gitops.lifetimes import die_with_parent
+
 _START_SECONDS = 60
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 _ports_given: set[int] = set()
 
 
@@ -72,7 +69,7 @@ class Process:
                 stderr=log,
                 env=env or clean_environment(),
                 start_new_session=True,
-                preexec_fn=_die_with_parent if _prctl else None,
+                preexec_fn=die_with_parent,
             )
 
     @property
@@ -98,8 +95,3 @@ class Process:
         except subprocess.TimeoutExpired:
             self.popen.kill()
             return self.popen.wait()
-
-
-def _die_with_parent() -> None:
-    if _prctl:
-        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from gitops.model.constraints import DNS_LABEL, IDENTITY, OneOf, Required, ValueConstraint
+from gitops.model.constraints import DNS_LABEL, DNS_SUBDOMAIN, IDENTITY, OneOf, Required, ValueConstraint
 
 Json = dict[str, Any]
 
@@ -71,3 +71,8 @@ class Subject(Model):
     """Whether the name is of one user or of a group."""
     name: Annotated[str, Required(), IDENTITY] = ""
     """The name as the identity provider reports it. It may not start with `system:`."""
+
+
+class SecretRef(Model):
+    name: Annotated[str, Required(), DNS_SUBDOMAIN] = ""
+    """The Secret's name."""

@@ -1,8 +1,17 @@
 from typing import Annotated
 
-from gitops.model.base import Column, Model, Resource, condition_column
+from pydantic import Field
+
+from gitops.model.base import Column, Model, Resource, SecretRef, condition_column
 from gitops.model.constraints import IDENTITY, LABEL_KEY, Range, Required
 from gitops.model.status import Status
+
+
+class CellRetention(Model):
+    enabled: bool = False
+    """Deletes the tenants' expired builds once an hour. It needs `apiTokenSecretRef`."""
+    dry_run: bool = False
+    """Makes each round only report what it would delete."""
 
 
 class CellSpec(Model):
@@ -18,11 +27,34 @@ class CellSpec(Model):
     """How many agent pods each tenant may have at once. 0 is no cap."""
     evacuate: bool = False
     """Takes no new tenant, and moves the present ones as other cells have room."""
+    api_token_secret_ref: SecretRef | None = None
+    """A Secret in the Cell's namespace with the `username` and API `token` of a Jenkins user."""
+    retention: CellRetention | None = None
+    """Opts in to the retention round."""
+
+
+class RetentionReport(Model):
+    at: str = ""
+    """When the round began."""
+    generation: int = 0
+    """The generation of the Cell at that time."""
+    dry_run: bool = False
+    """Whether it only reported."""
+    deleted: int = 0
+    """How many builds it deleted, or in a dry run would have."""
+    backlog: int = 0
+    """How many expired builds it left for later rounds."""
+    jobs: list[str] = Field(default=[])
+    """The jobs that lost the most builds, each with how many."""
+    failures: list[str] = Field(default=[])
+    """What could not be read or deleted."""
 
 
 class CellStatus(Status):
     tenants: int | None = None
     """How many tenants are placed here."""
+    retention: RetentionReport | None = None
+    """The last retention round."""
 
 
 class Cell(Resource):

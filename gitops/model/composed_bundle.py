@@ -3,10 +3,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gitops.model.base import Column, Model, Resource, condition_column
-from gitops.model.constraints import DNS_SUBDOMAIN, GIT_REF, REPO_PATH, AtMost, Pattern, Required
+from gitops.model.constraints import DNS_SUBDOMAIN, GIT_REF, ITEM_NAME, REPO_PATH, AtMost, Required
 from gitops.model.status import Status
-
-ITEM_NAME = Pattern(r"[^/\\.\x00-\x1f][^/\\\x00-\x1f]{0,200}", "a file name with no folder and no extension")
 
 
 class GitSource(Model):
@@ -22,7 +20,7 @@ class GitSource(Model):
 
 class ItemRef(Model):
     name: Annotated[str, Required(), ITEM_NAME] = ""
-    """An item of `catalog/pod-templates` or `catalog/jcasc`."""
+    """An item of `catalog/pod-templates`, `catalog/jcasc` or `catalog/pipeline-templates`."""
     variables: dict[str, str] = Field(default={})
     """Variables for this item alone. They win over all others."""
 

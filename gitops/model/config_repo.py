@@ -3,9 +3,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gitops.model import names
-from gitops.model.base import Column, Model, Resource, condition_column
+from gitops.model.base import Column, Model, Resource, SecretRef, condition_column
 from gitops.model.constraints import (
-    DNS_SUBDOMAIN,
     FORGE_REPOSITORY,
     GIT_REF,
     IDENTITY,
@@ -15,11 +14,6 @@ from gitops.model.constraints import (
     Required,
 )
 from gitops.model.status import Notice, Pause, Status
-
-
-class SecretRef(Model):
-    name: Annotated[str, Required(), DNS_SUBDOMAIN] = ""
-    """The Secret's name."""
 
 
 class Verify(Model):

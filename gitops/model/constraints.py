@@ -104,6 +104,13 @@ HTTP_URL = Pattern(
     "an http or https URL with no credentials or query",
 )
 JOB_GLOB = Pattern(r"[^/][\s\S]{0,511}", "a job glob of 1 to 512 characters with no leading /")
+JOB_PATH = Pattern(
+    rf"(?=.{{1,512}}$)(?!(?:.*/)?\.{{0,2}}(?:/|$))[^\\{_CONTROL}]+",
+    "a job's path inside its tenant's folder, such as deploy/prod",
+)
+CREDENTIAL_ID = Pattern(r"[A-Za-z0-9_.-]{1,200}", "at most 200 letters, digits, dots, - and _")
+TEMPLATE_NAME = Pattern(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", "at most 100 letters, digits, dots, - and _")
+ITEM_NAME = Pattern(r"[^/\\.\x00-\x1f][^/\\\x00-\x1f]{0,200}", "a file name with no folder and no extension")
 GIT_REF = Pattern(
     rf"(?![-/.+])(?!.*(?:\.\.|//|/\.|@\{{))[^\s{_CONTROL}~^:?*\[\\]{{1,255}}(?<![/.])(?<!\.lock)",
     "a branch, tag or commit id that does not start with -",

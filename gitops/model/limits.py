@@ -19,3 +19,5 @@ BUNDLE_BYTES = 4 * MIB
 
 # The API server's limit on the data of one ConfigMap or Secret.
 OBJECT_BYTES = MIB
+# The fleet's pipeline templates share a ConfigMap with each cell's base file.
+FLEET_BYTES = 900 * 1024

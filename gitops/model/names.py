@@ -19,6 +19,7 @@ CELL_LABEL = "varroa.dev/cell"
 BUNDLE_LABEL = "varroa.dev/bundle-content"
 DEPLOY_RECORD_LABEL = "varroa.dev/deploy-tokens"
 ACTIVITY_LABEL = "varroa.dev/activity"
+CLAIM_LABEL = "varroa.dev/claim"
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 
 SOURCE_ANNOTATION = "varroa.dev/source"
@@ -34,6 +35,7 @@ PROMOTE_ANNOTATION = "varroa.dev/promote"
 PROMOTION_FAILED = "failed: "
 REPOSITORY_ANNOTATION = "varroa.dev/repository"
 PULSE_ANNOTATION = "varroa.dev/pulse"
+CLAIM_ANNOTATION = "varroa.dev/claim"
 TEARDOWN_FINALIZER = "varroa.dev/teardown"
 
 CREDENTIAL_LABEL = "varroa.dev/tenant-credential"
@@ -43,6 +45,8 @@ CREDENTIAL_FILENAME_ANNOTATION = "varroa.dev/credential-filename"
 CREDENTIAL_DESCRIPTION_ANNOTATION = "varroa.dev/credential-description"
 
 RELEASES = "varroa-releases"
+CLAIM_LEDGER = "varroa-claims"
+FLEET = "varroa-fleet"
 COMMIT_STATUS = f"{PRODUCT}/sync"
 LEASE = "varroa-controller"
 WEBHOOK_CONFIGURATION = PRODUCT
@@ -101,3 +105,17 @@ def cell_config(cell: str) -> str:
 def bundle_config(bundle_key: str) -> str:
     namespace, _, name = bundle_key.partition("/")
     return f"bundle-{namespace}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+
+def fleet_bundle(home: str) -> str:
+    """The key under which the fleet's pipeline templates are stored. No ComposedBundle can have this name."""
+    return f"{home}/{FLEET}:pipeline-templates"
+
+
+def runner_credential(team: str, credential: str) -> str:
+    return f"varroa-runner-{team}.{credential}"
+
+
+def claim(holder: str, claim_id: str) -> str:
+    """Its caller is part of a claim's name, so nobody can name another's."""
+    return f"varroa-claim-{hashlib.sha256(f'{holder}/{claim_id}'.encode()).hexdigest()[:32]}"

@@ -4,7 +4,17 @@ from pydantic import Field
 
 from gitops.model import names
 from gitops.model.base import Column, Model, Resource, Subject
-from gitops.model.constraints import DNS_LABEL, DNS_SUBDOMAIN, TOKEN, Days, OneOf, Pattern
+from gitops.model.constraints import (
+    DNS_LABEL,
+    DNS_SUBDOMAIN,
+    ITEM_NAME,
+    TOKEN,
+    AtMost,
+    Days,
+    OneOf,
+    Pattern,
+    Unique,
+)
 
 NAMESPACE_GLOB = Pattern(r"[a-z0-9*?-]{1,63}", "a namespace name, with * and ? as wildcards")
 
@@ -33,6 +43,8 @@ class SettingsSpec(Model):
     """The image of each tenant's default pod template."""
     allowed_bundle_hosts: Annotated[list[str], DNS_SUBDOMAIN] = Field(default=[])
     """The hosts that a bundle's `repoURL` may name. Empty means the config repo's own host."""
+    pipeline_templates: Annotated[list[str], Unique(), AtMost(200), ITEM_NAME] = Field(default=[])
+    """Items of `catalog/pipeline-templates` that every tenant may use."""
 
 
 class PlatformSettings(Resource):

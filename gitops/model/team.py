@@ -17,6 +17,7 @@ from gitops.model.constraints import (
     Required,
     Unique,
 )
+from gitops.model.runner import Runner
 from gitops.model.status import Notice, Pause, Status
 
 
@@ -90,6 +91,8 @@ class Pipelines(Model):
     """Caps on builds that run at once. Every limit that matches a job applies."""
     exports: Annotated[list[Export], AtMost(64)] = Field(default=[])
     """Jobs and locks that other tenants may use."""
+    runners: Annotated[list[Runner], AtMost(64)] = Field(default=[])
+    """The tenant's own machines, which its cells use as agents."""
 
 
 class Delivery(Model):

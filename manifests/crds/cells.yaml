@@ -87,6 +87,25 @@ spec:
                 description: Takes no new tenant, and moves the present ones as other cells have room.
                 default: false
                 type: boolean
+              apiTokenSecretRef:
+                description: A Secret in the Cell's namespace with the `username` and API `token` of a Jenkins user.
+                type: object
+                properties:
+                  name:
+                    description: 'The Secret''s name. Required. Allowed: a DNS name: at most 253 of a-z, 0-9 and inner hyphens or dots.'
+                    type: string
+              retention:
+                description: Opts in to the retention round.
+                type: object
+                properties:
+                  enabled:
+                    description: Deletes the tenants' expired builds once an hour. It needs `apiTokenSecretRef`.
+                    default: false
+                    type: boolean
+                  dryRun:
+                    description: Makes each round only report what it would delete.
+                    default: false
+                    type: boolean
           status:
             description: What the controller last saw and did.
             default: {}
@@ -150,3 +169,36 @@ spec:
               tenants:
                 description: How many tenants are placed here.
                 type: integer
+              retention:
+                description: The last retention round.
+                type: object
+                properties:
+                  at:
+                    description: When the round began.
+                    type: string
+                  generation:
+                    description: The generation of the Cell at that time.
+                    default: 0
+                    type: integer
+                  dryRun:
+                    description: Whether it only reported.
+                    default: false
+                    type: boolean
+                  deleted:
+                    description: How many builds it deleted, or in a dry run would have.
+                    default: 0
+                    type: integer
+                  backlog:
+                    description: How many expired builds it left for later rounds.
+                    default: 0
+                    type: integer
+                  jobs:
+                    description: The jobs that lost the most builds, each with how many.
+                    type: array
+                    items:
+                      type: string
+                  failures:
+                    description: What could not be read or deleted.
+                    type: array
+                    items:
+                      type: string

@@ -85,7 +85,7 @@ spec:
                       type: object
                       properties:
                         name:
-                          description: 'An item of `catalog/pod-templates` or `catalog/jcasc`. Required. Allowed: a file name with no folder and no extension.'
+                          description: 'An item of `catalog/pod-templates`, `catalog/jcasc` or `catalog/pipeline-templates`. Required. Allowed: a file name with no folder and no extension.'
                           type: string
                         variables:
                           description: Variables for this item alone. They win over all others.

@@ -105,3 +105,8 @@ spec:
                 type: array
                 items:
                   type: string
+              pipelineTemplates:
+                description: Items of `catalog/pipeline-templates` that every tenant may use. No repeats. At most 200. Each is a file name with no folder and no extension.
+                type: array
+                items:
+                  type: string

@@ -213,6 +213,49 @@ spec:
                           type: array
                           items:
                             type: string
+                  runners:
+                    description: The tenant's own machines, which its cells use as agents. At most 64.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          description: 'The node is named `<team>-<name>`. Required. Allowed: a DNS label: at most 63 of a-z, 0-9 and inner hyphens.'
+                          type: string
+                        labels:
+                          description: Each becomes the agent label `<team>-<label>`. At most 32. Each is at most 63 letters, digits, dots, - and _.
+                          type: array
+                          items:
+                            type: string
+                        executors:
+                          description: 'How many builds it runs at once. Allowed: 1 to 64.'
+                          default: 1
+                          type: integer
+                        workDir:
+                          description: 'The agent''s folder on the machine. Allowed: an absolute path of letters, digits, spaces, dots, - and _.'
+                          default: /home/jenkins/agent
+                          type: string
+                        ssh:
+                          description: Jenkins connects to the machine. Set this or `webSocket`.
+                          type: object
+                          properties:
+                            host:
+                              description: 'Where Jenkins connects to. Required. Allowed: a host name or an IP address.'
+                              type: string
+                            port:
+                              description: 'The SSH port. Allowed: 1 to 65535.'
+                              default: 22
+                              type: integer
+                            hostKey:
+                              description: The machine's public key, as in `ssh-ed25519 AAAA...`. Jenkins accepts no other. Required.
+                              type: string
+                            credentialsId:
+                              description: 'One of the tenant''s own credentials: an sshPrivateKey or a usernamePassword. Required. Allowed: at most 200 letters, digits, dots, - and _.'
+                              type: string
+                        webSocket:
+                          description: The machine connects to Jenkins. Set this or `ssh`.
+                          default: false
+                          type: boolean
               cd:
                 description: Lets the CI of some repositories deploy to the Team's namespaces, with the Team's role.
                 type: object

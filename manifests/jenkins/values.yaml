@@ -6,6 +6,7 @@ controller:
     - plain-credentials
     - role-strategy
     - ssh-credentials
+    - ssh-slaves
     - workflow-multibranch
   # Lets a build read its folder's credentials without the right to configure jobs.
   javaOpts: -Dcom.cloudbees.plugins.credentials.UseItemPermission=true

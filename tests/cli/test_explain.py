@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.cli.test_offline_commands import run
-from tests.support.repos import pipelines, settings, team, write_files
+from tests.support.repos import bundle, dump, manifest, pipelines, settings, team, write_files
 
 RULES = [{"job": "pr-*", "runs": "7d"}, {"job": "release/**", "runs": "365d"}, {"job": "pr-1", "runs": "1d"}]
 LIMITS = [
@@ -11,6 +11,11 @@ LIMITS = [
     {"name": "all", "jobs": ["*/**"], "max": 4},
 ]
 EXPORTS = [{"job": "release/*", "callers": ["b", "c"]}, {"locks": ["prod"], "callers": ["b"]}]
+
+
+def binding(kind, who, role, **scope):
+    subjects = [{"kind": kind, "name": who}]
+    return manifest("VarroaRoleBinding", who, roleRef=role, subjects=subjects, scope={"tenants": [scope]})
 
 
 @pytest.fixture
@@ -21,16 +26,30 @@ def explain(tmp_path):
         concurrencyLimits=LIMITS,
         exports=EXPORTS,
         cronGrace="9m",
+        composedBundleRef={"name": "a"},
     )
     files = {
-        "a.yaml": team("a", pipelines=spec),
+        "a.yaml": team("a", pipelines=spec, members=["member", "narrowed"]),
+        "bundle-a.yaml": bundle("a", {"itemRef": {"name": "own"}}),
+        "catalog/pipeline-templates/own.yaml": dump(
+            [{"name": x, "jenkinsfile": "own"} for x in ("own", "both")]
+        ),
+        "catalog/pipeline-templates/fleet.yaml": dump(
+            [{"name": x, "jenkinsfile": "fleet"} for x in ("fleet", "both")]
+        ),
+        "g1.yaml": binding("User", "narrowed", "developer", name="a", jobs=["test/*"]),
+        "g2.yaml": binding("Group", "auditors", "viewer", name="a"),
+        "g3.yaml": binding("User", "mistyped", "developper", name="a"),
         "b.yaml": team("b", pipelines=pipelines("b")),
         "plain.yaml": team("plain"),
     }
     write_files(
         tmp_path,
         files,
-        {"s.yaml": settings(retention={"runs": "90d"}), "bad.yaml": team("bad", pipelines={})},
+        {
+            "s.yaml": settings(retention={"runs": "90d"}, pipelineTemplates=["fleet"]),
+            "bad.yaml": team("bad", pipelines={}),
+        },
     )
 
     def explain(*arguments, code=0):
@@ -77,6 +96,31 @@ def test_every_limit_that_matches_applies(explain):
 )
 def test_an_export_allows_only_its_own_callers_and_its_own_job_or_locks(explain, caller, what, allowed):
     assert explain("export", caller, "a", *what)["allowed"] is allowed
+
+
+@pytest.mark.parametrize(
+    ("asked", "allowed", "may_start"),
+    [
+        ("member a deploy/x", True, True),
+        ("member b deploy/x", False, False),
+        ("someone a deploy/x --group a-group", True, True),
+        ("narrowed a test/x", True, True),
+        ("narrowed a deploy/x", False, False),
+        ("narrowed a deploy/x --group auditors", True, False),
+        ("auditors a test/x", False, False),
+        ("mistyped a test/x --group a-group", False, False),
+    ],
+)
+def test_bindings_decide_for_those_they_name_and_membership_for_the_rest(explain, asked, allowed, may_start):
+    answer = explain("access", *asked.split())
+    assert (answer["allowed"], answer["mayStart"]) == (allowed, may_start)
+
+
+def test_a_tenants_own_template_wins_over_the_fleets_and_no_other_tenant_gets_it(explain):
+    found = [
+        explain("template", name, each)["template"] for name in "ab" for each in ("own", "both", "fleet")
+    ]
+    assert [each and each["folder"] for each in found] == ["a", "a", "", None, "", ""]
 
 
 def test_the_seven_settings_have_their_defaults_filled_in(explain):

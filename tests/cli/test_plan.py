@@ -16,7 +16,9 @@ from tests.support.repos import (
     cell,
     dump,
     jenkins,
+    manifest,
     pipelines,
+    settings,
     team,
     template,
     tenant,
@@ -83,6 +85,19 @@ def test_deletions_come_first_then_access_then_templates_then_objects(repo):
         r"^(Deletions|Access|Templates and jobs|Objects|Not known offline)$", text, re.MULTILINE
     ) == ["Deletions", "Access", "Templates and jobs", "Objects", "Not known offline"]
     assert re.search(r"^ +\+ +image: go:2$", text, re.MULTILINE)
+
+
+def test_a_role_binding_shows_as_access_and_a_pipeline_template_as_a_template(repo):
+    scope = {"tenants": [{"name": "payments", "jobs": ["test/*"]}]}
+    grant = manifest(
+        "VarroaRoleBinding", "qa", roleRef="viewer", subjects=[{"kind": "Group", "name": "qa"}], scope=scope
+    )
+    catalog = {"catalog/pipeline-templates/scan.yaml": dump({"name": "scan", "jenkinsfile": "x"})}
+    report = planned(repo, catalog | {"qa.yaml": grant, "s.yaml": settings(pipelineTemplates=["scan"])})
+    assert lines(report, "access") == [
+        "gains Group qa viewer in the dashboard and API, on only the jobs test/* of Team payments"
+    ]
+    assert lines(report, "templates") == ['added pipeline template "scan"']
 
 
 def test_it_says_which_deletions_will_be_held(repo):

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.builds import Agent
 from tests.support.repos import CELL, jenkins, team, template, tenant
 
 MARKUP = '<img src=x onerror="document.title=1"><b>Shop</b>'
@@ -83,3 +84,18 @@ def test_a_pushed_commit_appears_without_a_reload_and_markup_stays_text(platform
 
     assert platform.controller.stop(grace=5) == 0
     expect(page.get_by_text("This page has lost its connection")).to_be_visible()
+
+
+def test_running_and_waiting_follow_the_claims_without_a_reload(platform, page):
+    platform.push(CELL, tenant(concurrencyLimits=[{"name": "deploys", "jobs": ["**"], "max": 1}]))
+    agent = Agent(platform, "payments")
+    page.goto(f"/login#token={platform.product.viewer_token()}")
+    page.wait_for_url("/")
+    page.goto("/teams/payments")
+    agent.claim("1", "first")
+    agent.claim("2", MARKUP)
+    expect(page.locator("#running")).to_contain_text("first")
+    expect(page.locator("#waiting")).to_contain_text(MARKUP)
+    agent.must("DELETE", "claims/1")
+    expect(page.locator("#running")).to_contain_text(MARKUP)
+    expect(page.locator("#waiting")).to_contain_text("None.")

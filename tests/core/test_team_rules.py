@@ -35,6 +35,7 @@ def test_the_settings_of_a_tenant_have_their_defaults():
         "cronGrace": "5m",
         "concurrencyLimits": [],
         "exports": [],
+        "runners": [],
     }
 
 

@@ -89,13 +89,14 @@ class Platform:
         for pod in self.api.list("pods"):
             self.api.patch("pods", key_of(pod), {"metadata": {"finalizers": None}})
             self.api.delete("pods", key_of(pod))
-        for secret in self.api.list("secrets", selector="varroa.dev/tenant-credential"):
-            self.api.delete("secrets", key_of(secret))
+        for kind, label in (("secrets", "tenant-credential"), ("leases", "claim")):
+            for obj in self.api.list(kind, selector=f"varroa.dev/{label}"):
+                self.api.delete(kind, key_of(obj))
 
         def is_empty():
             left = [
                 (kind, obj)
-                for kind in ("teams", "composedbundles", "cells", "platformsettings")
+                for kind in ("teams", "composedbundles", "cells", "platformsettings", "varroarolebindings")
                 for obj in self.api.list(kind)
             ]
             left = left or [(kind, obj) for kind in GENERATED for obj in self.api.list(kind, selector=OURS)]

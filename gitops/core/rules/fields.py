@@ -58,7 +58,7 @@ def _check(value: Any, field: str, rules: list[Any]) -> Iterator[Diagnostic]:
         yield Diagnostic(Code.FIELD_REQUIRED, message, field)
         return
     for rule in rules:
-        if isinstance(rule, AtMost) and len(value) > rule.items:
+        if isinstance(rule, AtMost) and len(value or ()) > rule.items:
             yield Diagnostic(
                 Code.TOO_MANY_ITEMS, f"has {len(value)} items; at most {rule.items} are allowed", field
             )

@@ -26,6 +26,12 @@ def cell_is_addressable(cell: Cell) -> Iterator[Diagnostic]:
         yield Diagnostic(Code.NAME_RESERVED, f"{quote(label)} is one of our own labels", "spec.configLabel")
 
 
+def retention_has_a_token(cell: Cell) -> Iterator[Diagnostic]:
+    if cell.spec.retention and cell.spec.retention.enabled and not cell.spec.api_token_secret_ref:
+        hint = "name a Secret with the username and API token of a Jenkins user"
+        yield Diagnostic(Code.FIELD_REQUIRED, "is required with retention", "spec.apiTokenSecretRef", hint)
+
+
 def cell_is_where_one_may_be(cell: Cell, facts: Facts) -> Iterator[Diagnostic]:
     namespace, deployable = cell.metadata.namespace, facts.settings.deployable_namespaces
     if namespace and namespace not in deployable and not facts.holder(namespace):

@@ -1,0 +1,79 @@
+"""The claims API as `gate` calls it. Many gates start at once, so it loads only the standard library."""
+
+import http.client
+import json
+import uuid
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from gitops.model.base import Json
+
+# The server holds a waiter's heartbeat for up to twenty.
+_REQUEST_SECONDS = 30
+
+
+class Refused(Exception):
+    """Asking again would not help."""
+
+
+class Lapsed(Refused):
+    pass
+
+
+class Unavailable(Exception):
+    pass
+
+
+class ClaimsClient:
+    """It speaks of one claim, whose id it chooses, so that every call is safe to repeat."""
+
+    def __init__(self, url: str, token_file: Path) -> None:
+        self._url, self._token_file, self._id = urlsplit(url), token_file, uuid.uuid4().hex
+        if self._url.scheme not in ("http", "https") or not self._url.hostname or "@" in self._url.netloc:
+            raise Refused("--url must be an http or https URL with no credentials")
+
+    def claim(self, asked: Json) -> Json:
+        return self._call("POST", "", asked | {"id": self._id})
+
+    def heartbeat(self, seconds: float = _REQUEST_SECONDS) -> Json:
+        return self._call("POST", f"/{self._id}/heartbeat", seconds=seconds)
+
+    def release(self) -> None:
+        self._call("DELETE", f"/{self._id}", seconds=5)
+
+    def _call(
+        self, method: str, path: str, body: Json | None = None, seconds: float = _REQUEST_SECONDS
+    ) -> Json:
+        headers = {"Authorization": f"Bearer {self._token()}", "Content-Type": "application/json"}
+        kind = http.client.HTTPSConnection if self._url.scheme == "https" else http.client.HTTPConnection
+        try:
+            with closing(kind(self._url.netloc, timeout=seconds)) as connection:
+                target = f"{self._url.path.rstrip('/')}/api/v1/claims{path}"
+                connection.request(method, target, json.dumps(body) if body else None, headers)
+                response = connection.getresponse()
+                status, text = response.status, response.read()
+        except (OSError, http.client.HTTPException) as error:
+            reason = getattr(error, "strerror", None) or type(error).__name__
+            raise Unavailable(f"cannot reach {self._url.netloc}: {reason}") from None
+        try:
+            answer = json.loads(text)
+        except ValueError:
+            answer = None
+        answer = answer if isinstance(answer, dict) else {}
+        if status == 204 or (status < 300 and "state" in answer):
+            return answer
+        # An answer that is not in our form is some proxy's, and says nothing about the claim.
+        if "error" not in answer or status >= 500 or status == 429:
+            raise Unavailable(answer.get("error") or f"{self._url.netloc} answered {status}")
+        raise (Lapsed if status == 404 else Refused)(answer["error"])
+
+    def _token(self) -> str:
+        """Read each time, since the kubelet rotates it."""
+        try:
+            token = self._token_file.read_bytes().strip().decode("latin-1")
+        except OSError as error:
+            raise Refused(f"cannot read the token at {self._token_file}: {error.strerror}") from None
+        if not (token.isascii() and token.isprintable()):
+            raise Refused(f"{self._token_file} does not hold a token")
+        return token

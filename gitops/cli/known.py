@@ -1,0 +1,133 @@
+"""What `explain` answers from: a config repo, or the cluster as it is now."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from gitops.cli.exits import FOUND_ERRORS, give_up
+from gitops.core import validation
+from gitops.core.content import Content
+from gitops.core.diagnostics import Diagnostic, did_you_mean, quote
+from gitops.model import names
+from gitops.model.base import Json, Resource
+from gitops.model.constraints import DNS_LABEL
+from gitops.model.settings import PlatformSettings, SettingsSpec
+from gitops.model.team import Pipelines, Team
+
+if TYPE_CHECKING:
+    from gitops.kube.client import Client
+
+R = TypeVar("R", bound=Resource)
+Judged = tuple[R, list[Diagnostic]]
+
+
+def _refuse(faults: list[Diagnostic]) -> None:
+    if faults:
+        lines = ["no answer can be given from what is invalid:", *(each.advice for each in faults)]
+        give_up("\n".join(lines), code=FOUND_ERRORS)
+
+
+class FromRepo:
+    def __init__(self, folder: Path, home: str) -> None:
+        from gitops.cli.working_tree import snapshot_of
+        from gitops.core.repo_facts import Present, RepoFacts
+        from gitops.core.repository import read_repository
+
+        self._repository = read_repository(snapshot_of(folder))
+        self._facts = RepoFacts(self._repository, Present(home))
+
+    def _judged(self, kind: type[R]) -> list[Judged[R]]:
+        return [(each, self._facts.faults(manifest)) for each, manifest in self._repository.of_kind(kind)]
+
+    def every(self, kind: type[R]) -> list[Judged[R]]:
+        # A file that cannot be read may hold one more.
+        _refuse(self._repository.unreadable)
+        return self._judged(kind)
+
+    def team(self, name: str) -> Judged[Team]:
+        teams = {team.name: (team, faults) for team, faults in self._judged(Team)}
+        if name not in teams:
+            unreadable = next((fault.text for fault in self._repository.unreadable), None)
+            give_up(f"there is no Team {quote(name)}", unreadable or did_you_mean(name, teams))
+        return teams[name]
+
+    def settings(self) -> Judged[PlatformSettings]:
+        return next(iter(self._judged(PlatformSettings)), (PlatformSettings(), []))
+
+    def contents(self, team: Team) -> tuple[Content, Content, list[str] | None]:
+        from gitops.core.bundles import compose
+        from gitops.core.preview import fleet_content, located
+        from gitops.model.composed_bundle import ComposedBundle
+
+        own, fleet = Content(), fleet_content(self._repository, self._facts)
+        if manifest := self._repository.manifests.get(("ComposedBundle", team.bundle_key or "")):
+            _refuse(self._facts.faults(manifest))
+            own = located(
+                compose(cast(ComposedBundle, manifest.resource), self._repository.shelf, {}), manifest
+            )
+        _refuse([*own.faults, *fleet.faults])
+        return own, fleet, None
+
+
+@dataclass
+class FromCluster:
+    kubeconfig: Path | None
+    context: str | None
+    home: str
+
+    def _get(self, kind: str, *keys: str) -> list[Json | None]:
+        from gitops.cli.cluster_access import run_against_cluster
+        from gitops.cluster import apis as ours
+        from gitops.kube import apis
+
+        async def read(client: "Client") -> list[Json | None]:
+            return await asyncio.gather(
+                *(client.get((apis.BY_KIND | ours.BY_KIND)[kind], key) for key in keys)
+            )
+
+        return run_against_cluster(read, self.kubeconfig, self.context)
+
+    def every(self, kind: type[R]) -> list[Judged[R]]:
+        from gitops.cli.cluster_access import run_against_cluster
+        from gitops.cluster.apis import BY_KIND
+
+        api = BY_KIND[kind.__name__]
+        found = run_against_cluster(lambda client: client.list_all(api), self.kubeconfig, self.context)
+        return [validation.read(kind, each) for each in found]
+
+    def _live_team(self, name: str) -> Json:
+        if not DNS_LABEL.accepts(name) or not (live := self._get("Team", name)[0]):
+            give_up(f"there is no Team {quote(name)}")
+        return live
+
+    def team(self, name: str) -> Judged[Team]:
+        return validation.read(Team, self._live_team(name))
+
+    def settings(self) -> Judged[PlatformSettings]:
+        [live] = self._get("PlatformSettings", names.SINGLETON)
+        return validation.read(PlatformSettings, live) if live else (PlatformSettings(), [])
+
+    def contents(self, team: Team) -> tuple[Content, Content, list[str] | None]:
+        from gitops.cluster.stored_content import unpack
+
+        status = self._live_team(team.name).get("status", {})
+        bundles = (status.get("bundle", ""), names.fleet_bundle(self.home))
+        stored = self._get("ConfigMap", *(f"{self.home}/{names.bundle_config(key)}" for key in bundles))
+        own, fleet = ((unpack(Content, each) if each else None) or Content() for each in stored)
+        return own, fleet, status.get("credentials", [])
+
+
+Known = FromRepo | FromCluster
+
+
+def known_from(repo: Path | None, kubeconfig: Path | None, context: str | None, home: str) -> Known:
+    return FromRepo(repo, home) if repo else FromCluster(kubeconfig, context, home)
+
+
+def tenant(known: Known, name: str) -> tuple[Team, Pipelines, SettingsSpec]:
+    (team, faults), (settings, more) = known.team(name), known.settings()
+    _refuse([*faults, *more])
+    if not team.spec.pipelines:
+        give_up(f"Team {quote(name)} has no spec.pipelines, and so no such policy")
+    return team, team.spec.pipelines, settings.spec

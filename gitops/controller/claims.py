@@ -1,0 +1,100 @@
+"""Giving claims their turn, and taking them from holders that have gone silent. It runs on the leader."""
+
+import asyncio
+import time
+
+import structlog
+
+from gitops.cluster.claims import Claims
+from gitops.cluster.state import trouble_of
+from gitops.controller.context import Context
+from gitops.core.claims import next_to_run
+from gitops.kube import apis
+from gitops.kube.apis import Json, annotations_of, key_of
+from gitops.kube.delete import delete
+from gitops.kube.errors import ApiError
+from gitops.kube.workqueue import WorkQueue
+from gitops.model import names
+
+_LOOK_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+class Turns:
+    def __init__(self, context: Context, claims: Claims) -> None:
+        self._context, self._claims = context, claims
+        self._heard: dict[str, tuple[str, float]] = {}
+        self.queue = WorkQueue("claims", self._give_turns)
+        claims.leases.on_change(self._lease_changed)
+        for cache in (claims.ledgers, *context.state.caches.values()):
+            cache.on_change(self._wake)
+
+    def _lease_changed(self, old: Json | None, new: Json | None) -> None:
+        if not (old and new and annotations_of(old) == annotations_of(new)):
+            self._wake(old, new)
+
+    def _wake(self, old: Json | None, new: Json | None) -> None:
+        if self._claims.leases.objects or self._claims.running:
+            self.queue.add(names.CLAIM_LEDGER)
+
+    async def _give_turns(self, key: str) -> None:
+        claims, client = self._claims, self._context.client
+        # The write below fails unless this is still the ledger.
+        ledger, before = claims.ledger, claims.running
+        # Its cache may be ahead of the Leases', and a holder that is not seen yet still has its slot.
+        for name, uid in before.items():
+            cached = claims.leases.get(f"{claims.home}/{name}")
+            is_seen = cached and cached["metadata"]["uid"] == uid
+            if not is_seen and (live := await client.get(apis.LEASE, f"{claims.home}/{name}")):
+                claims.leases.observe(live)
+        leases = {lease["metadata"]["name"]: (lease, claim) for lease, claim in claims if not claim.has_ended}
+        holders = {
+            name: claim
+            for name, (lease, claim) in leases.items()
+            if before.get(name) == lease["metadata"]["uid"]
+        }
+        waiters = {name: claim for name, (_, claim) in leases.items() if name not in holders}
+        turns = next_to_run(holders, waiters, self._context.state.policy)
+        running = {name: leases[name][0]["metadata"]["uid"] for name in [*holders, *turns]}
+        if running == before:
+            return
+        if ledger:
+            metadata = {
+                field: ledger["metadata"][field]
+                for field in ("name", "namespace", "labels", "resourceVersion")
+            }
+            written = await client.replace(apis.CONFIG_MAP, ledger | {"metadata": metadata, "data": running})
+        else:
+            metadata = {
+                "name": names.CLAIM_LEDGER,
+                "namespace": claims.home,
+                "labels": {names.CLAIM_LABEL: "true"},
+            }
+            written = await client.create(apis.CONFIG_MAP, {"metadata": metadata, "data": running})
+        claims.ledgers.observe(written)
+
+    async def watch_heartbeats(self) -> None:
+        """Silence is timed by our own clock, and only while we could have heard. An outage takes no slot."""
+        while True:
+            looked = time.monotonic()
+            await asyncio.sleep(_LOOK_SECONDS)
+            now, before, self._heard = time.monotonic(), self._heard, {}
+            if trouble_of(self._claims.informers) or now - looked > 3 * _LOOK_SECONDS:
+                continue
+            for lease, claim in self._claims:
+                key, version = key_of(lease), lease["metadata"]["resourceVersion"]
+                self._heard[key] = (
+                    before[key] if key in before and before[key][0] == version else (version, now)
+                )
+                # We follow a job that we start until it ends. Its outcome then stays for a while, to be read.
+                if now - self._heard[key][1] > claim.ttl and (claim.has_ended or not claim.start):
+                    await self._drop(lease)
+
+    async def _drop(self, lease: Json) -> None:
+        try:
+            await delete(self._context.client, self._claims.leases, lease)
+        except ApiError as error:
+            log.warning("claim not dropped", lease=key_of(lease), error=str(error))
+        else:
+            log.info("claim lapsed", lease=key_of(lease))

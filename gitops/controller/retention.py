@@ -1,0 +1,197 @@
+"""The hourly round that deletes expired builds, on the cells that opt in."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import structlog
+
+from gitops.cluster.team_states import team_states
+from gitops.controller import metrics
+from gitops.controller.context import Context
+from gitops.controller.jenkins_link import open_jenkins
+from gitops.core.diagnostics import count, printable
+from gitops.core.policy import retention_of
+from gitops.core.retention import ROUND_INTERVAL, Run, has_expired, share_of_round
+from gitops.jenkins.client import Jenkins, JenkinsError
+from gitops.kube.apis import Json
+from gitops.kube.errors import ApiError
+from gitops.kube.status import record_event, timestamp
+from gitops.model import names
+from gitops.model.cell import Cell, RetentionReport
+
+_MOST_LISTED = 20
+_DEEPEST_FOLDER = 32
+# A cell that refuses this many deletions in a row is left until the next round.
+_MOST_REFUSALS = 10
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Visit:
+    cell: Cell
+    generation: int
+    jenkins: Jenkins | None = None
+    expired: list[Run] = field(default_factory=list)
+    deleted: Counter[str] = field(default_factory=Counter)
+    failures: list[str] = field(default_factory=list)
+    refusals: int = 0
+
+    @property
+    def is_dry(self) -> bool:
+        return bool(self.cell.spec.retention and self.cell.spec.retention.dry_run)
+
+
+class Retention:
+    def __init__(self, context: Context, on_report: Callable[[str], None]) -> None:
+        self._context, self._state, self._on_report = context, context.state, on_report
+        self._reports: dict[str, RetentionReport] = {}
+
+    def report_of(self, live: Json) -> RetentionReport | None:
+        """Status remembers the last round, so a restart neither repeats one nor puts the next off."""
+        if not live["spec"].get("retention", {}).get("enabled"):
+            return None
+        stored = live.get("status", {}).get("retention")
+        return self._reports.get(live["metadata"]["uid"]) or (
+            stored and RetentionReport.model_validate(stored)
+        )
+
+    async def run_if_due(self) -> None:
+        """An edit of a Cell brings the round forward, so that a dry run does not take an hour to report."""
+        now, cells = self._context.clock.now(), self._state.caches["Cell"].objects
+        visits = [
+            _Visit(cell, cells[cell.key]["metadata"]["generation"])
+            for cell in self._state.cells
+            if cell.spec.retention and cell.spec.retention.enabled
+        ]
+        if not any(self._is_due(visit, now) for visit in visits) or self._is_in_doubt():
+            return
+        async with AsyncExitStack() as stack:
+            for visit in visits:
+                try:
+                    visit.jenkins = await stack.enter_async_context(open_jenkins(self._context, visit.cell))
+                    await self._survey(visit, visit.jenkins)
+                except (JenkinsError, ApiError) as error:
+                    visit.failures.append(str(error))
+            by_cell = {visit.cell.key: visit for visit in visits}
+            for run in share_of_round(run for visit in visits for run in visit.expired):
+                await self._delete(by_cell[run.cell], run)
+        for visit in visits:
+            await self._report(visit, now)
+
+    def _is_due(self, visit: _Visit, now: datetime) -> bool:
+        last = self.report_of(self._state.caches["Cell"].objects[visit.cell.key])
+        return not last or last.generation != visit.generation or last.at <= timestamp(now - ROUND_INTERVAL)
+
+    def _is_in_doubt(self) -> bool:
+        """Whether the store-wide window that the cluster has may be shorter than the one that is meant."""
+        repo = self._state.caches["ConfigRepo"].get(names.SINGLETON) or {}
+        problems = repo.get("status", {}).get("problems", [])
+        unread = any("file" in each and "team" not in each for each in problems)
+        return bool(self._state.trouble or self._state.settings_faults or unread)
+
+    def _has_expired(self, team: str, job: str, ended: float | None) -> bool:
+        if not (pipelines := self._state.policy(team)) or self._state.status(team).paused:
+            return False
+        window = retention_of(pipelines, job, self._state.settings).window
+        return has_expired(ended, window, self._context.clock.now())
+
+    async def _survey(self, visit: _Visit, jenkins: Jenkins) -> None:
+        key = visit.cell.key
+        for team, standing in sorted(team_states(self._state).items()):
+            if not any(seat.key == key for seat in self._state.status(team).placement):
+                continue
+            # The change that is held up may be a longer window.
+            if standing in ("blocked", "paused"):
+                visit.failures.append(f"Team {team} is {standing}, so its builds are kept")
+                continue
+            async for name in self._jobs_under(team, visit, jenkins):
+                job = name.partition("/")[2]
+                try:
+                    builds = await jenkins.builds(name)
+                except JenkinsError as error:
+                    visit.failures.append(str(error))
+                    continue
+                visit.expired += [
+                    Run(build.disposable_since, build.number, key, team, job)
+                    for build in builds
+                    if build.disposable_since and self._has_expired(team, job, build.disposable_since)
+                ]
+
+    async def _jobs_under(self, folder: str, visit: _Visit, jenkins: Jenkins) -> AsyncIterator[str]:
+        """A multibranch pipeline is a folder of its branches."""
+        pending = [folder]
+        while pending:
+            name = pending.pop()
+            try:
+                item = await jenkins.item(name)
+            except JenkinsError as error:
+                if error.status in (0, 401):
+                    raise
+                visit.failures.append(str(error))
+                continue
+            if item is None and name == folder:
+                visit.failures.append(
+                    f"the folder {folder} is missing, or the API token's user may not read it"
+                )
+            elif item and item.is_job and name != folder:
+                yield name
+            elif item and name.count("/") < _DEEPEST_FOLDER:
+                pending += [f"{name}/{child}" for child in item.children]
+
+    async def _delete(self, visit: _Visit, run: Run) -> None:
+        """A round can be long. The Cell, the window and the build are each looked at again."""
+        name, found = f"{run.team}/{run.job}", self._state.all_cells.get(run.cell)
+        if (
+            not visit.jenkins
+            or visit.refusals >= _MOST_REFUSALS
+            or not found
+            or found[0].spec != visit.cell.spec
+        ):
+            return
+        if not visit.is_dry:
+            try:
+                build = await visit.jenkins.build(name, run.number)
+                if (
+                    not build
+                    or self._is_in_doubt()
+                    or not self._has_expired(run.team, run.job, build.disposable_since)
+                ):
+                    return
+                await visit.jenkins.delete_build(name, run.number)
+            except JenkinsError as error:
+                visit.failures.append(str(error))
+                visit.refusals += 1
+                return
+            metrics.DELETED_BUILDS.inc()
+        visit.refusals = 0
+        visit.deleted[name] += 1
+        log.info(
+            "would delete a build" if visit.is_dry else "deleted a build",
+            cell=run.cell,
+            job=name,
+            build=run.number,
+        )
+
+    async def _report(self, visit: _Visit, began: datetime) -> None:
+        if not (live := self._state.caches["Cell"].get(visit.cell.key)):
+            return
+        report = self._reports[live["metadata"]["uid"]] = RetentionReport(
+            at=timestamp(began),
+            generation=visit.generation,
+            dry_run=visit.is_dry,
+            deleted=visit.deleted.total(),
+            backlog=len(visit.expired) - visit.deleted.total(),
+            jobs=[printable(f"{job}: {number}") for job, number in visit.deleted.most_common(_MOST_LISTED)],
+            failures=[printable(failure) for failure in visit.failures[:_MOST_LISTED]],
+        )
+        self._on_report(visit.cell.key)
+        if report.deleted or report.failures:
+            done = f"{'would delete' if visit.is_dry else 'deleted'} {count(report.deleted, 'build')}"
+            message = "; ".join([f"{done}, leaving {report.backlog} that have expired", *report.failures])
+            await record_event(
+                self._context.client, live, "RetentionRound", message, warning=bool(report.failures)
+            )

@@ -1,0 +1,108 @@
+"""Starting the jobs that were asked for through the API, and following each until it ends."""
+
+import asyncio
+
+from gitops.cluster.claims import Claims, annotated
+from gitops.controller.context import Context
+from gitops.controller.jenkins_link import open_jenkins
+from gitops.core.claims import Claim, Start, refusal
+from gitops.core.diagnostics import quote
+from gitops.jenkins.client import Jenkins, JenkinsError
+from gitops.kube import apis
+from gitops.kube.apis import Json, key_of
+from gitops.kube.workqueue import WorkQueue
+
+_POLL_SECONDS = 1
+
+
+class Starts:
+    def __init__(self, context: Context, claims: Claims) -> None:
+        self._context, self._state, self._claims = context, context.state, claims
+        self.queue = WorkQueue("start", self._advance, workers=8)
+        claims.ledgers.on_change(lambda old, new: self._wake())
+
+    async def poll(self) -> None:
+        while True:
+            self._wake()
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def _wake(self) -> None:
+        keys = (key_of(lease) for lease, claim in self._claims if claim.start and not claim.has_ended)
+        self.queue.add_all(key for key in keys if key not in self.queue.failures)
+
+    async def _advance(self, key: str) -> None:
+        lease, claim = self._claims.leases.get(key), self._claims.parsed.get(key)
+        if not lease or not claim or not claim.start or claim.has_ended:
+            return
+        if claim.start.phase != "waiting":
+            await self._follow(lease, claim, claim.start)
+        elif not self._state.has_team(claim.team):
+            await self._end(lease, claim, "the Team is gone")
+        elif self._state.policy(claim.team) and (why := refusal(claim, self._state.policy)):
+            await self._end(lease, claim, why)
+        elif self._claims.is_running(lease):
+            try:
+                await self._call(lease, claim, claim.start)
+            except JenkinsError as error:
+                await self._end(self._claims.leases.get(key) or lease, claim, str(error))
+
+    async def _call(self, lease: Json, claim: Claim, start: Start) -> None:
+        """It raises only when the job is known not to have started."""
+        if not (cell := self._state.cell_to_call(claim.team)):
+            raise JenkinsError(0, "none of the tenant's active cells has an API token")
+        async with open_jenkins(self._context, cell) as jenkins:
+            item = await jenkins.item(job := f"{claim.team}/{claim.job}")
+            if not item or not item.is_job:
+                raise JenkinsError(
+                    404, f"there is no job {quote(claim.job)}; of a multibranch pipeline, name a branch"
+                )
+            if not item.buildable or (start.parameters and not item.has_parameters):
+                raise JenkinsError(
+                    409, "the job takes no parameters" if item.buildable else "the job is disabled"
+                )
+            lease = await self._store(lease, claim, Start(phase="calling", cell=cell.key))
+            try:
+                queued = await jenkins.start(job, start.parameters if item.has_parameters else None)
+            except JenkinsError as error:
+                if 300 <= error.status < 500:
+                    raise
+                return
+            if queued is not None:
+                await self._store(lease, claim, Start(phase="queued", cell=cell.key, queue_item=queued))
+
+    async def _follow(self, lease: Json, claim: Claim, start: Start) -> None:
+        """While Jenkins cannot be asked the build may be running, so it keeps its slot."""
+        if not (found := self._state.all_cells.get(start.cell or "")):
+            await self._end(lease, claim, "its cell is gone")
+            return
+        async with open_jenkins(self._context, found[0]) as jenkins:
+            job = f"{claim.team}/{claim.job}"
+            if claim.build is None:
+                await self._find_build(lease, claim, start, jenkins)
+            elif not (build := await jenkins.build(job, claim.build)):
+                await self._end(lease, claim, "the build has been deleted")
+            elif not build.is_running:
+                await self._store(lease, claim, Start(phase="finished", cell=start.cell, result=build.result))
+
+    async def _find_build(self, lease: Json, claim: Claim, start: Start, jenkins: Jenkins) -> None:
+        job, number, queued = f"{claim.team}/{claim.job}", None, None
+        if start.queue_item is not None:
+            queued = await jenkins.queued(start.queue_item)
+            number = queued.build if queued else await jenkins.build_from(job, start.queue_item)
+        if number is not None:
+            await self._store(
+                lease, claim.model_copy(update={"build": number}), Start(phase="building", cell=start.cell)
+            )
+        elif queued and queued.cancelled:
+            await self._end(lease, claim, "it was cancelled in Jenkins's queue")
+        elif not queued and not ((item := await jenkins.item(job)) and item.is_busy):
+            await self._end(lease, claim, "it is not known whether it ran; look at the job in Jenkins")
+
+    async def _end(self, lease: Json, claim: Claim, why: str) -> None:
+        await self._store(lease, claim, Start(phase="failed", message=why))
+
+    async def _store(self, lease: Json, claim: Claim, start: Start) -> Json:
+        """The version is named, so a start that its caller has just withdrawn goes no further."""
+        metadata = annotated(claim.model_copy(update={"start": start}))
+        patch = {"metadata": metadata | {"resourceVersion": lease["metadata"]["resourceVersion"]}}
+        return self._claims.leases.observe(await self._context.client.patch(apis.LEASE, key_of(lease), patch))

@@ -1,0 +1,150 @@
+"""The routes that builds call, for slots, locks and pipeline templates, and the starting of jobs."""
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from gitops.cluster.claims import precise_now
+from gitops.core.assessment import content_in_use
+from gitops.core.claims import Claim, Start
+from gitops.core.content import Content
+from gitops.core.diagnostics import quote
+from gitops.core.facts import fleet_templates
+from gitops.core.pipeline_templates import Resolution, resolve
+from gitops.dashboard.api_requests import ClaimRequest, StartRequest, api_route, read_request
+from gitops.dashboard.claim_desk import ClaimDesk
+from gitops.dashboard.identity import Gatekeeper
+from gitops.dashboard.login import refuse_other_sites
+from gitops.dashboard.pages import HEADERS, page
+from gitops.dashboard.shapes import ClaimRow
+from gitops.dashboard.views import Sources, View
+from gitops.kube.errors import ApiError
+
+_OUTCOME_SECONDS = 600
+
+
+class BuildsApi:
+    def __init__(self, sources: Sources, gatekeeper: Gatekeeper, desk: ClaimDesk) -> None:
+        self._sources, self._state, self._gatekeeper, self._desk = sources, sources.state, gatekeeper, desk
+
+    @property
+    def routes(self) -> list[Route]:
+        return [
+            api_route("POST", "/claims", self._claim),
+            api_route("POST", "/claims/{id}/heartbeat", self._heartbeat),
+            api_route("POST", "/starts", self._start),
+            *(api_route("GET", f"/{kind}/{{id}}", self._look) for kind in ("claims", "starts")),
+            *(api_route("DELETE", f"/{kind}/{{id}}", self._withdraw) for kind in ("claims", "starts")),
+            api_route("GET", "/pipeline-templates", self._templates),
+            api_route("GET", "/pipeline-templates/{name}", self._template),
+            api_route("GET", "/pipeline-templates/{name}/jenkinsfile", self._jenkinsfile),
+            Route("/start", self._start_from_page, methods=["POST"]),
+        ]
+
+    async def _caller(self, request: Request) -> str | View:
+        """The tenant whose agent is asking, or else the platform as the person who is asking sees it."""
+        if not self._sources.is_filled:
+            raise HTTPException(503, "the controller has not read the cluster yet")
+        if tenant := await self._gatekeeper.tenant(request):
+            return tenant
+        if viewer := await self._gatekeeper.viewer(request):
+            return View(self._sources, viewer)
+        raise HTTPException(401, "an identity is required")
+
+    async def _tenant(self, request: Request) -> str:
+        if not isinstance(caller := await self._caller(request), str):
+            raise HTTPException(403, "this needs the token of a tenant's agent pod, varroa-agent-<team>")
+        return caller
+
+    async def _claim(self, request: Request) -> Response:
+        tenant, asked = await self._tenant(request), await read_request(request, ClaimRequest)
+        claim = Claim(**dict(asked), team=tenant, caller=tenant, since=precise_now())
+        self._desk.check(claim)
+        return _answer(await self._desk.file(_holder(tenant), claim), 201)
+
+    async def _heartbeat(self, request: Request) -> Response:
+        row = await self._desk.heartbeat(_holder(await self._tenant(request)), request.path_params["id"])
+        return _answer(row, 202 if row.state == "waiting" else 200)
+
+    async def _look(self, request: Request) -> Response:
+        return _answer(await self._desk.look(_holder(await self._caller(request)), request.path_params["id"]))
+
+    async def _withdraw(self, request: Request) -> Response:
+        await self._desk.withdraw(_holder(await self._caller(request)), request.path_params["id"])
+        return Response(status_code=204, headers=HEADERS)
+
+    async def _start(self, request: Request) -> Response:
+        return _answer(await self._file_start(request), 201)
+
+    async def _start_from_page(self, request: Request) -> Response:
+        try:
+            row = await self._file_start(request)
+        except HTTPException as error:
+            return page("message", error.status_code, title="Not started", text=f"{error.detail}.")
+        except ApiError:
+            return page("message", 503, title="Not started", text="The API server did not take the request.")
+        return RedirectResponse(f"/teams/{row.team}", 303, HEADERS)
+
+    async def _file_start(self, request: Request) -> ClaimRow:
+        refuse_other_sites(request)
+        caller, asked = await self._caller(request), await read_request(request, StartRequest)
+        tenant, user = (caller, None) if isinstance(caller, str) else (None, caller.viewer.user)
+        if not (team := asked.team or tenant):
+            raise HTTPException(400, "team: is required")
+        if isinstance(caller, View) and not caller.may_start(team, asked.job):
+            raise HTTPException(403, f"you may not start the job {quote(asked.job)} of a Team {quote(team)}")
+        claim = Claim(
+            id=asked.id,
+            team=team,
+            job=asked.job,
+            since=precise_now(),
+            caller=tenant,
+            user=user,
+            ttl=_OUTCOME_SECONDS,
+            start=Start(parameters=asked.parameters),
+        )
+        self._desk.check(claim)
+        if not self._state.cell_to_call(team):
+            raise HTTPException(409, "none of the tenant's active cells has a spec.apiTokenSecretRef")
+        return await self._desk.file(_holder(caller), claim)
+
+    async def _resolved(self, request: Request) -> dict[str, Resolution]:
+        tenant, state = await self._tenant(request), self._state
+        found = state.teams.get(tenant)
+        # An invalid Team may name another's bundle. It keeps the one that it last had, as its cells do.
+        last = state.content(state.status(tenant).bundle or "") or Content()
+        content = content_in_use(found[0], state)[1] if found and state.policy(tenant) else last
+        own, fleet = content.pipeline_templates, fleet_templates(state)
+        wanted = (
+            [name]
+            if (name := request.path_params.get("name"))
+            else sorted({each.name for each in own + fleet})
+        )
+        return {name: resolve(name, tenant, own, fleet, state.credentials(tenant)) for name in wanted}
+
+    async def _templates(self, request: Request) -> Response:
+        found = [each.template for each in (await self._resolved(request)).values() if each.template]
+        return JSONResponse({"templates": found}, headers=HEADERS)
+
+    async def _one_template(self, request: Request) -> dict[str, object]:
+        [resolution] = (await self._resolved(request)).values()
+        if not resolution.template:
+            raise HTTPException(404, resolution.reason)
+        return resolution.template
+
+    async def _template(self, request: Request) -> Response:
+        return JSONResponse(await self._one_template(request), headers=HEADERS)
+
+    async def _jenkinsfile(self, request: Request) -> Response:
+        if not (text := (await self._one_template(request)).get("jenkinsfile")):
+            raise HTTPException(409, "this template is an scmDefinition, which says where its Jenkinsfile is")
+        return PlainTextResponse(text, headers=HEADERS)
+
+
+def _holder(caller: str | View) -> str:
+    return f"Team {caller}" if isinstance(caller, str) else f"User {caller.viewer.user}"
+
+
+def _answer(row: ClaimRow, status: int = 200) -> Response:
+    return JSONResponse(row.model_dump(), status, HEADERS)

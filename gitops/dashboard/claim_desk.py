@@ -1,0 +1,114 @@
+"""Filing, renewing and withdrawing claims. Any replica does this; the leader gives them their turn."""
+
+import asyncio
+import contextlib
+
+from starlette.exceptions import HTTPException
+
+from gitops.cluster.claims import Claims, annotated, claim_in, precise_now
+from gitops.cluster.state import ClusterState
+from gitops.core.claims import Claim, refusal
+from gitops.core.diagnostics import quote
+from gitops.dashboard.shapes import ClaimRow, claim_row
+from gitops.kube import apis
+from gitops.kube.apis import Json, key_of
+from gitops.kube.client import Client
+from gitops.kube.errors import ApiError
+from gitops.model import names
+
+_MOST_CLAIMS = 1000
+_LONGEST_WAIT = 20
+_GONE = "there is no such claim; it was released, or its heartbeat lapsed"
+
+
+class ClaimDesk:
+    """A `holder` is `Team <name>` or `User <name>`."""
+
+    def __init__(self, client: Client, state: ClusterState, claims: Claims) -> None:
+        self._client, self._state, self._claims = client, state, claims
+        self._by_holder = claims.leases.index(lambda lease: [lease["spec"].get("holderIdentity", "")])
+        self._changed, self._closing = asyncio.Event(), False
+        claims.ledgers.on_change(lambda old, new: self._stir())
+
+    def close(self) -> None:
+        """Answers those who are waiting, so that they do not hold up a shutdown."""
+        self._closing = True
+        self._stir()
+
+    def _stir(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    def check(self, claim: Claim) -> None:
+        if claim.caller and not self._state.policy(claim.caller):
+            raise HTTPException(409, f"Team {quote(claim.caller)} is invalid, so its limits are not known")
+        if why := refusal(claim, self._state.policy):
+            raise HTTPException(403, why)
+
+    async def file(self, holder: str, claim: Claim) -> ClaimRow:
+        key = self._key(holder, claim.id)
+        if len(self._by_holder[holder]) >= _MOST_CLAIMS and not self._claims.leases.get(key):
+            raise HTTPException(429, f"one caller may have {_MOST_CLAIMS} claims at once")
+        metadata = {"name": names.claim(holder, claim.id), "namespace": self._state.home}
+        spec = {"holderIdentity": holder, "leaseDurationSeconds": claim.ttl, "renewTime": claim.since}
+        lease = {
+            "metadata": metadata | annotated(claim) | {"labels": {names.CLAIM_LABEL: "true"}},
+            "spec": spec,
+        }
+        try:
+            return self._row(await self._client.create(apis.LEASE, lease), claim)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+        live, first = await self._find(holder, claim.id)
+        if (first.team, first.job, first.locks, not first.start) != (
+            claim.team,
+            claim.job,
+            claim.locks,
+            not claim.start,
+        ):
+            raise HTTPException(409, "that id is in use for something else")
+        return self._row(live, first)
+
+    async def look(self, holder: str, claim_id: str) -> ClaimRow:
+        return self._row(*await self._find(holder, claim_id))
+
+    async def heartbeat(self, holder: str, claim_id: str) -> ClaimRow:
+        """A waiter gets its answer when its turn comes, or when the next heartbeat is due."""
+        try:
+            patch = {"spec": {"renewTime": precise_now()}}
+            lease = await self._client.patch(apis.LEASE, self._key(holder, claim_id), patch)
+        except ApiError as error:
+            raise (HTTPException(404, _GONE) if error.status == 404 else error) from None
+        if not (claim := claim_in(lease)):
+            raise HTTPException(404, _GONE)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(min(claim.ttl / 3, _LONGEST_WAIT)):
+                while not self._claims.is_running(lease) and not self._closing:
+                    if self._state.policy(claim.team) and (why := refusal(claim, self._state.policy)):
+                        raise HTTPException(403, why)
+                    await self._changed.wait()
+        return self._row(lease, claim)
+
+    async def withdraw(self, holder: str, claim_id: str) -> None:
+        lease, claim = await self._find(holder, claim_id)
+        if claim.start and claim.start.phase != "waiting" and not claim.has_ended:
+            raise HTTPException(409, "Jenkins has the build now; cancel it there")
+        # A heartbeat may be in flight, so only a start is held to the version that was judged.
+        held_to = ("uid", "resourceVersion") if claim.start else ("uid",)
+        options = {"preconditions": {field: lease["metadata"][field] for field in held_to}}
+        await self._client.request("DELETE", apis.LEASE.path(key_of(lease)), body=options)
+
+    async def _find(self, holder: str, claim_id: str) -> tuple[Json, Claim]:
+        lease = await self._client.get(apis.LEASE, self._key(holder, claim_id))
+        if not lease or not (claim := claim_in(lease)):
+            raise HTTPException(404, _GONE)
+        return lease, claim
+
+    def _key(self, holder: str, claim_id: str) -> str:
+        return f"{self._state.home}/{names.claim(holder, claim_id)}"
+
+    def _row(self, lease: Json, claim: Claim) -> ClaimRow:
+        row = claim_row(claim, self._claims.is_running(lease), self._state.policy(claim.team))
+        # An export lends a job. It does not show the rest of its owner's policy.
+        return row.model_copy(update={"limits": []}) if claim.caller not in (None, claim.team) else row

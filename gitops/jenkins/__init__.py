@@ -1,0 +1,1 @@
+"""Jenkins's remote API. It knows nothing of Teams or of Kubernetes."""
