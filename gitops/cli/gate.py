@@ -13,6 +13,7 @@ from gitops.model import names
 app = typer.Typer()
 
 _TOKEN_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/token")
+_LONGEST_WAIT = 365 * 86_400
 
 
 @app.command(context_settings={"allow_interspersed_args": False})
@@ -51,10 +52,15 @@ def gate(
     if not (job := job or own_job):
         give_up("pass --job, or run it in a build of a tenant's folder")
     asked = {"job": job, "locks": lock or [], "ttl": round(seconds(ttl, "--ttl"))}
-    if job == own_job and number.isdecimal():
-        asked["build"] = int(number)
+    if own_job and number.isdecimal():
+        asked |= {"build": int(number), "buildJob": own_job}
     try:
-        code = run_gated(ClaimsClient(url, token_file), asked, command, seconds(timeout) if timeout else None)
+        code = run_gated(
+            ClaimsClient(url, token_file),
+            asked,
+            command,
+            min(seconds(timeout), _LONGEST_WAIT) if timeout else None,
+        )
     except Refused as error:
         give_up(str(error))
     raise typer.Exit(code)

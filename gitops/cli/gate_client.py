@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from gitops.model.base import Json
+from gitops.model.constraints import HTTP_URL
 
 # The server holds a waiter's heartbeat for up to twenty.
 _REQUEST_SECONDS = 30
@@ -29,9 +30,12 @@ class ClaimsClient:
     """It speaks of one claim, whose id it chooses, so that every call is safe to repeat."""
 
     def __init__(self, url: str, token_file: Path) -> None:
-        self._url, self._token_file, self._id = urlsplit(url), token_file, uuid.uuid4().hex
-        if self._url.scheme not in ("http", "https") or not self._url.hostname or "@" in self._url.netloc:
-            raise Refused("--url must be an http or https URL with no credentials")
+        if not HTTP_URL.accepts(url) or not url.isascii():
+            raise Refused(f"--url must be {HTTP_URL.allowed}")
+        try:
+            self._url, self._token_file, self._id = urlsplit(url), token_file, uuid.uuid4().hex
+        except ValueError:
+            raise Refused("--url has an invalid address") from None
 
     def claim(self, asked: Json) -> Json:
         return self._call("POST", "", asked | {"id": self._id})
@@ -53,7 +57,7 @@ class ClaimsClient:
                 connection.request(method, target, json.dumps(body) if body else None, headers)
                 response = connection.getresponse()
                 status, text = response.status, response.read()
-        except (OSError, http.client.HTTPException) as error:
+        except (OSError, OverflowError, UnicodeError, http.client.HTTPException) as error:
             reason = getattr(error, "strerror", None) or type(error).__name__
             raise Unavailable(f"cannot reach {self._url.netloc}: {reason}") from None
         try:

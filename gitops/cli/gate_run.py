@@ -44,7 +44,8 @@ def _say(text: str) -> None:
 class _Gate:
     def __init__(self, client: ClaimsClient, asked: Json) -> None:
         self._client, self._asked = client, asked
-        self._is_waiting, self._was_answered, self._was_lost = True, False, False
+        self._is_waiting, self._was_answered = True, False
+        self._was_lost = self._was_stopped = False
         self._child: subprocess.Popen[bytes] | None = None
         self._pending: list[int] = []
         self._ended = threading.Event()
@@ -101,29 +102,47 @@ class _Gate:
             self._pass_on(self._child, number)
         threading.Thread(target=self._keep_alive, args=[self._child], daemon=True).start()
         code = self._child.wait()
+        if self._was_stopped:
+            self._let_group_end(self._child)
         self._ended.set()
         if self._was_lost:
-            self._pass_on(self._child, signal.SIGKILL)
             raise Refused("the slot was lost, so the command was stopped")
         return 128 - code if code < 0 else code
 
     def _keep_alive(self, child: subprocess.Popen[bytes]) -> None:
         """While the controller cannot be reached the command goes on: a controller that is down drops no claim."""
-        pause = interval = self._asked["ttl"] / 4
+        ttl, refused_since = self._asked["ttl"], None
+        pause = ttl / 4
         while not self._ended.wait(pause):
             try:
-                self._client.heartbeat(interval)
-                pause = interval
-            except Lapsed:
-                self._was_lost = True
-                self._pass_on(child, signal.SIGTERM)
-                if not self._ended.wait(_STOP_SECONDS):
-                    self._pass_on(child, signal.SIGKILL)
-                return
-            except (Unavailable, Refused):
+                self._client.heartbeat(ttl / 4)
+                pause, refused_since = ttl / 4, None
+            except (Unavailable, Refused) as error:
+                if pause != _RETRY_SECONDS:
+                    _say(f"the heartbeat failed: {error}")
                 pause = _RETRY_SECONDS
+                refused_since = (refused_since or time.monotonic()) if isinstance(error, Refused) else None
+                # A controller that answers, and will not hear us, lets the claim lapse. We stop before it does.
+                if isinstance(error, Lapsed) or (
+                    refused_since and time.monotonic() - refused_since > ttl / 2
+                ):
+                    self._was_lost = True
+                    self._pass_on(child, signal.SIGTERM)
+                    if not self._ended.wait(_STOP_SECONDS):
+                        self._pass_on(child, signal.SIGKILL)
+                    return
+
+    def _let_group_end(self, child: subprocess.Popen[bytes]) -> None:
+        """What a stopped command has started may still be winding down, and the next holder must not meet it."""
+        deadline = time.monotonic() + _STOP_SECONDS
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            while time.monotonic() < deadline:
+                os.killpg(child.pid, 0)
+                time.sleep(0.05)
+            os.killpg(child.pid, signal.SIGKILL)
 
     def _pass_on(self, child: subprocess.Popen[bytes], number: int) -> None:
+        self._was_stopped |= number not in (signal.SIGUSR1, signal.SIGUSR2)
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, number)
 

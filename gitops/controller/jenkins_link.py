@@ -12,11 +12,11 @@ from gitops.model.cell import Cell
 @asynccontextmanager
 async def open_jenkins(context: Context, cell: Cell) -> AsyncIterator[Jenkins]:
     if not (ref := cell.spec.api_token_secret_ref):
-        raise JenkinsError(0, "the Cell has no spec.apiTokenSecretRef")
+        raise JenkinsError(401, "the Cell has no spec.apiTokenSecretRef")
     key = f"{cell.metadata.namespace}/{ref.name}"
     data = await read_secret(context.client, key) or {}
     username, token = (data.get(name, b"").decode(errors="replace").strip() for name in ("username", "token"))
     if not (username and token):
-        raise JenkinsError(0, f"there is no Secret {key} with the keys username and token")
+        raise JenkinsError(401, f"there is no Secret {key} with the keys username and token")
     async with connect(cell.spec.jenkins_url, username, token) as jenkins:
         yield jenkins

@@ -8,13 +8,14 @@ from datetime import datetime
 
 import structlog
 
+from gitops.cluster.apis import source_of
 from gitops.cluster.team_states import team_states
 from gitops.controller import metrics
 from gitops.controller.context import Context
 from gitops.controller.jenkins_link import open_jenkins
 from gitops.core.diagnostics import count, printable
 from gitops.core.policy import retention_of
-from gitops.core.retention import ROUND_INTERVAL, Run, has_expired, share_of_round
+from gitops.core.retention import ROUND_INTERVAL, Allowance, Run, has_expired
 from gitops.jenkins.client import Jenkins, JenkinsError
 from gitops.kube.apis import Json
 from gitops.kube.errors import ApiError
@@ -24,7 +25,7 @@ from gitops.model.cell import Cell, RetentionReport
 
 _MOST_LISTED = 20
 _DEEPEST_FOLDER = 32
-# A cell that refuses this many deletions in a row is left until the next round.
+# A job of which this many builds cannot be deleted is left until the next round.
 _MOST_REFUSALS = 10
 
 log = structlog.get_logger()
@@ -38,7 +39,7 @@ class _Visit:
     expired: list[Run] = field(default_factory=list)
     deleted: Counter[str] = field(default_factory=Counter)
     failures: list[str] = field(default_factory=list)
-    refusals: int = 0
+    refusals: Counter[str] = field(default_factory=Counter)
 
     @property
     def is_dry(self) -> bool:
@@ -67,18 +68,13 @@ class Retention:
             for cell in self._state.cells
             if cell.spec.retention and cell.spec.retention.enabled
         ]
-        if not any(self._is_due(visit, now) for visit in visits) or self._is_in_doubt():
+        if not any(self._is_due(visit, now) for visit in visits) or self._state.trouble:
             return
-        async with AsyncExitStack() as stack:
+        if doubt := self._doubt():
             for visit in visits:
-                try:
-                    visit.jenkins = await stack.enter_async_context(open_jenkins(self._context, visit.cell))
-                    await self._survey(visit, visit.jenkins)
-                except (JenkinsError, ApiError) as error:
-                    visit.failures.append(str(error))
-            by_cell = {visit.cell.key: visit for visit in visits}
-            for run in share_of_round(run for visit in visits for run in visit.expired):
-                await self._delete(by_cell[run.cell], run)
+                visit.failures.append(f"the round is skipped, since the store's window is in doubt: {doubt}")
+        else:
+            await self._run(visits)
         for visit in visits:
             await self._report(visit, now)
 
@@ -86,12 +82,38 @@ class Retention:
         last = self.report_of(self._state.caches["Cell"].objects[visit.cell.key])
         return not last or last.generation != visit.generation or last.at <= timestamp(now - ROUND_INTERVAL)
 
-    def _is_in_doubt(self) -> bool:
-        """Whether the store-wide window that the cluster has may be shorter than the one that is meant."""
-        repo = self._state.caches["ConfigRepo"].get(names.SINGLETON) or {}
-        problems = repo.get("status", {}).get("problems", [])
-        unread = any("file" in each and "team" not in each for each in problems)
-        return bool(self._state.trouble or self._state.settings_faults or unread)
+    async def _run(self, visits: list[_Visit]) -> None:
+        async with AsyncExitStack() as stack:
+            for visit in visits:
+                try:
+                    visit.jenkins = await stack.enter_async_context(open_jenkins(self._context, visit.cell))
+                    await self._survey(visit, visit.jenkins)
+                except (JenkinsError, ApiError) as error:
+                    visit.failures.append(str(error))
+            # A dry run never drains, so it has an allowance of its own.
+            by_cell, allowances = (
+                {visit.cell.key: visit for visit in visits},
+                {True: Allowance(), False: Allowance()},
+            )
+            for run in sorted(run for visit in visits for run in visit.expired):
+                allowance = allowances[by_cell[run.cell].is_dry]
+                if allowance.covers(run) and await self._delete(by_cell[run.cell], run):
+                    allowance.spend(run)
+
+    def _doubt(self) -> str | None:
+        """Why the window that the cluster has may be shorter than the one that is meant."""
+        state = self._state
+        if state.settings_faults:
+            return "the PlatformSettings are invalid"
+        repo, live = (state.caches[kind].get(names.SINGLETON) for kind in ("ConfigRepo", "PlatformSettings"))
+        problems = (repo or {}).get("status", {}).get("problems", [])
+        files = {each["file"] for each in problems if "file" in each and "team" not in each}
+        if live:
+            files &= {source_of(live)}
+        elif files:
+            contents = filter(None, map(state.content, state.caches["ComposedBundle"].objects))
+            files -= {fault.file for content in contents for fault in content.faults}
+        return f"{min(files)} has a fault" if files else None
 
     def _has_expired(self, team: str, job: str, ended: float | None) -> bool:
         if not (pipelines := self._state.policy(team)) or self._state.status(team).paused:
@@ -142,32 +164,25 @@ class Retention:
             elif item and name.count("/") < _DEEPEST_FOLDER:
                 pending += [f"{name}/{child}" for child in item.children]
 
-    async def _delete(self, visit: _Visit, run: Run) -> None:
+    async def _delete(self, visit: _Visit, run: Run) -> bool:
         """A round can be long. The Cell, the window and the build are each looked at again."""
         name, found = f"{run.team}/{run.job}", self._state.all_cells.get(run.cell)
-        if (
-            not visit.jenkins
-            or visit.refusals >= _MOST_REFUSALS
-            or not found
-            or found[0].spec != visit.cell.spec
-        ):
-            return
+        is_as_it_was = found and found[0].spec == visit.cell.spec
+        if not visit.jenkins or visit.refusals[name] >= _MOST_REFUSALS or not is_as_it_was:
+            return False
         if not visit.is_dry:
             try:
                 build = await visit.jenkins.build(name, run.number)
-                if (
-                    not build
-                    or self._is_in_doubt()
-                    or not self._has_expired(run.team, run.job, build.disposable_since)
-                ):
-                    return
+                has_expired = build and self._has_expired(run.team, run.job, build.disposable_since)
+                if not has_expired or self._state.trouble or self._state.settings_faults:
+                    return False
                 await visit.jenkins.delete_build(name, run.number)
             except JenkinsError as error:
                 visit.failures.append(str(error))
-                visit.refusals += 1
-                return
+                visit.refusals[name] += 1
+                visit.jenkins = None if error.status in (0, 401) else visit.jenkins
+                return False
             metrics.DELETED_BUILDS.inc()
-        visit.refusals = 0
         visit.deleted[name] += 1
         log.info(
             "would delete a build" if visit.is_dry else "deleted a build",
@@ -175,6 +190,7 @@ class Retention:
             job=name,
             build=run.number,
         )
+        return True
 
     async def _report(self, visit: _Visit, began: datetime) -> None:
         if not (live := self._state.caches["Cell"].get(visit.cell.key)):

@@ -7,6 +7,7 @@ from gitops.controller.context import Context
 from gitops.controller.jenkins_link import open_jenkins
 from gitops.core.claims import Claim, Start, refusal
 from gitops.core.diagnostics import quote
+from gitops.core.grants import access_to
 from gitops.jenkins.client import Jenkins, JenkinsError
 from gitops.kube import apis
 from gitops.kube.apis import Json, key_of
@@ -40,19 +41,28 @@ class Starts:
             await self._end(lease, claim, "the Team is gone")
         elif self._state.policy(claim.team) and (why := refusal(claim, self._state.policy)):
             await self._end(lease, claim, why)
+        elif claim.user and not self._may_still_start(claim.user, claim):
+            await self._end(lease, claim, "the grant to start it has been taken away")
         elif self._claims.is_running(lease):
             try:
                 await self._call(lease, claim, claim.start)
             except JenkinsError as error:
+                if error.may_pass and self._claims.leases.get(key) is lease:
+                    raise
                 await self._end(self._claims.leases.get(key) or lease, claim, str(error))
+
+    def _may_still_start(self, user: str, claim: Claim) -> bool:
+        team, bindings = self._state.team(claim.team), self._state.role_bindings.values()
+        return not team or access_to(user, claim.groups, team, claim.job, bindings).may_start
 
     async def _call(self, lease: Json, claim: Claim, start: Start) -> None:
         """It raises only when the job is known not to have started."""
         if not (cell := self._state.cell_to_call(claim.team)):
-            raise JenkinsError(0, "none of the tenant's active cells has an API token")
+            raise JenkinsError(409, "none of the tenant's active cells has an API token")
         async with open_jenkins(self._context, cell) as jenkins:
             item = await jenkins.item(job := f"{claim.team}/{claim.job}")
-            if not item or not item.is_job:
+            # Globs are case-sensitive, so another spelling would get past a limit or a grant.
+            if not item or not item.is_job or item.name != job:
                 raise JenkinsError(
                     404, f"there is no job {quote(claim.job)}; of a multibranch pipeline, name a branch"
                 )

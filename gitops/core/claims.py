@@ -40,9 +40,14 @@ class Claim(Model):
     caller: str | None = None
     """The tenant that asks. For a person, `user` is set instead."""
     user: str | None = None
+    groups: list[str] = Field(default=[])
     locks: list[str] = Field(default=[])
     """Each as `owner/name`."""
     build: int | None = None
+    build_job: str | None = None
+    """The job of that build, if it is not `job`."""
+    digest: str = ""
+    """Of what was asked for, to tell a repeated request from another with the same id."""
     ttl: int = 60
     """How many seconds it outlasts its last heartbeat."""
     start: Start | None = None
@@ -75,8 +80,11 @@ def next_to_run(holders: Mapping[str, Claim], waiters: Mapping[str, Claim], poli
 
     def needs(claim: Claim) -> Iterator[tuple[tuple[str, ...], int]]:
         yield from ((("lock", lock), 1) for lock in set(claim.locks))
-        if claim.start or (claim.team, claim.job, claim.build) not in started:
-            for limit in limits_of(policies(claim.team) or Pipelines(), claim.job):
+        pipelines, around = policies(claim.team) or Pipelines(), claim.build_job or claim.job
+        is_inside = not claim.start and (claim.team, around, claim.build) in started
+        held = limits_of(pipelines, around) if is_inside else []
+        for limit in limits_of(pipelines, claim.job):
+            if limit not in held:
                 yield ("limit", claim.team, limit.name), limit.max or 0
 
     used = Counter(thing for claim in holders.values() for thing, _ in needs(claim))

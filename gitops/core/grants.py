@@ -50,9 +50,10 @@ def access_to(user: str, groups: Collection[str], team: Team, job: str, bindings
         return Access(
             True, team.spec.role_ref != VIEWER, rule, "they belong to the Team, and nothing narrows that"
         )
-    return Access(
-        False, False, None, "they do not belong to the Team, and no VarroaRoleBinding names them for it"
+    reason = (
+        "neither the Team nor a VarroaRoleBinding names them; only a right to get the Team would show the job"
     )
+    return Access(False, False, None, reason)
 
 
 def bindings_for(user: str, groups: Collection[str], team: str, bindings: Bindings) -> Bindings:

@@ -1,7 +1,6 @@
 """Which builds a retention round deletes."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -28,12 +27,16 @@ def has_expired(ended: float | None, window: str, now: datetime) -> bool:
     return ended is not None and days is not None and ended < (now - timedelta(days=days)).timestamp()
 
 
-def share_of_round(expired: Iterable[Run]) -> list[Run]:
-    """What one round takes of the backlog, oldest first."""
-    taken: Counter[tuple[str, str, str]] = Counter()
-    chosen = []
-    for run in sorted(expired):
-        taken[job := (run.cell, run.team, run.job)] += 1
-        if taken[job] <= MOST_FOR_A_JOB:
-            chosen.append(run)
-    return chosen[:MOST_FOR_A_ROUND]
+class Allowance:
+    """What one round may still delete. Only a build that has gone counts, so a refusal starves no other job."""
+
+    def __init__(self) -> None:
+        self._by_job: Counter[tuple[str, str, str]] = Counter()
+        self._total = 0
+
+    def covers(self, run: Run) -> bool:
+        return self._total < MOST_FOR_A_ROUND and self._by_job[run.cell, run.team, run.job] < MOST_FOR_A_JOB
+
+    def spend(self, run: Run) -> None:
+        self._by_job[run.cell, run.team, run.job] += 1
+        self._total += 1

@@ -22,12 +22,9 @@ def node_name(team: str, runner: Runner) -> str:
 
 
 def usable_runners(team: Team, namesakes: Sequence[Team]) -> tuple[list[Runner], list[Diagnostic]]:
-    """`a` with `b-c` and `a-b` with `c` name one node, which both could then build on. `a-b` keeps it."""
+    """`a` with `b-c` and `a-b` with `c` name one node, with one secret to connect by. Neither gets it."""
     taken = {
-        node_name(other.name, runner): other.name
-        for other in namesakes
-        if len(other.name) > len(team.name)
-        for runner in declared_runners(other)
+        node_name(other.name, runner): other.name for other in namesakes for runner in declared_runners(other)
     }
     kept, skipped = [], []
     for index, runner in enumerate(declared_runners(team)):

@@ -37,7 +37,9 @@ class ClaimRequest(Model):
     ttl: Annotated[int, Range(3, 3600)] = 60
     """How many seconds the claim outlasts its last heartbeat."""
     build: Annotated[int | None, Range(1, 2**31)] = None
-    """The build's number. If the API started that build, the claim shares its slot."""
+    """The build's number. If the API started that build, the claim shares its slots."""
+    build_job: Annotated[str | None, JOB_PATH] = None
+    """That build's job, if it is not `job`."""
 
 
 class StartRequest(Model):

@@ -101,6 +101,7 @@ class BuildsApi:
             since=precise_now(),
             caller=tenant,
             user=user,
+            groups=[] if isinstance(caller, str) else list(caller.viewer.groups),
             ttl=_OUTCOME_SECONDS,
             start=Start(parameters=asked.parameters),
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 
 from starlette.exceptions import HTTPException
 
@@ -47,6 +48,8 @@ class ClaimDesk:
 
     async def file(self, holder: str, claim: Claim) -> ClaimRow:
         key = self._key(holder, claim.id)
+        asked = claim.model_dump_json(include={"team", "job", "locks", "start"})
+        claim = claim.model_copy(update={"digest": hashlib.sha256(asked.encode()).hexdigest()[:32]})
         if len(self._by_holder[holder]) >= _MOST_CLAIMS and not self._claims.leases.get(key):
             raise HTTPException(429, f"one caller may have {_MOST_CLAIMS} claims at once")
         metadata = {"name": names.claim(holder, claim.id), "namespace": self._state.home}
@@ -61,12 +64,7 @@ class ClaimDesk:
             if error.status != 409:
                 raise
         live, first = await self._find(holder, claim.id)
-        if (first.team, first.job, first.locks, not first.start) != (
-            claim.team,
-            claim.job,
-            claim.locks,
-            not claim.start,
-        ):
+        if first.digest != claim.digest:
             raise HTTPException(409, "that id is in use for something else")
         return self._row(live, first)
 

@@ -26,6 +26,10 @@ class JenkinsError(ConnectionError):
         super().__init__(message)
         self.status = status
 
+    @property
+    def may_pass(self) -> bool:
+        return self.status in (0, 429) or self.status >= 500
+
 
 @dataclass(frozen=True)
 class Build:
@@ -38,6 +42,8 @@ class Build:
 
 @dataclass(frozen=True)
 class Item:
+    name: str
+    """In full, as Jenkins spells it. It finds an item in any letter case."""
     is_job: bool
     children: list[str]
     buildable: bool
@@ -67,10 +73,12 @@ class Jenkins:
         self._session, self._root = session, root
 
     async def item(self, name: str) -> Item | None:
-        tree = "jobs[name],nextBuildNumber,buildable,inQueue,builds[building],property[parameterDefinitions[name]]"
+        tree = "fullName,jobs[name],nextBuildNumber,buildable,inQueue,builds[building],"
+        tree += "property[parameterDefinitions[name]]"
         if (found := await self._read(_path(name), tree)) is None:
             return None
         return Item(
+            name=str(found.get("fullName", name)),
             is_job="nextBuildNumber" in found,
             children=[each["name"] for each in _maps(found, "jobs") if _is_segment(each.get("name"))],
             buildable=found.get("buildable") is True,

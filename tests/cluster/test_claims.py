@@ -114,6 +114,11 @@ def test_a_holder_that_dies_loses_its_slot_and_one_that_loses_its_slot_is_stoppe
     platform.api.delete("leases", f"varroa-system/{lease['metadata']['name']}")
     assert (second.wait(), "the slot was lost" in second.stderr.read()) == (2, True)
 
+    gates.append(third := agent.gate(*command))
+    assert third.stdout.readline() == "ready\n"
+    agent.token_file.write_text("revoked")
+    assert (third.wait(), "the heartbeat failed" in third.stderr.read()) == (2, True)
+
 
 def test_the_documented_curl_form_waits_runs_and_releases(platform, agent, gates):
     provide("curl", "curl")
@@ -123,17 +128,23 @@ def test_the_documented_curl_form_waits_runs_and_releases(platform, agent, gates
         "sh",
         ROOT / "docs/gate.sh",
         'deploy/"b" & c',
+        "payments/a b",
         "payments/db",
         "--",
         "sh",
         "-c",
-        "exit 5",
+        "read n; exit $n",
     ]
-    gates.append(gate := subprocess.Popen(command, env=os.environ | agent.env))
+    gates.append(gate := subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | agent.env))
     waiting = eventually(lambda: claims(platform)[1:])[0]
-    assert (waiting["job"], waiting["locks"], gate.poll()) == ('deploy/"b" & c', ["payments/db"], None)
+    assert (waiting["job"], waiting["locks"], gate.poll()) == (
+        'deploy/"b" & c',
+        ["payments/a b", "payments/db"],
+        None,
+    )
     agent.must("DELETE", "claims/first")
-    assert (gate.wait(30), claims(platform)) == (5, [])
+    gate.communicate(b"5\n", timeout=30)
+    assert (gate.returncode, claims(platform)) == (5, [])
 
 
 def test_a_lock_is_lent_only_by_an_export_and_an_edit_takes_effect_at_once(platform):

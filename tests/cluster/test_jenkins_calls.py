@@ -89,9 +89,13 @@ def test_a_backlog_drains_over_hourly_rounds_through_a_restart_and_a_failure_is_
     job = jenkins.job("payments/api")
     for number in range(1005):
         job.add(2000 - number)
-    platform.push(tenant(), calling(jenkins, retention={"enabled": True}))
+    for _ in range(12):
+        jenkins.job("payments/locked").add(3000)
+    jenkins.before_answer = lambda request: "/locked/" in request and request.endswith("doDelete") and 403
+    broken = tenant("search") | {"bundles/search/bundle.yaml": "jobs: [absent.yaml]"}
+    platform.push(tenant(), broken, calling(jenkins, retention={"enabled": True}))
     report = next_round(platform, clock, minutes=1)
-    assert (report["deleted"], report["backlog"], list(job.builds)) == (1000, 5, list(range(1001, 1006)))
+    assert (report["deleted"], report["backlog"], list(job.builds)) == (1000, 5 + 12, list(range(1001, 1006)))
 
     clock.stop()
     clock.start()
@@ -100,6 +104,9 @@ def test_a_backlog_drains_over_hourly_rounds_through_a_restart_and_a_failure_is_
     assert "401" in next_round(platform, clock, minutes=1)["failures"][0]
     assert len(job.builds) == 5
     platform.put_secret("jenkins/api", CREDENTIALS)
+    platform.push({"settings.yaml": "kind: [PlatformSettings"})
+    assert "settings.yaml has a fault" in next_round(platform, clock, hours=1)["failures"][0]
+    platform.push({"settings.yaml": None})
     assert next_round(platform, clock, hours=1)["deleted"] == 5
 
 
@@ -111,8 +118,9 @@ def test_a_started_job_waits_before_jenkins_is_called_and_keeps_its_slot_until_i
     assert borrower.call("POST", "starts", {"team": "lender", "job": "other"})[0] == 403
     asked = {"id": "1", "team": "lender", "job": "deploy/a", "parameters": {"TAG": "v1 & more"}}
     assert "v1" not in json.dumps([borrower.must("POST", "starts", asked) for _ in range(2)])
+    assert borrower.call("POST", "starts", asked | {"parameters": {"TAG": "v2"}})[0] == 409
     borrower.must("POST", "starts", {"id": "revoked", "team": "lender", "job": "deploy/b"})
-    for id, job in (("withdrawn", "deploy/b"), ("2", "deploy/b"), ("typo", "no-such-job")):
+    for id, job in (("withdrawn", "deploy/b"), ("2", "deploy/b"), ("typo", "Deploy/b")):
         owner.must("POST", "starts", {"id": id, "job": job})
     owner.must("DELETE", "starts/withdrawn")
     eventually(lambda: "no job" in (owner.must("GET", "starts/typo")["message"] or ""))
@@ -120,7 +128,7 @@ def test_a_started_job_waits_before_jenkins_is_called_and_keeps_its_slot_until_i
 
     jenkins.leave_queue(1)
     eventually(lambda: borrower.must("GET", "starts/1")["build"] == 1)
-    owner.claim("inside", "deploy/a", build=1)
+    owner.claim("inside", "deploy/prod", build=1, buildJob="deploy/a")
     assert owner.call("POST", "claims/inside/heartbeat")[0] == 200
     owner.must("DELETE", "claims/inside")
     platform.push(tenant("lender", concurrencyLimits=ONE_DEPLOY))
@@ -132,6 +140,8 @@ def test_a_started_job_waits_before_jenkins_is_called_and_keeps_its_slot_until_i
     )
     assert second.next_number == 1
 
+    outage = [503]
+    jenkins.before_answer = lambda request: "/job/b/" in request and outage and outage.pop()
     first.builds[1].update(building=False, result="UNSTABLE")
     eventually(lambda: len(jenkins.queue) == 2)
     assert [borrower.must("GET", "starts/1")[key] for key in ("state", "result")] == ["finished", "UNSTABLE"]

@@ -45,7 +45,9 @@ def test_each_runner_is_a_permanent_exclusive_node_with_the_tenants_prefixes():
 
 def test_only_the_tenants_own_builds_may_use_its_runner_even_when_two_names_meet():
     result = Offline(
-        CELL, tenant("pay", runners=RUNNERS), tenant("pay-ops", runners=[{"name": "lab", "webSocket": True}])
+        CELL,
+        tenant("pay", runners=RUNNERS),
+        tenant("pay-ops", runners=[{"name": name, "webSocket": True} for name in ("lab", "rig")]),
     )
     files = [yaml.safe_load(text) for each in result.of_kind("ConfigMap") for text in each["data"].values()]
     jenkins = reduce(merge_as_jcasc, files)["jenkins"]
@@ -59,11 +61,11 @@ def test_only_the_tenants_own_builds_may_use_its_runner_even_when_two_names_meet
         ]
         return [entry for role in held if permission in role["permissions"] for entry in role["entries"]]
 
-    assert [each["permanent"]["name"] for each in jenkins["nodes"]] == ["pay-mac", "pay-ops-lab"]
-    assert result.only("RunnerSkipped").team == "pay"
+    assert [each["permanent"]["name"] for each in jenkins["nodes"]] == ["pay-mac", "pay-ops-rig"]
+    assert result.codes == ["RunnerSkipped"] * 2
     assert who_may("Agent/Build", "pay-mac") == [{"user": "svc-pay"}]
-    assert who_may("Agent/Build", "pay-ops-lab") == [{"user": "svc-pay-ops"}]
-    assert who_may("Agent/Connect", "pay-ops-lab") == [{"group": "pay-ops-group"}]
+    assert who_may("Agent/Build", "pay-ops-rig") == [{"user": "svc-pay-ops"}]
+    assert who_may("Agent/Connect", "pay-ops-rig") == [{"group": "pay-ops-group"}]
     assert (
         who_may("Agent/Build", "pay-golang-x7k2q")
         == who_may("Agent/Build", "jenkins-agent-b0000")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gitops.core.claims import Claim, next_to_run
-from gitops.core.retention import Run, share_of_round
+from gitops.core.retention import Allowance, Run
 from gitops.model.team import Pipelines
 
 LIMITS = [{"name": "deploys", "jobs": ["deploy/*"], "max": 1}, {"name": "all", "jobs": ["**"], "max": 3}]
@@ -50,6 +50,9 @@ def test_in_any_order_of_endings_no_limit_is_passed_and_equals_start_oldest_firs
 
 def test_a_round_takes_the_oldest_thousand_of_a_job_and_ten_thousand_in_all():
     runs = [Run(job * 2000 + n, n, "cell", "a", f"job-{job}") for job in range(12) for n in range(1100)]
-    taken = share_of_round(reversed(runs))
+    allowance, taken = Allowance(), []
+    for run in filter(allowance.covers, sorted(runs[::-1])):
+        allowance.spend(run)
+        taken.append(run)
     assert Counter(run.job for run in taken) == {f"job-{job}": 1000 for job in range(10)}
     assert (taken, max(run.number for run in taken)) == (sorted(taken), 999)

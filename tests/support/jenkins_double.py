@@ -93,6 +93,7 @@ class JenkinsDouble:
             )
         path, rest = re.fullmatch(r"/ci((?:/job/[^/]+)*)(.*)", url.path).groups()
         name = "/".join(map(unquote, path.split("/")[2::2]))
+        name = next((job for job in self.jobs if job.lower() == name.lower()), name)
         if name in self.jobs:
             return self._on_job(name, f"{method} {rest}", tree, form)
         children = sorted(
@@ -124,7 +125,11 @@ class JenkinsDouble:
                 "inQueue": waiting,
                 "property": definitions,
             }
-            return 200, None, _pick(whole | {"builds": builds[:100], "allBuilds": builds}, tree)
+            return (
+                200,
+                None,
+                _pick(whole | {"fullName": name, "builds": builds[:100], "allBuilds": builds}, tree),
+            )
         if request in ("POST /build", "POST /buildWithParameters"):
             if bool(job.parameters) != request.endswith("Parameters"):
                 return 400, None, None
