@@ -8,8 +8,11 @@ resources:
   - crds/platformsettings.yaml
   - crds/configrepos.yaml
   - crds/varroarolebindings.yaml
+  - crds/environmenttemplates.yaml
+  - crds/environments.yaml
   - namespace.yaml
   - operator-role.yaml
+  - environment-policy.yaml
   - controller-rbac.yaml
   - webhook-rbac.yaml
   - team-policy.yaml

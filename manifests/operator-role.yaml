@@ -7,7 +7,8 @@ metadata:
 rules:
   - apiGroups: [varroa.dev]
     resources:
-      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings]
+      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings,
+       environmenttemplates, environments]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [varroa.dev]
     resources: [teams]
@@ -26,5 +27,6 @@ metadata:
 rules:
   - apiGroups: [varroa.dev]
     resources:
-      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings]
+      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings,
+       environmenttemplates, environments]
     verbs: [get, list, watch]

@@ -11,11 +11,16 @@ metadata:
 rules:
   - apiGroups: [varroa.dev]
     resources:
-      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings]
+      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings,
+       environmenttemplates, environments]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  # To say who asked for an Environment to start or stop.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
   # To publish its caBundle. It cannot create the configuration, so a bypass stays until it is undone.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]

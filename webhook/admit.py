@@ -10,9 +10,11 @@ from gitops.core.assessment import assess
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.rules.advice import last_subject_is_kept
+from gitops.core.rules.environments import team_has_room
 from gitops.kube.apis import Json, annotations_of
 from gitops.model import names
 from gitops.model.base import Resource
+from gitops.model.environment import Environment
 from gitops.model.kinds import KINDS
 from gitops.model.team import Team
 from webhook.review import Request, Verdict
@@ -28,7 +30,13 @@ def admit(request: Request, state: ClusterState) -> Verdict:
 
     def judge(obj: Json) -> tuple[Resource, list[Diagnostic]]:
         resource, faults = validation.read(kind, obj)
-        return resource, faults if by_sync else faults + validation.conflicts(resource, state)
+        if by_sync:
+            return resource, faults
+        faults += validation.conflicts(resource, state)
+        return resource, [
+            *faults,
+            *(team_has_room(resource, state) if isinstance(resource, Environment) else ()),
+        ]
 
     resource, faults = judge(request.object)
     before, earlier = judge(request.old_object) if request.old_object else (None, [])

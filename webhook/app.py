@@ -1,9 +1,10 @@
 """The HTTP side."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import structlog
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 
 def create_app(
     admit: Callable[[review.Request], Verdict],
+    record: Callable[[review.Request], Awaitable[None]],
     can_judge: Callable[[], bool],
     trouble: Callable[[], str | None],
 ) -> Starlette:
@@ -44,6 +46,8 @@ def create_app(
             metrics.REQUESTS.labels(kind, "crashed").inc()
             return JSONResponse(review.crashed(request))
         _count(kind, verdict)
+        if not verdict.faults:
+            response.background = BackgroundTask(record, request)
         return response
 
     return Starlette(routes=[Route("/validate", validate, methods=["POST"]), *probe_routes(trouble)])

@@ -81,7 +81,9 @@ class Certificates:
             self._current, self._pair = _context_for(offer.pair), offer.pair
             metrics.CERTIFICATE_EXPIRY.set(offer.pair.certificate.not_valid_after_utc.timestamp())
             log.info("serving a new certificate")
-        if (wanted := self._wanted_roots(offer, roots, now)) == roots:
+        # An upgrade may have added a webhook, which has no caBundle yet.
+        all_agree = len({target.get("caBundle") for target in targets}) == 1
+        if (wanted := self._wanted_roots(offer, roots, now)) == roots and all_agree:
             return False
         await self._publish(configuration, wanted)
         return True

@@ -18,6 +18,7 @@ from webhook.admit import admit
 from webhook.app import create_app
 from webhook.certificate_sources import MountedFiles, SharedSecret
 from webhook.certificates import Certificates
+from webhook.requests_log import record_request
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -54,6 +55,7 @@ def serve(
         # A watch that is reconnecting does not make it unready: that would fail every replica at once.
         application = create_app(
             partial(admit, state=state),
+            partial(record_request, client),
             can_judge,
             lambda: certificates.trouble if can_judge() else state.trouble,
         )

@@ -28,6 +28,8 @@ class Request:
     object: Json | None
     old_object: Json | None
     field_manager: str
+    user: str = ""
+    is_dry_run: bool = False
 
 
 @dataclass
@@ -56,8 +58,16 @@ def parse(body: bytes) -> Request:
     if obj is None and request.get("operation") != "DELETE":
         raise Malformed("request.object is required")
     manager = str(options.get("fieldManager", ""))
+    user = str((_map(request, "userInfo") or {}).get("username", "somebody"))
     return Request(
-        request["uid"], str(kind.get("group")), kind["kind"], obj, _map(request, "oldObject"), manager
+        request["uid"],
+        str(kind.get("group")),
+        kind["kind"],
+        obj,
+        _map(request, "oldObject"),
+        manager,
+        user,
+        bool(request.get("dryRun")),
     )
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import uvloop
 
-from gitops.cli.exits import FOUND_ERRORS, give_up
+from gitops.cli.exits import COULD_NOT_RUN, FOUND_ERRORS, give_up
 from gitops.cli.options import address
 from gitops.cluster.apis import CONFIG_REPO
 from gitops.kube.apis import Json
@@ -23,7 +23,11 @@ def run_against_cluster(
     kubeconfig: Path | None,
     context: str | None,
     manager: str = names.CLI_FIELD_MANAGER,
+    *,
+    refused: int = COULD_NOT_RUN,
 ) -> T:
+    """`refused` is the exit code for a request that the server answers with an error."""
+
     async def connected() -> T:
         async with connect(kubeconfig, context, manager) as client:
             return await work(client)
@@ -35,9 +39,8 @@ def run_against_cluster(
     except ApiError as error:
         if error.status == 400:
             give_up(str(error), code=FOUND_ERRORS)
-        give_up(
-            str(error), "has varroa-gitops install been run on this cluster?" if error.status == 404 else None
-        )
+        hint = "has varroa-gitops install been run on this cluster?" if error.status == 404 else None
+        give_up(str(error), hint, refused if error.status else COULD_NOT_RUN)
 
 
 async def connected_repo(client: Client) -> Json:

@@ -52,7 +52,7 @@ def approve(
     print(f"Commit {overview.repo_status['observedRevision'][:12]} deletes:")
     for title in held:
         print(printable(f"  {title}{_consequence(title, overview.teams)}"))
-    print("Namespaces, and what people put in them, stay.")
+    print("The Teams' own namespaces, and what people put in them, stay.")
     if dry_run:
         return
     if not yes and sys.stdin.isatty() and not typer.confirm(f"Delete {count(len(held), 'object')}?"):
@@ -143,6 +143,8 @@ async def _patch(client: "Client", team: str | None, patch: Json) -> None:
 
 def _consequence(title: str, teams: list[Json]) -> str:
     kind, _, key = title.partition(" ")
+    if kind == "Environment":
+        return ": its namespace and all in it, unless that is kept"
     statuses = {team["metadata"]["name"]: team.get("status", {}) for team in teams}
     if kind == "Team" and (status := statuses.get(key)):
         jenkins = ", its Jenkins cloud and its agent pods" if status.get("agentNamespace") else ""

@@ -5,12 +5,24 @@ import sys
 
 import typer
 
-from gitops.cli import authoring, control, explain, gate, local, offline, plan, releases, setup, status
+from gitops.cli import (
+    authoring,
+    control,
+    environments,
+    explain,
+    gate,
+    local,
+    offline,
+    plan,
+    releases,
+    setup,
+    status,
+)
 from gitops.cli.options import Version
 
 # Typer's own tracebacks print local variables, which may hold secrets.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for group in (offline, plan, authoring, setup, status, control, releases, explain, gate, local):
+for group in (offline, plan, authoring, setup, status, control, releases, explain, gate, environments, local):
     app.add_typer(group.app)
 
 

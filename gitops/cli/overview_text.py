@@ -53,6 +53,13 @@ def print_team(team: Json) -> None:
     _notices(console, status.get("warnings", []), "yellow")
 
 
+def print_table(columns: list[str], rows: list[list[object]]) -> None:
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text("-" if value is None else printable(str(value))) for value in row))
+    _console().print(table)
+
+
 def _console() -> Console:
     # In a pipe nothing is cut short or wrapped.
     return Console(

@@ -30,6 +30,7 @@ def _sections(plan: Plan, show: Callable[[str], str]) -> dict[str, list[str]]:
         "Deletions": [
             f"{show(title)}: {_HELD if held else 'at once'}" for title, held in plan.deletions.items()
         ],
+        "Environments": [_line(each, show) for each in plan.environments],
         "Access": [f"{show(each.subject)} {each.action} {show(each.detail)}" for each in plan.access],
         "Templates and jobs": [f"{show(each.team or '')}: {_line(each, show)}" for each in plan.templates],
         "Diagnostics": [
@@ -96,7 +97,7 @@ def as_json(plan: Plan) -> str:
         "deletions": [{"object": title, "held": held} for title, held in plan.deletions.items()],
         **{
             name: [asdict(each) for each in getattr(plan, name)]
-            for name in ("access", "templates", "objects")
+            for name in ("environments", "access", "templates", "objects")
         },
         "diagnostics": [diagnostic.to_json() | {"state": state} for state, diagnostic in plan.diagnostics],
         "notes": plan.notes,

@@ -8,6 +8,7 @@ BY_KIND = {name: Api(names.API_VERSION, name, kind.plural, kind.namespaced) for 
 TEAM = BY_KIND["Team"]
 CELL = BY_KIND["Cell"]
 PLATFORM_SETTINGS = BY_KIND["PlatformSettings"]
+ENVIRONMENT = BY_KIND["Environment"]
 CONFIG_REPO = BY_KIND["ConfigRepo"]
 
 OURS = f"{names.MANAGED_BY_LABEL}={names.PRODUCT}"

@@ -14,7 +14,11 @@ def readiness_of(obj: Json) -> tuple[bool, str, str]:
     """Whether it is Ready, with the reason and the message. A status that is behind does not count."""
     status, ready = obj.get("status", {}), condition_of(obj, "Ready")
     if is_terminating(obj):
-        return False, "Deleting", "its agent pods are being deleted"
+        return (
+            False,
+            "Deleting",
+            "its agent pods are being deleted" if obj["kind"] == "Team" else "it is being deleted",
+        )
     revision = annotations_of(obj).get(names.REVISION_ANNOTATION) if apis.source_of(obj) else None
     outdated = (
         obj["kind"] == "Team" and revision not in (None, status.get("revision")) and not status.get("paused")

@@ -12,6 +12,7 @@ from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.placement import ACTIVE, DRAINING
+from gitops.core.tenancy import Tenancies, Tenancy
 from gitops.kube import apis as kube
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.client import Client
@@ -21,6 +22,8 @@ from gitops.model.base import Resource
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.config_repo import ConfigRepo
+from gitops.model.environment import Environment
+from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.git_urls import parse_git_url
 from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.settings import PlatformSettings, SettingsSpec
@@ -66,7 +69,10 @@ class ClusterState:
         self.caches = {kind: Informer(client, api) for kind, api in apis.BY_KIND.items()}
         self.namespaces = Informer(client, kube.NAMESPACE)
         self.stored = Informer(client, kube.CONFIG_MAP, namespace=home, selector=names.BUNDLE_LABEL)
-        self.informers = [*self.caches.values(), self.namespaces, self.stored]
+        self.tenancy_records = Informer(client, kube.CONFIG_MAP, namespace=home, selector=names.TENANCY_LABEL)
+        self.informers = [*self.caches.values(), self.namespaces, self.stored, self.tenancy_records]
+        self.tenancies = Tenancies()
+        self.tenancy_records.on_change(self._tenancy_changed)
 
         teams = self.caches["Team"]
         self.teams = _read_as(Team, teams)
@@ -75,13 +81,23 @@ class ClusterState:
         self.repos = _read_as(ConfigRepo, self.caches["ConfigRepo"])
         self._settings = _read_as(PlatformSettings, self.caches["PlatformSettings"])
         self.role_bindings = _read_as(VarroaRoleBinding, self.caches["VarroaRoleBinding"])
-        self.readers: dict[str, Derived[tuple[Any, list[Diagnostic]]]] = {
-            reader.cache.api.kind: reader
-            for reader in (self.teams, self.bundles, self.all_cells, self._settings, self.role_bindings)
-        }
+        self.environments = _read_as(Environment, self.caches["Environment"])
+        self.environment_templates = _read_as(EnvironmentTemplate, self.caches["EnvironmentTemplate"])
+        readers: list[Derived[Any]] = [
+            self.teams,
+            self.bundles,
+            self.all_cells,
+            self._settings,
+            self.role_bindings,
+        ]
+        readers += [self.environments, self.environment_templates]
+        self.readers = {reader.cache.api.kind: reader for reader in readers}
         self._contents = Derived(self.stored, lambda stored: unpack(Content, stored))
         self._statuses = Derived(teams, lambda team: TeamStatus.model_validate(team.get("status", {})))
 
+        self.environments_by_team = self.caches["Environment"].index(
+            lambda live: [live.get("status", {}).get("team", "")]
+        )
         self.claimants = teams.index(lambda team: team["spec"].get("namespaces", []))
         self._extending = teams.index(lambda team: name_stems(key_of(team)))
         self._seats: dict[str, list[Seat]] = {}
@@ -132,6 +148,20 @@ class ClusterState:
         holder = self.holder(namespace)
         return holder if holder != team else None
 
+    def is_claimed(self, namespace: str) -> bool:
+        return bool(self.claimants[namespace])
+
+    def is_a_strangers(self, namespace: str) -> bool:
+        live, record = self.namespaces.get(namespace), self.tenancies.by_namespace.get(namespace)
+        return live is not None and not (record and (not record.uid or record.is_of(live)))
+
+    def environment_template(self, name: str) -> tuple[EnvironmentTemplate, list[Diagnostic]] | None:
+        return self.environment_templates.get(name)
+
+    def team(self, name: str) -> Team | None:
+        found = self.teams.get(name)
+        return found[0] if found and not found[1] and not validation.conflicts(found[0], self) else None
+
     def has_team(self, name: str) -> bool:
         return name in self.caches["Team"].objects
 
@@ -160,12 +190,8 @@ class ClusterState:
 
     def policy(self, team: str) -> Pipelines | None:
         """None unless it is a valid tenant."""
-        found = self.teams.get(team)
-        return (
-            found[0].spec.pipelines
-            if found and not found[1] and not validation.conflicts(found[0], self)
-            else None
-        )
+        found = self.team(team)
+        return found.spec.pipelines if found else None
 
     def cell_to_call(self, team: str) -> Cell | None:
         """The first of the tenant's active cells that has an API token."""
@@ -195,6 +221,17 @@ class ClusterState:
         """From now on the Team's status tells its seats again."""
         self._reserved.discard(team)
         self._seat(team, self.status(team).placement)
+
+    def _tenancy_changed(self, old: Json | None, new: Json | None) -> None:
+        """A damaged record is no record, and its namespace then counts as somebody else's."""
+        if old:
+            self.tenancies.drop(old["metadata"]["name"].removeprefix(names.tenancy("")))
+        if (
+            new
+            and (record := unpack(Tenancy, new))
+            and new["metadata"]["name"] == names.tenancy(record.namespace)
+        ):
+            self.tenancies.put(record)
 
     def _recount(self, old: Json | None, new: Json | None) -> None:
         name = key_of(new or old or {})

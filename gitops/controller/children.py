@@ -1,4 +1,4 @@
-"""The objects that Teams and Cells generate: writing them, and pruning the ones no longer wanted.
+"""The objects that our kinds generate: writing them, and pruning the ones no longer wanted.
 
 An object's owner reference is the record that we made it, so there is no inventory to fall behind.
 """
@@ -26,6 +26,7 @@ _KINDS = (
     apis.ROLE,
     apis.CLUSTER_ROLE,
     apis.SERVICE_ACCOUNT,
+    apis.RESOURCE_QUOTA,
 )
 
 
@@ -54,12 +55,12 @@ class Progress:
 
 
 def owners_of(obj: Json) -> list[str]:
-    """The Team or Cell that it belongs to, as `Kind key`."""
+    """What it belongs to, as `Kind key`."""
     namespace = obj["metadata"].get("namespace")
     return [
         f"Cell {namespace}/{owner['name']}" if owner["kind"] == "Cell" else f"{owner['kind']} {owner['name']}"
         for owner in obj["metadata"].get("ownerReferences", [])
-        if owner["apiVersion"] == names.API_VERSION
+        if owner["apiVersion"] == names.API_VERSION or owner["kind"] == "Namespace"
     ]
 
 
@@ -124,7 +125,12 @@ class Children:
             )
             progress.problems.append(Diagnostic(Code.NAMESPACE_MISSING, message, "spec.namespaces"))
             return
-        if live and labels_of(live).get(names.POD_SECURITY_LABEL) == "restricted":
-            labels = labels_of(namespace) | {names.POD_SECURITY_LABEL: "restricted"}
-            namespace = namespace | {"metadata": namespace["metadata"] | {"labels": labels}}
-        await self._context.ensure(cache, namespace)
+        await self._context.ensure(cache, keeping_restricted(namespace, live))
+
+
+def keeping_restricted(desired: Json, live: Json | None) -> Json:
+    """A namespace that somebody has raised to Pod Security `restricted` stays so."""
+    if not live or labels_of(live).get(names.POD_SECURITY_LABEL) != "restricted":
+        return desired
+    labels = labels_of(desired) | {names.POD_SECURITY_LABEL: "restricted"}
+    return desired | {"metadata": desired["metadata"] | {"labels": labels}}

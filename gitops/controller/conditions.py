@@ -16,6 +16,8 @@ _LONGEST_MESSAGE = 8192
 # These pass without anyone's doing, or once something else appears. The rest need an edit.
 _WAITING = (
     "NamespaceMissing",
+    "NamespaceTerminating",
+    "SecretMissing",
     "BundleMissing",
     "AwaitingCell",
     "ApplyFailed",

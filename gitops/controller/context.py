@@ -9,7 +9,7 @@ from gitops.cluster.state import ClusterState
 from gitops.controller import metrics
 from gitops.controller.clock import Clock
 from gitops.core.diagnostics import Diagnostic
-from gitops.kube.apis import Api, Json, title_of
+from gitops.kube.apis import Api, Json, is_terminating, key_of, title_of
 from gitops.kube.apply import Action, Applier, applied_by, same_content
 from gitops.kube.client import Client
 from gitops.kube.delete import delete
@@ -48,6 +48,21 @@ class Context:
     async def record_repair(self, about: Json, reason: str, message: str) -> None:
         """An Event with the label by which the dashboard finds it."""
         await record_event(self.client, about, reason, message, labels={names.ACTIVITY_LABEL: "true"})
+
+    async def set_finalizer(self, cache: Informer, live: Json, finalizer: str, *, wanted: bool) -> Json:
+        """The object as it then is, which is `live` itself if nothing had to be written."""
+        present = live["metadata"].get("finalizers", [])
+        if (finalizer in present) == wanted:
+            return live
+        finalizers = [each for each in present if each != finalizer] + [finalizer] * wanted
+        patch = {
+            "metadata": {"finalizers": finalizers, "resourceVersion": live["metadata"]["resourceVersion"]}
+        }
+        written = await self.client.patch(cache.api, key_of(live), patch)
+        if is_terminating(live) and not finalizers:
+            cache.forget(live)
+            return written
+        return cache.observe(written)
 
     async def delete(self, cache: Informer, obj: Json) -> None:
         await delete(self.client, cache, obj)

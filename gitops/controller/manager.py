@@ -19,6 +19,7 @@ from gitops.controller.claims import Turns
 from gitops.controller.clock import Clock
 from gitops.controller.context import Context
 from gitops.controller.deploy_tokens import DeployTokens
+from gitops.controller.environments import Environments
 from gitops.controller.pollers import Pollers
 from gitops.controller.release_log import ReleaseLog
 from gitops.controller.retention import Retention
@@ -65,7 +66,9 @@ class Manager:
         self._pods = AgentPods(context)
         secrets = TenantSecrets(context, children)
         self.claims = Claims(client, context.state)
+        self._environments = Environments(context, children)
         self.informers = [
+            self._environments.namespaces.registries,
             *self.claims.informers,
             *context.state.informers,
             *children.caches.values(),
@@ -135,7 +138,10 @@ class Manager:
         def wake_sync(*change: object) -> None:
             sync_queue.add(names.SINGLETON)
 
-        state, reconcilers = self.context.state, [self._team_queue, self._cell_queue]
+        state, reconcilers = (
+            self.context.state,
+            [self._team_queue, self._cell_queue, self._environments.queue],
+        )
         with tempfile.TemporaryDirectory(prefix="varroa-clones-") as folder:
             pollers = Pollers(self.context, Path(folder), self._options.git_timeout, wake_sync)
             sync = Sync(self.context, pollers, self.releases, reconcilers, wake_sync)
@@ -168,6 +174,7 @@ class Manager:
             await self.context.clock.sleep(CHECK_INTERVAL)
             self._team_queue.add_all(self._teams.due())
             self._deploy_tokens.wake_due()
+            self._environments.wake_due()
             self._retention_queue.add("round")
 
 

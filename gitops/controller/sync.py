@@ -24,6 +24,7 @@ from gitops.controller.sync_pruning import Pruner
 from gitops.controller.sync_status import held_status, synced_status
 from gitops.controller.triggers import bundles_of
 from gitops.core.repo_facts import Present, RepoFacts, access_of
+from gitops.core.tenancy import Tenancies
 from gitops.kube.apis import Json, annotations_of
 from gitops.kube.status import timestamp
 from gitops.kube.workqueue import WorkQueue
@@ -135,12 +136,14 @@ class Sync:
         await self._bundles.resolve_fleet(sync)
         # A grant may narrow what a new member gets.
         await manifests.apply("VarroaRoleBinding")
+        await manifests.apply("EnvironmentTemplate")
         await manifests.apply_teams()
         await pruner.prune()
         await self._settle()
         # These may be in a namespace that a Team has only now made.
         await manifests.apply("Cell")
         await manifests.apply("ComposedBundle")
+        await manifests.apply("Environment")
         await self._bundles.finish(sync)
         await self._settle()
         sync.problems += [*manifests.without_namespace(), *manifests.withheld()]
@@ -162,7 +165,16 @@ class Sync:
         )
         teams = filter(None, map(state.teams.get, state.caches["Team"].objects))
         access = {team.name: access_of(team) for team, _ in teams}
-        return Present(state.home, state.config_host, state.settings, holders, outsiders, access)
+        templates = {
+            template.name: (template, faults)
+            for template, faults in state.environment_templates.values()
+            if not source_of(state.caches["EnvironmentTemplate"].objects[template.name])
+        }
+        # A copy, since it is read off the event loop.
+        tenancies = Tenancies(state.tenancies.by_namespace.values())
+        return Present(
+            state.home, state.config_host, state.settings, holders, outsiders, access, tenancies, templates
+        )
 
     async def _settle(self) -> None:
         with contextlib.suppress(TimeoutError):

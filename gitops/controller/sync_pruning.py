@@ -14,8 +14,16 @@ from gitops.kube.errors import ApiError
 from gitops.kube.status import record_event
 from gitops.model import names
 
-# A Team goes before what it uses.
-_KINDS = ("Team", "VarroaRoleBinding", "ComposedBundle", "Cell", "PlatformSettings")
+# Each goes before what it uses.
+_KINDS = (
+    "Environment",
+    "Team",
+    "VarroaRoleBinding",
+    "EnvironmentTemplate",
+    "ComposedBundle",
+    "Cell",
+    "PlatformSettings",
+)
 
 
 class Pruner:

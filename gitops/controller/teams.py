@@ -187,21 +187,10 @@ class TeamReconciler:
 
     async def _set_finalizer(self, live: Json, *, wanted: bool) -> bool:
         """Whether it had to be written."""
-        present = live["metadata"].get("finalizers", [])
-        if (names.TEARDOWN_FINALIZER in present) == wanted:
-            return False
-        finalizers = [each for each in present if each != names.TEARDOWN_FINALIZER] + [
-            names.TEARDOWN_FINALIZER
-        ] * wanted
-        patch = {
-            "metadata": {"finalizers": finalizers, "resourceVersion": live["metadata"]["resourceVersion"]}
-        }
-        written = await self._context.client.patch(apis.TEAM, key_of(live), patch)
-        if is_terminating(live) and not finalizers:
-            self._cache.forget(live)
-        else:
-            self._cache.observe(written)
-        return True
+        written = await self._context.set_finalizer(
+            self._cache, live, names.TEARDOWN_FINALIZER, wanted=wanted
+        )
+        return written is not live
 
     def _revision(self, live: Json, team: Team) -> str | None:
         stored = self._state.stored_content(team.bundle_key) if team.bundle_key else None

@@ -7,7 +7,6 @@ from gitops.controller.agent_pods import AgentPods, team_of
 from gitops.controller.children import Children, owners_of
 from gitops.controller.tenant_secrets import TenantSecrets
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
-from gitops.kube.informer import Informer
 from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
 
@@ -29,20 +28,21 @@ class Triggers:
         caches["PlatformSettings"].on_change(self._settings_changed)
         caches["ConfigRepo"].on_change(self._repo_changed)
         pods.cache.on_change(self._pod_changed)
-        _on_either(caches["ComposedBundle"], lambda bundle: self._bundle_changed(key_of(bundle)))
-        _on_either(
-            state.stored,
+        caches["ComposedBundle"].on_either(lambda bundle: self._bundle_changed(key_of(bundle)))
+        state.stored.on_either(
             lambda stored: self._bundle_changed(annotations_of(stored).get(names.BUNDLE_ANNOTATION, "")),
         )
-        _on_either(
-            state.namespaces, lambda namespace: self._teams.add_all(state.claimants[key_of(namespace)])
-        )
-        _on_either(
-            secrets.sources,
+        state.namespaces.on_either(lambda namespace: self._teams.add_all(state.claimants[key_of(namespace)]))
+        secrets.sources.on_either(
             lambda secret: self._teams.add_all(state.claimants[secret["metadata"]["namespace"]]),
         )
+        state.tenancy_records.on_either(
+            lambda stored: self._teams.add_all(
+                state.claimants[stored["metadata"]["name"].removeprefix(names.tenancy(""))]
+            )
+        )
         for cache in children.caches.values():
-            _on_either(cache, self._child_changed)
+            cache.on_either(self._child_changed)
 
     def _team_changed(self, old: Json | None, new: Json | None) -> None:
         both = [team for team in (old, new) if team]
@@ -99,7 +99,8 @@ class Triggers:
     def _child_changed(self, child: Json) -> None:
         for owner in owners_of(child):
             kind, _, key = owner.partition(" ")
-            (self._cells if kind == "Cell" else self._teams).add(key)
+            if kind in ("Cell", "Team"):
+                (self._cells if kind == "Cell" else self._teams).add(key)
 
 
 def bundles_of(team: Json) -> Iterator[str]:
@@ -140,13 +141,3 @@ def _labelling(team: Json) -> object:
 
 def _differ(old: Json | None, new: Json | None, view: Callable[[Json], object]) -> bool:
     return not (old and new) or view(old) != view(new)
-
-
-def _on_either(cache: Informer, handler: Callable[[Json], None]) -> None:
-    """An edit can change whom an object belongs to, so both its old and its new self are looked at."""
-
-    def on_change(old: Json | None, new: Json | None) -> None:
-        for obj in filter(None, (old, new)):
-            handler(obj)
-
-    cache.on_change(on_change)

@@ -34,15 +34,19 @@ def namespace_object(name: str, labels: dict[str, str]) -> Json:
     return generated("Namespace", name, None, {**labels, names.POD_SECURITY_LABEL: "baseline"})
 
 
+def people_of(team: Team) -> list[Json]:
+    return [{"apiGroup": _RBAC, "kind": person.kind, "name": person.name} for person in team.spec.people]
+
+
 def access_objects(team: Team, settings: SettingsSpec) -> Iterator[Json]:
     """In an order in which they can be created."""
     labels, spec = {names.TEAM_LABEL: team.name}, team.spec
-    people = [{"apiGroup": _RBAC, "kind": person.kind, "name": person.name} for person in spec.people]
+    people = people_of(team)
     if spec.provision_namespaces:
         for namespace in sorted(spec.namespaces):
             yield namespace_object(namespace, labels)
     for namespace in sorted(spec.namespaces):
-        role = _role_ref("ClusterRole", settings.roles[spec.role_ref])
+        role = role_ref("ClusterRole", settings.roles[spec.role_ref])
         yield generated(
             "RoleBinding", names.team_binding(team.name), namespace, labels, roleRef=role, subjects=people
         )
@@ -57,7 +61,7 @@ def access_objects(team: Team, settings: SettingsSpec) -> Iterator[Json]:
             "verbs": verbs,
         }
         yield generated("ClusterRole", name, None, labels, rules=[rule])
-        role = _role_ref("ClusterRole", name)
+        role = role_ref("ClusterRole", name)
         yield generated("ClusterRoleBinding", name, None, labels, roleRef=role, subjects=people)
 
     if spec.pipelines:
@@ -67,7 +71,7 @@ def access_objects(team: Team, settings: SettingsSpec) -> Iterator[Json]:
         yield generated("ServiceAccount", cloud, namespace, labels)
         yield generated("Role", cloud, namespace, labels, rules=CLOUD_RULES)
         yield generated(
-            "RoleBinding", cloud, namespace, labels, roleRef=_role_ref("Role", cloud), subjects=[account]
+            "RoleBinding", cloud, namespace, labels, roleRef=role_ref("Role", cloud), subjects=[account]
         )
 
     for repository in spec.deploying_repositories:
@@ -75,11 +79,11 @@ def access_objects(team: Team, settings: SettingsSpec) -> Iterator[Json]:
         deployer = generated("ServiceAccount", name, home, labels)
         deployer["metadata"]["annotations"] = {names.REPOSITORY_ANNOTATION: repository}
         yield deployer
-        role = _role_ref("ClusterRole", settings.roles[spec.role_ref])
+        role = role_ref("ClusterRole", settings.roles[spec.role_ref])
         subjects = [{"kind": "ServiceAccount", "name": name, "namespace": home}]
         for namespace in sorted(spec.namespaces):
             yield generated("RoleBinding", name, namespace, labels, roleRef=role, subjects=subjects)
 
 
-def _role_ref(kind: str, name: str) -> Json:
+def role_ref(kind: str, name: str) -> Json:
     return {"apiGroup": _RBAC, "kind": kind, "name": name}

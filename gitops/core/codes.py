@@ -40,6 +40,20 @@ class Code(StrEnum):
         ERROR,
         "The Cell's namespace is neither deployable nor a Team's.",
     )
+    UNKNOWN_VARIABLE = "UnknownVariable", ERROR, "An EnvironmentTemplate uses a variable that there is not."
+    TEMPLATE_UNUSABLE = (
+        "TemplateUnusable",
+        ERROR,
+        "The EnvironmentTemplate is missing, invalid or not for this use.",
+    )
+    TOO_MANY_ENVIRONMENTS = "TooManyEnvironments", ERROR, "The Team is at its cap on Environments."
+    TEAM_INVALID = "TeamInvalid", ERROR, "The Environment's Team is invalid, so it is not started."
+    NAMESPACE_TERMINATING = "NamespaceTerminating", ERROR, "The namespace has to go before it is made again."
+    SECRET_MISSING = (
+        "SecretMissing",
+        ERROR,
+        "The registry Secret that an EnvironmentTemplate names is not there.",
+    )
     HOST_NOT_ALLOWED = "HostNotAllowed", ERROR, "A bundle's `repoURL` names a host that is not allowed."
     SETTINGS_INVALID = "SettingsInvalid", ERROR, "The PlatformSettings are invalid, so the Team is held."
 
@@ -119,7 +133,7 @@ class Code(StrEnum):
         ERROR,
         "A cell that hosts the tenant has become invalid, so its files are not updated.",
     )
-    TEAM_PAUSED = "TeamPaused", ERROR, "Git has a change for a Team that is paused."
+    TEAM_PAUSED = "TeamPaused", ERROR, "A change waits, since its Team is paused."
 
 
 FROM_SECRETS = (Code.CREDENTIAL_SKIPPED, Code.RUNNER_CANNOT_LOG_IN, Code.TOKEN_NOT_PUSHED)

@@ -8,6 +8,7 @@ from gitops.core.repository import Repository
 from gitops.model.team import Team
 
 MOST_TEAMS = 5
+MOST_ENVIRONMENTS = 5
 
 Identity = tuple[str, str]
 
@@ -59,10 +60,13 @@ def held(
     bundle and its cell. A Team that is held stays so until it is approved or is back in git.
     """
     teams = sum(title.startswith("Team ") for title in going)
+    # Each of these takes a namespace with it.
+    environments = sum(title.startswith("Environment ") for title in going)
     if (
         teams > MOST_TEAMS
+        or environments > MOST_ENVIRONMENTS
         or teams * 2 > teams_from_git
-        or any(title.startswith("Team ") for title in held_before)
+        or any(title.startswith(("Team ", "Environment ")) for title in held_before)
     ):
         return sorted({*going, *held_before})
     # Without their settings, the Teams would get the default roles, which may be wider.

@@ -4,8 +4,11 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from gitops.core.content import Content, PipelineTemplate
+from gitops.core.diagnostics import Diagnostic
+from gitops.core.tenancy import Tenancies
 from gitops.model import names
 from gitops.model.cell import Cell
+from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.settings import SettingsSpec
 from gitops.model.team import Team, TeamStatus
 
@@ -31,6 +34,22 @@ class Facts(Protocol):
 
     def rival(self, team: str, namespace: str) -> str | None:
         """Another Team whose claim keeps this one from having the namespace."""
+
+    @property
+    def tenancies(self) -> Tenancies:
+        """The namespaces that have been made for Environments."""
+
+    def is_claimed(self, namespace: str) -> bool:
+        """Whether any Team lists it."""
+
+    def is_a_strangers(self, namespace: str) -> bool:
+        """Whether it is known to exist, and not to be one that we made for Environments."""
+
+    def environment_template(self, name: str) -> tuple[EnvironmentTemplate, Sequence[Diagnostic]] | None:
+        """With its faults."""
+
+    def team(self, name: str) -> Team | None:
+        """None unless it is valid."""
 
     def has_team(self, name: str) -> bool: ...
 

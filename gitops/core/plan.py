@@ -8,7 +8,13 @@ from gitops.core.bundles import Remotes
 from gitops.core.codes import Code
 from gitops.core.deletions import Identity
 from gitops.core.diagnostics import Diagnostic, in_order
-from gitops.core.plan_changes import Change, access_changes, object_changes, template_changes
+from gitops.core.plan_changes import (
+    Change,
+    access_changes,
+    environment_changes,
+    object_changes,
+    template_changes,
+)
 from gitops.core.preview import Preview, evaluate, preview
 from gitops.core.repo_facts import Present, RepoFacts, access_of
 from gitops.core.repository import Repository
@@ -26,6 +32,7 @@ class Plan:
     """The cluster once the head is synced and any held deletion approved. What is blocked is as in the base."""
     deletions: dict[str, bool]
     """Each object that goes, and whether it will be held."""
+    environments: list[Change]
     access: list[Change]
     templates: list[Change]
     objects: list[Change]
@@ -60,6 +67,7 @@ def plan(
     present = replace(
         present,
         settings=base.facts.settings if settings else present.settings,
+        tenancies=base.facts.tenancies,
         holders={ns: team for ns, team in base.facts.holders.items() if team in base.assessments},
     )
     access = {name: access_of(each.team) for name, each in base.assessments.items()}
@@ -87,6 +95,7 @@ def plan(
         head,
         after,
         {title: title in held for title in sorted(titles, key=lambda title: not title.startswith("Team "))},
+        environment_changes(base, after),
         access_changes(base, after),
         template_changes(base, after),
         object_changes(base, after),

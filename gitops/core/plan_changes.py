@@ -33,6 +33,29 @@ class Change:
     diff: str = ""
 
 
+def environment_changes(before: Preview, after: Preview) -> list[Change]:
+    """Stops first, since they can delete a namespace."""
+    old, new = (
+        {
+            key: record
+            for record in each.facts.tenancies.by_namespace.values()
+            for key, member in record.members.items()
+            if member.running
+        }
+        for each in (before, after)
+    )
+    changes = []
+    for key in sorted(old.keys() - new.keys()):
+        namespace = old[key].namespace
+        stays = namespace in after.facts.tenancies.by_namespace
+        fate = f"namespace {namespace} stays" if stays else f"deletes namespace {namespace} and all in it"
+        changes.append(Change(old[key].team, "stops", f"Environment {key}", fate))
+    return changes + [
+        Change(new[key].team, "starts", f"Environment {key}", f"in namespace {new[key].namespace}")
+        for key in sorted(new.keys() - old.keys())
+    ]
+
+
 def access_changes(before: Preview, after: Preview) -> list[Change]:
     old, new = set(_grants(before)), set(_grants(after))
     changes = [
@@ -54,6 +77,11 @@ def _grants(world: Preview) -> Iterator[tuple[str, str, str]]:
     for name, assessment in world.assessments.items():
         spec = assessment.team.spec
         roles = [f"the role {settings.roles[spec.role_ref]} in namespace {each}" for each in spec.namespaces]
+        roles += [
+            f"the role {member.role} in namespace {record.namespace}"
+            for record in world.facts.tenancies.of_team(name)
+            for member in record.members.values()
+        ]
         extras = [f"the Jenkins folder {name}"] * bool(spec.pipelines)
         extras += [f"the right to edit the exports and limits of Team {name}"] * (spec.role_ref == "admin")
         yield from (
@@ -120,8 +148,10 @@ def _templates(world: Preview) -> _Things:
 
 def object_changes(before: Preview, after: Preview) -> list[Change]:
     old, new = _objects(before), _objects(after)
-    # A namespace is never deleted, and one that changes hands is the same namespace.
+    # A Team's namespace is never deleted, and one that changes hands is the same namespace.
     owners = {title: team for team, title in new if title.startswith("Namespace ")}
+    purged = before.facts.tenancies.by_namespace.keys() - after.facts.tenancies.by_namespace.keys()
+    owners |= {f"Namespace {name}": before.facts.tenancies.by_namespace[name].team for name in purged}
     old = {
         (owners.get(title, team), title): obj
         for (team, title), obj in old.items()

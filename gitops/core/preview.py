@@ -7,6 +7,7 @@ from gitops.core.assessment import Assessment, assess
 from gitops.core.bundles import Remotes, compose, compose_fleet
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic, in_order
+from gitops.core.environment_preview import environment_objects, start_environments
 from gitops.core.manifests import Manifest
 from gitops.core.placement import DRAINING, place
 from gitops.core.pod_templates import Tenant, lift
@@ -18,6 +19,7 @@ from gitops.model import names
 from gitops.model.base import Json
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.environment import Environment
 from gitops.model.team import Team
 
 
@@ -67,8 +69,8 @@ def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -
         resource, faults = manifest.resource, facts.faults(manifest)
         if faults:
             result.blocked.add(manifest.identity)
-            # A ComposedBundle's faults come with its content, under the name of its Team.
-            found += [] if isinstance(resource, ComposedBundle) else faults
+            # The faults of these two come later, under the name of their Team.
+            found += [] if isinstance(resource, ComposedBundle | Environment) else faults
             continue
         found += map(manifest.locate, validation.cautions(resource, facts))
         if isinstance(resource, Team):
@@ -95,6 +97,9 @@ def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -
             ]
         found += map(manifest.locate, [*assessment.problems, *rendering.problems, *assessment.warnings])
 
+    found += start_environments(repository, facts, before.facts.tenancies if before else facts.tenancies)
+    for name, objects in result.team_objects.items():
+        objects += environment_objects(name, facts)
     result.diagnostics = in_order([*found, *_of_unused_bundles(repository, facts, valid)])
     return result
 

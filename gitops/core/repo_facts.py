@@ -12,8 +12,10 @@ from gitops.core.diagnostics import Diagnostic
 from gitops.core.manifests import Manifest
 from gitops.core.placement import DRAINING
 from gitops.core.repository import Repository
+from gitops.core.tenancy import Tenancies
 from gitops.model import names
 from gitops.model.cell import Cell
+from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.settings import PlatformSettings, SettingsSpec
 from gitops.model.team import Seat, Team, TeamStatus
 
@@ -32,6 +34,9 @@ class Present:
     """The Teams that did not come from git, and so stay whatever the repo says."""
     access: Mapping[str, object] | None = None
     """The `access_of` each Team that exists."""
+    tenancies: Tenancies = field(default_factory=Tenancies)
+    templates: Mapping[str, tuple[EnvironmentTemplate, Sequence[Diagnostic]]] = field(default_factory=dict)
+    """The EnvironmentTemplates that did not come from git, each with its faults."""
 
 
 def access_of(team: Team) -> object:
@@ -43,6 +48,7 @@ class RepoFacts:
         self.home, self.config_host, self.settings = present.home, present.config_host, present.settings
         self.contents: dict[str, Content] = {}
         self.cells: Sequence[Cell] = []
+        self.tenancies = present.tenancies
         self._repository, self._present = repository, present
         self._statuses: dict[str, TeamStatus] = {}
         self._loads: Counter[str] = Counter()
@@ -107,6 +113,23 @@ class RepoFacts:
         if manifest := self._repository.manifests.get(("Team", holder)):
             return holder if manifest.faults else None
         return holder if holder in self._present.outsiders or self._repository.unreadable else None
+
+    def is_claimed(self, namespace: str) -> bool:
+        return namespace in self._claimants or self.holder(namespace) is not None
+
+    def is_a_strangers(self, namespace: str) -> bool:
+        return False
+
+    def environment_template(self, name: str) -> tuple[EnvironmentTemplate, Sequence[Diagnostic]] | None:
+        manifest = self._repository.manifests.get(("EnvironmentTemplate", name))
+        if manifest and isinstance(manifest.resource, EnvironmentTemplate):
+            return manifest.resource, manifest.faults
+        return self._present.templates.get(name)
+
+    def team(self, name: str) -> Team | None:
+        manifest = self._repository.manifests.get(("Team", name))
+        is_valid = manifest is not None and not self.faults(manifest)
+        return manifest.resource if manifest and is_valid and isinstance(manifest.resource, Team) else None
 
     def has_team(self, name: str) -> bool:
         return ("Team", name) in self._repository.manifests or name in self._present.outsiders

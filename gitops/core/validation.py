@@ -5,12 +5,14 @@ from typing import Any, TypeVar
 
 from gitops.core.diagnostics import Diagnostic, is_within
 from gitops.core.facts import Facts
-from gitops.core.rules import access, fields, grants, platform, runners, team
+from gitops.core.rules import access, environments, fields, grants, platform, runners, team
 from gitops.core.structure import shape
 from gitops.model.base import Json, Resource
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.config_repo import ConfigRepo
+from gitops.model.environment import Environment
+from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.settings import PlatformSettings
 from gitops.model.team import Team
@@ -22,6 +24,7 @@ _PlatformRule = Callable[[Any, Facts], Iterator[Diagnostic]]
 _OWN_RULES: dict[type[Resource], Sequence[_Rule]] = {
     Team: [*team.RULES, runners.runners_are_usable],
     VarroaRoleBinding: [grants.grant_is_clear],
+    EnvironmentTemplate: [environments.variables_are_known, environments.keys_are_usable],
     Cell: [platform.cell_is_addressable, platform.retention_has_a_token],
     ComposedBundle: [platform.inputs_are_well_formed],
     PlatformSettings: [platform.admins_are_not_system],
@@ -29,6 +32,8 @@ _OWN_RULES: dict[type[Resource], Sequence[_Rule]] = {
 }
 _PLATFORM_RULES: dict[type[Resource], Sequence[_PlatformRule]] = {
     Team: access.RULES,
+    EnvironmentTemplate: [environments.template_role_is_known],
+    Environment: [environments.environment_may_start],
     Cell: [platform.cell_is_where_one_may_be],
     ComposedBundle: [platform.hosts_are_allowed],
     PlatformSettings: [platform.home_is_not_deployable],
@@ -42,7 +47,7 @@ _CAUTIONS: dict[type[Resource], Sequence[_PlatformRule]] = {
 def read(kind: type[R], manifest: Json) -> tuple[R, list[Diagnostic]]:
     """The object, as far as it can be read, and every fault that shows in it alone."""
     resource, faults, dropped = shape(kind, manifest)
-    rules: list[_Rule] = [fields.metadata_is_valid, fields.fields_are_valid, *_OWN_RULES[kind]]
+    rules: list[_Rule] = [fields.metadata_is_valid, fields.fields_are_valid, *_OWN_RULES.get(kind, ())]
     found = (fault for rule in rules for fault in rule(resource))
     # A field that was dropped for its type would be reported again as missing.
     return resource, faults + [f for f in found if not any(is_within(f.field, path) for path in dropped)]

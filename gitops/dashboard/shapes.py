@@ -138,7 +138,7 @@ class ClaimRow(Model):
 def claim_row(claim: Claim, is_running: bool, pipelines: Pipelines | None) -> ClaimRow:
     start = claim.start
     return ClaimRow(
-        **claim.model_dump(exclude={"ttl", "start"}),
+        **claim.model_dump(include=set(ClaimRow.model_fields)),
         state=start.phase if start and claim.has_ended else "running" if is_running else "waiting",
         limits=[limit.name for limit in limits_of(pipelines, claim.job)] if pipelines else [],
         result=start.result if start else None,
@@ -159,6 +159,17 @@ class PipelineTemplates(Model):
     templates: list[PipelineTemplateRow]
 
 
+class EnvironmentRow(Model):
+    name: str
+    state: str
+    """The reason of its Ready condition, or Kept for a namespace whose Environment is gone."""
+    message: str
+    has_problems: bool = False
+    namespace: str | None = None
+    url: str | None = None
+    expires_at: str | None = None
+
+
 class TeamHome(TeamRow):
     source: str | None = None
     source_url: str | None = None
@@ -174,6 +185,7 @@ class TeamHome(TeamRow):
     waiting: list[ClaimRow] = Field(default=[])
     ended: list[ClaimRow] = Field(default=[])
     """The latest builds that were started through the API."""
+    environments: list[EnvironmentRow] = Field(default=[])
     role: str | None = None
     people: list[Subject] = Field(default=[])
     repositories: list[str] = Field(default=[])

@@ -59,6 +59,7 @@ def team_home(view: View, name: str) -> TeamHome | None:
         diagnostics=[view.finding(each, "error") for each in view.problems_of(name)]
         + [view.finding(each, "warning") for each in warnings],
         credentials=status.credentials,
+        environments=view.environments_of(name),
         releases=view.releases(name, _RECENT),
         activity=sorted(activity, key=lambda each: each.at, reverse=True)[:_RECENT],
     )

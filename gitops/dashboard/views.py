@@ -19,7 +19,7 @@ from gitops.core.diagnostics import count
 from gitops.core.grants import Access, Bindings, access_to, bindings_for
 from gitops.core.releases import History
 from gitops.dashboard.identity import Viewer
-from gitops.dashboard.shapes import CellRow, Finding, ReleaseRow, Status, TeamRow
+from gitops.dashboard.shapes import CellRow, EnvironmentRow, Finding, ReleaseRow, Status, TeamRow
 from gitops.kube.apis import Json
 from gitops.kube.informer import Informer
 from gitops.kube.status import condition_of
@@ -164,6 +164,29 @@ class View:
         ]
         return sorted(found, key=lambda pair: pair[0].since)
 
+    def environments_of(self, team: str) -> list[EnvironmentRow]:
+        state, rows = self.state, {}
+        for record in state.tenancies.of_team(team):
+            for key, member in record.members.items():
+                message = "its Environment is gone, and it still counts against the Team's cap"
+                rows[key] = EnvironmentRow(
+                    name=member.name, state="Kept", message=message, namespace=record.namespace
+                )
+        for key in state.environments_by_team[team]:
+            live, found = state.caches["Environment"].objects[key], state.environments.get(key)
+            (_, reason, message), status = readiness_of(live), live["status"]
+            rows[key] = EnvironmentRow(
+                name=live["spec"].get("displayName") or live["metadata"]["name"],
+                state=reason,
+                message=self.redacted(message),
+                has_problems=bool(status.get("problems")),
+                namespace=status.get("namespace") if key in rows else None,
+                # It becomes a link, so it has to have passed the rules.
+                url=found[0].spec.url if found and not found[1] else None,
+                expires_at=status.get("expiresAt") if reason == "Started" else None,
+            )
+        return sorted(rows.values(), key=lambda row: (row.namespace is None, row.name))
+
     def row(self, name: str) -> TeamRow:
         found, status, state = self.state.teams.get(name), self.state.status(name), self.states[name]
         return TeamRow(
@@ -301,6 +324,7 @@ class View:
             [bindings_for(user, groups, name, self._bindings) for name in self.states]
             if self._bindings
             else [],
+            [self.environments_of(name) for name in self.states],
             versions,
             contents,
             grants,

@@ -57,6 +57,7 @@ CONFIG_MAP = Api("v1", "ConfigMap", "configmaps", content=("data", "binaryData")
 SECRET = Api("v1", "Secret", "secrets", content=("data",))
 POD = Api("v1", "Pod", "pods")
 EVENT = Api("v1", "Event", "events")
+RESOURCE_QUOTA = Api("v1", "ResourceQuota", "resourcequotas")
 SERVICE = Api("v1", "Service", "services")
 ROLE = Api(_RBAC, "Role", "roles", content=("rules",))
 ROLE_BINDING = Api(_RBAC, "RoleBinding", "rolebindings", content=("roleRef", "subjects"))
@@ -75,6 +76,9 @@ ADMISSION_POLICY_BINDING = Api(
 )
 TOKEN_REVIEW = Api("authentication.k8s.io/v1", "TokenReview", "tokenreviews", False)
 SUBJECT_ACCESS_REVIEW = Api("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", False)
+SELF_SUBJECT_ACCESS_REVIEW = Api(
+    "authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", False
+)
 SELF_SUBJECT_REVIEW = Api("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", False)
 
 BY_KIND = {api.kind: api for api in list(globals().values()) if isinstance(api, Api)}

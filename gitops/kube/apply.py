@@ -5,11 +5,21 @@ import json
 from collections.abc import Callable
 from enum import StrEnum
 
-from gitops.kube.apis import Api, Json, annotations_of, is_terminating, key_of, labels_of, title_of
+from gitops.kube.apis import (
+    RESOURCE_QUOTA,
+    Api,
+    Json,
+    annotations_of,
+    is_terminating,
+    key_of,
+    labels_of,
+    title_of,
+)
 from gitops.kube.client import Client
 from gitops.kube.delete import delete
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
+from gitops.kube.quantities import amounts
 from gitops.kube.takeover import take_over
 
 # No object has this version. An apply that names it creates the object if there is none, and is
@@ -36,6 +46,10 @@ def applied_by(obj: Json, manager: str) -> bool:
 
 
 def same_content(api: Api, live: Json, desired: Json) -> bool:
+    if api is RESOURCE_QUOTA:
+        return live["spec"].keys() == {"hard"} and amounts(live["spec"]["hard"]) == amounts(
+            desired["spec"]["hard"]
+        )
     # The server drops empty lists and maps from its own kinds.
     return all((live.get(key) or None) == (desired.get(key) or None) for key in api.content)
 

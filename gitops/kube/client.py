@@ -1,6 +1,7 @@
 """Plain dicts over HTTP. The `kubernetes` package supplies credentials and the transport, and no more."""
 
 import asyncio
+import base64
 import json
 import logging
 import os
@@ -66,6 +67,23 @@ class Client:
         """The same connection, for the few writes that any replica may make."""
         return Client(self._transport, self._loader, self.manager)
 
+    @property
+    def default_namespace(self) -> str | None:
+        """That of the kubeconfig's context."""
+        return self._loader.current_context["context"].get("namespace") if self._loader else None
+
+    def cluster(self) -> Json:
+        """How the server is reached and trusted, as a kubeconfig says it. It has no credential."""
+        settings = self._transport.configuration
+        cluster = {"server": settings.host, "tls-server-name": settings.tls_server_name}
+        if not settings.verify_ssl:
+            cluster["insecure-skip-tls-verify"] = True
+        elif settings.ssl_ca_cert:
+            cluster["certificate-authority-data"] = base64.b64encode(
+                Path(settings.ssl_ca_cert).read_bytes()
+            ).decode()
+        return {key: value for key, value in cluster.items() if value}
+
     async def get(self, api: Api, key: str) -> Json | None:
         try:
             return await self.request("GET", api.path(key))
@@ -74,8 +92,10 @@ class Client:
                 return None
             raise
 
-    async def pages(self, api: Api, namespace: str = "", selector: str = "") -> AsyncIterator[Json]:
-        query = {"limit": str(_PAGE), "labelSelector": selector, "continue": ""}
+    async def pages(
+        self, api: Api, namespace: str = "", selector: str = "", fields: str = ""
+    ) -> AsyncIterator[Json]:
+        query = {"limit": str(_PAGE), "labelSelector": selector, "fieldSelector": fields, "continue": ""}
         while True:
             page = await self.request("GET", api.path(f"{namespace}/"), query)
             for item in page["items"]:
@@ -90,10 +110,14 @@ class Client:
 
     @asynccontextmanager
     async def watch(
-        self, api: Api, version: str, namespace: str, selector: str
+        self, api: Api, version: str, namespace: str, selector: str, fields: str
     ) -> AsyncIterator[AsyncIterator[Json]]:
         query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": version}
-        query |= {"labelSelector": selector, "timeoutSeconds": str(random.randint(300, 600))}
+        query |= {
+            "labelSelector": selector,
+            "fieldSelector": fields,
+            "timeoutSeconds": str(random.randint(300, 600)),
+        }
         timeout = aiohttp.ClientTimeout(connect=_REQUEST_SECONDS, sock_read=self.watch_silence)
         try:
             response = await self._send("GET", api.path(f"{namespace}/"), query, None, "", timeout)

@@ -50,6 +50,7 @@ class Informer:
         *,
         namespace: str = "",
         selector: str = "",
+        fields: str = "",
         slim: Callable[[Json], Json] = lambda obj: obj,
     ) -> None:
         self.api = api
@@ -58,7 +59,7 @@ class Informer:
         self.trouble: ApiError | None = ApiError(0, "not listed yet")
         """Why the cache may be behind. A failure never empties it."""
         self._client, self._namespace, self._selector = client, namespace, selector
-        self._slim = slim
+        self._fields, self._slim = fields, slim
         self._indexes: list[Index] = []
         self._handlers: list[Handler] = []
         self._version = ""
@@ -75,6 +76,15 @@ class Informer:
 
     def on_change(self, handler: Handler) -> None:
         self._handlers.append(handler)
+
+    def on_either(self, handler: Callable[[Json], None]) -> None:
+        """An edit can change whom an object belongs to, so the handler gets both its old and its new self."""
+
+        def on_change(old: Json | None, new: Json | None) -> None:
+            for obj in filter(None, (old, new)):
+                handler(obj)
+
+        self.on_change(on_change)
 
     def observe(self, obj: Json) -> Json:
         """Takes in the answer to a write, so that the writer does not have to wait for the watch."""
@@ -113,7 +123,7 @@ class Informer:
     async def _list(self) -> None:
         listed: dict[str, Json] = {}
         version = ""
-        async for page in self._client.pages(self.api, self._namespace, self._selector):
+        async for page in self._client.pages(self.api, self._namespace, self._selector, self._fields):
             listed.update((key_of(item), self._trimmed(item)) for item in page["items"])
             version = page["metadata"]["resourceVersion"]
         self._version = version
@@ -124,7 +134,7 @@ class Informer:
         self.synced.set()
 
     async def _watch(self) -> None:
-        stream = self._client.watch(self.api, self._version, self._namespace, self._selector)
+        stream = self._client.watch(self.api, self._version, self._namespace, self._selector, self._fields)
         async with stream as events:
             self.trouble = None
             async for event in events:

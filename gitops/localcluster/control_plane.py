@@ -16,7 +16,11 @@ _CONTROLLERS = "namespace,garbagecollector,serviceaccount,clusterrole-aggregatio
 
 
 class ControlPlane:
-    def __init__(self, binaries: Path, folder: Path, api_server_flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self, binaries: Path, folder: Path, api_server_flags: Sequence[str] = (), users: Sequence[str] = ()
+    ) -> None:
+        """Each of `users` is a line of the API server's token file."""
+        self._users = users
         self.binaries, self.folder = binaries, folder
         self.port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
@@ -99,7 +103,13 @@ class ControlPlane:
         self._write_private("service-accounts.key", key.decode())
         self._write_private(
             "tokens.csv",
-            f"{self.admin_token},admin,1,system:masters\n{manager_token},system:kube-controller-manager,2\n",
+            "\n".join(
+                [
+                    f"{self.admin_token},admin,1,system:masters",
+                    f"{manager_token},system:kube-controller-manager,2",
+                    *self._users,
+                ]
+            ),
         )
         self.write_kubeconfig("admin", self.admin_token)
 

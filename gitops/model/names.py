@@ -20,6 +20,9 @@ BUNDLE_LABEL = "varroa.dev/bundle-content"
 DEPLOY_RECORD_LABEL = "varroa.dev/deploy-tokens"
 ACTIVITY_LABEL = "varroa.dev/activity"
 CLAIM_LABEL = "varroa.dev/claim"
+TENANCY_LABEL = "varroa.dev/environments-of"
+ENVIRONMENT_LABEL = "varroa.dev/environments"
+ENVIRONMENT_PREFIX = "environment.varroa.dev/"
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 
 SOURCE_ANNOTATION = "varroa.dev/source"
@@ -36,6 +39,8 @@ PROMOTION_FAILED = "failed: "
 REPOSITORY_ANNOTATION = "varroa.dev/repository"
 PULSE_ANNOTATION = "varroa.dev/pulse"
 CLAIM_ANNOTATION = "varroa.dev/claim"
+NONCE_ANNOTATION = "varroa.dev/nonce"
+PURGE_FINALIZER = "varroa.dev/purge"
 TEARDOWN_FINALIZER = "varroa.dev/teardown"
 
 CREDENTIAL_LABEL = "varroa.dev/tenant-credential"
@@ -119,3 +124,7 @@ def runner_credential(team: str, credential: str) -> str:
 def claim(holder: str, claim_id: str) -> str:
     """Its caller is part of a claim's name, so nobody can name another's."""
     return f"varroa-claim-{hashlib.sha256(f'{holder}/{claim_id}'.encode()).hexdigest()[:32]}"
+
+
+def tenancy(namespace: str) -> str:
+    return f"varroa-environments-{namespace}"

@@ -13,6 +13,7 @@ from gitops.model.constraints import (
     Days,
     OneOf,
     Pattern,
+    Range,
     Unique,
 )
 
@@ -45,6 +46,8 @@ class SettingsSpec(Model):
     """The hosts that a bundle's `repoURL` may name. Empty means the config repo's own host."""
     pipeline_templates: Annotated[list[str], Unique(), AtMost(200), ITEM_NAME] = Field(default=[])
     """Items of `catalog/pipeline-templates` that every tenant may use."""
+    max_environments: Annotated[int, Range(0, 1000)] = 20
+    """How many Environments a Team may have, unless it says otherwise. 0 turns them off."""
 
 
 class PlatformSettings(Resource):

@@ -119,6 +119,8 @@ class TeamSpec(Model):
     """Makes the Team a tenant of a shared Jenkins controller."""
     cd: Delivery | None = None
     """Lets the CI of some repositories deploy to the Team's namespaces, with the Team's role."""
+    max_environments: Annotated[int | None, Range(0, 1000)] = None
+    """How many Environments it may have, started or kept. Defaults to the PlatformSettings' value."""
 
     @property
     def deploying_repositories(self) -> list[str]:

@@ -110,3 +110,7 @@ spec:
                 type: array
                 items:
                   type: string
+              maxEnvironments:
+                description: 'How many Environments a Team may have, unless it says otherwise. 0 turns them off. Allowed: 0 to 1000.'
+                default: 20
+                type: integer

@@ -269,6 +269,9 @@ spec:
                     type: array
                     items:
                       type: string
+              maxEnvironments:
+                description: 'How many Environments it may have, started or kept. Defaults to the PlatformSettings'' value. Allowed: 0 to 1000.'
+                type: integer
           status:
             description: What the controller last saw and did.
             default: {}

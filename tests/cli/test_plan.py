@@ -15,6 +15,8 @@ from tests.support.repos import (
     bundle,
     cell,
     dump,
+    environment,
+    environment_template,
     jenkins,
     manifest,
     pipelines,
@@ -98,6 +100,29 @@ def test_a_role_binding_shows_as_access_and_a_pipeline_template_as_a_template(re
         "gains Group qa viewer in the dashboard and API, on only the jobs test/* of Team payments"
     ]
     assert lines(report, "templates") == ['added pipeline template "scan"']
+
+
+def test_it_says_which_environments_start_and_which_namespaces_go(repo):
+    named = {"t.yaml": environment_template("default", namespace={"name": "${environment.slug}"})}
+    repo.commit(
+        named, {f"{name}.yaml": environment(name, static=name == "kept") for name in ("gone", "kept", "same")}
+    )
+    change = {
+        "gone.yaml": None,
+        "kept.yaml": environment("kept", static=True, state="stopped"),
+        "new.yaml": environment("new"),
+    }
+    report = planned(
+        repo,
+        change | {"t.yaml": environment_template("default", namespace={"name": "x-${environment.slug}"})},
+    )
+    assert lines(report, "environments") == [
+        "stops Environment team-payments/gone deletes namespace gone and all in it",
+        "stops Environment team-payments/kept namespace kept stays",
+        "starts Environment team-payments/new in namespace x-new",
+    ]
+    assert "gains Group payments-group the role admin in namespace x-new" in lines(report, "access")
+    assert "removed Namespace gone" in lines(report, "objects")
 
 
 def test_it_says_which_deletions_will_be_held(repo):

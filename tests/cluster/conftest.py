@@ -7,7 +7,7 @@ from gitops.localcluster.control_plane import ControlPlane
 from gitops.localcluster.installation import Installation
 from tests.support.driven import DrivenController
 from tests.support.gitea import Gitea
-from tests.support.platform import Platform
+from tests.support.platform import DEVELOPER_TOKEN, Platform
 
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
@@ -25,7 +25,11 @@ def running_platform(tmp_path_factory):
     folder = tmp_path_factory.mktemp("control-plane")
     (folder / "audit.json").write_text(json.dumps(AUDIT_POLICY))
     flags = [f"--audit-policy-file={folder / 'audit.json'}", f"--audit-log-path={folder / 'audit.log'}"]
-    with ControlPlane(control_plane_binaries(), folder, flags) as plane, Installation(plane) as product:
+    users = [f"{DEVELOPER_TOKEN},developer,3,payments-group"]
+    with (
+        ControlPlane(control_plane_binaries(), folder, flags, users) as plane,
+        Installation(plane) as product,
+    ):
         yield Platform(product)
 
 

@@ -32,8 +32,9 @@ def served(server):
 
 
 def ca_bundle(platform):
-    [webhook] = platform.api.get("validatingwebhookconfigurations", "varroa-gitops")["webhooks"]
-    return base64.b64decode(webhook["clientConfig"]["caBundle"]).decode()
+    webhooks = platform.api.get("validatingwebhookconfigurations", "varroa-gitops")["webhooks"]
+    [bundle] = {webhook["clientConfig"]["caBundle"] for webhook in webhooks}
+    return base64.b64decode(bundle).decode()
 
 
 def admits(platform):

@@ -15,6 +15,7 @@ from tests.support.repos import GitRepo, cloud_of
 from tests.support.waiting import eventually
 
 CONTROLLER_FLAGS = ("--lease", "8s", "--git-timeout", "5s")
+DEVELOPER_TOKEN = uuid.uuid4().hex
 OURS = "app.kubernetes.io/managed-by=varroa-gitops"
 GENERATED = (
     "rolebindings",
@@ -96,7 +97,15 @@ class Platform:
         def is_empty():
             left = [
                 (kind, obj)
-                for kind in ("teams", "composedbundles", "cells", "platformsettings", "varroarolebindings")
+                for kind in (
+                    "teams",
+                    "composedbundles",
+                    "cells",
+                    "platformsettings",
+                    "varroarolebindings",
+                    "environments",
+                    "environmenttemplates",
+                )
                 for obj in self.api.list(kind)
             ]
             left = left or [(kind, obj) for kind in GENERATED for obj in self.api.list(kind, selector=OURS)]

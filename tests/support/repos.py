@@ -31,7 +31,7 @@ def dump(*documents):
     return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False)
 
 
-def manifest(kind, name, namespace=None, **spec):
+def manifest(kind, name, namespace=None, /, **spec):
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
     return dump({"apiVersion": "varroa.dev/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec})
 
@@ -58,6 +58,14 @@ def cell(name="lts-1", namespace="jenkins", **spec):
 
 def settings(**spec):
     return manifest("PlatformSettings", "default", **spec)
+
+
+def environment(name, namespace="team-payments", **spec):
+    return manifest("Environment", name, namespace, **spec)
+
+
+def environment_template(name, **spec):
+    return manifest("EnvironmentTemplate", name, **spec)
 
 
 def bundle(name, *inputs, **spec):

@@ -24,7 +24,10 @@ def protection(namespace: str, facts: Facts) -> str | None:
 def namespaces_are_free(team: Team, facts: Facts) -> Iterator[Diagnostic]:
     for index, namespace in enumerate(team.spec.namespaces):
         field = child("spec.namespaces", index)
-        if reason := protection(namespace, facts):
+        purged = "it was made for an Environment, and goes with it" * (
+            namespace in facts.tenancies.by_namespace
+        )
+        if reason := protection(namespace, facts) or purged:
             message = f"{quote(namespace)} is protected: {reason}"
             yield Diagnostic(Code.NAMESPACE_PROTECTED, message, field, "give the Team a namespace of its own")
         elif rival := facts.rival(team.name, namespace):

@@ -1,0 +1,149 @@
+"""Rules of Environments and their templates. A developer reads these messages, so none names another Team."""
+
+import re
+from collections.abc import Iterator
+
+from gitops.core.codes import Code
+from gitops.core.diagnostics import Diagnostic, child, count, did_you_mean, quote, some
+from gitops.core.environment_names import VARIABLES, references, values_of
+from gitops.core.environments import cluster_role, namespace_for, template_of
+from gitops.core.facts import Facts
+from gitops.core.globs import glob
+from gitops.core.rules.access import protection
+from gitops.core.rules.fields import check_value
+from gitops.model import names
+from gitops.model.constraints import LABEL_KEY
+from gitops.model.environment import STARTED, Environment
+from gitops.model.environment_template import EnvironmentTemplate
+
+_OUR_KEY = re.compile(
+    rf"(?:.*\.)?{re.escape(names.GROUP)}/.*|{names.MANAGED_BY_LABEL}|kubernetes\.io/metadata\.name"
+)
+# A name with no domain has to be one of Kubernetes's own.
+_QUOTA_KEY = re.compile(
+    r".+/.+|(?:requests\.|limits\.)?(?:cpu|memory|ephemeral-storage)|(?:requests\.)?hugepages-.+|requests\.storage"
+    r"|pods|services(?:\.nodeports|\.loadbalancers)?|configmaps|secrets|persistentvolumeclaims"
+    r"|replicationcontrollers|resourcequotas"
+)
+
+
+def variables_are_known(template: EnvironmentTemplate) -> Iterator[Diagnostic]:
+    spec = template.spec
+    texts = {"spec.namespace.name": spec.namespace.name}
+    texts["spec.registryAccess.secretName"] = spec.registry_access.secret_name
+    for part, values in (("labels", spec.namespace.labels), ("annotations", spec.namespace.annotations)):
+        texts |= {child(f"spec.namespace.{part}", key): value for key, value in values.items()}
+    for field, text in texts.items():
+        for name in dict.fromkeys(references(text)):
+            if name not in VARIABLES:
+                hint = (
+                    did_you_mean(name, VARIABLES)
+                    or f"use {', '.join(VARIABLES)}, or random(n) with n up to 32"
+                )
+                yield Diagnostic(Code.UNKNOWN_VARIABLE, f"there is no variable {quote(name)}", field, hint)
+
+
+def keys_are_usable(template: EnvironmentTemplate) -> Iterator[Diagnostic]:
+    spec = template.spec
+    for part, values in (("labels", spec.namespace.labels), ("annotations", spec.namespace.annotations)):
+        for key, value in values.items():
+            field = child(f"spec.namespace.{part}", key)
+            yield from check_value(key, field, LABEL_KEY)
+            if _OUR_KEY.fullmatch(key):
+                yield Diagnostic(
+                    Code.NAME_RESERVED, f"{quote(key)} is set by varroa-gitops or by Kubernetes", field
+                )
+            elif key == names.POD_SECURITY_LABEL and value not in ("baseline", "restricted"):
+                yield Diagnostic(Code.INVALID_VALUE, f"{quote(value)} must be baseline or restricted", field)
+    for key in spec.resource_quota.hard if spec.resource_quota else ():
+        if not (LABEL_KEY.accepts(key) and _QUOTA_KEY.fullmatch(key)):
+            message, hint = f"a quota cannot limit {quote(key)}", "use names such as pods or requests.cpu"
+            yield Diagnostic(Code.INVALID_VALUE, message, child("spec.resourceQuota.hard", key), hint)
+    if spec.registry_access.enabled and not spec.registry_access.secret_ref:
+        yield Diagnostic(
+            Code.FIELD_REQUIRED, "is required when it is enabled", "spec.registryAccess.secretRef"
+        )
+
+
+def template_role_is_known(template: EnvironmentTemplate, facts: Facts) -> Iterator[Diagnostic]:
+    if not cluster_role(role := template.spec.role, facts.settings):
+        roles = sorted(facts.settings.roles)
+        hint = did_you_mean(role, roles) or "use one of those, or add it to the PlatformSettings' roles"
+        yield Diagnostic(
+            Code.UNKNOWN_ROLE, f"{quote(role)} is not a known role ({some(roles)})", "spec.role", hint
+        )
+
+
+def environment_may_start(environment: Environment, facts: Facts) -> Iterator[Diagnostic]:
+    source, spec = environment.metadata.namespace, environment.spec
+    record, team = facts.tenancies.of_member(environment.key), facts.holder(source)
+    if not team or spec.team not in (None, team) or (record and record.team != team):
+        whose = (
+            f"Team {quote(spec.team)}'s"
+            if spec.team
+            else "the same Team's as before"
+            if record
+            else "a Team's"
+        )
+        hint = "an Environment lives in one of the namespaces that its Team lists"
+        yield Diagnostic(
+            Code.NAMESPACE_NOT_LISTED, f"{quote(source)} is not {whose}", "metadata.namespace", hint
+        )
+    elif spec.state == STARTED:
+        if not (template := template_of(environment, facts)):
+            state = "invalid" if facts.environment_template(spec.template) else "missing"
+            message = f"the EnvironmentTemplate {quote(spec.template)} is {state}"
+            yield Diagnostic(Code.TEMPLATE_UNUSABLE, message, "spec.template")
+        elif faults := list(_template_faults(environment, team, template, facts)):
+            yield from faults
+        elif not record:
+            yield from _namespace_is_free(namespace_for(environment, team, template, facts), team, facts)
+
+
+def _template_faults(
+    environment: Environment, team: str, template: EnvironmentTemplate, facts: Facts
+) -> Iterator[Diagnostic]:
+    title = f"the EnvironmentTemplate {quote(environment.spec.template)}"
+    if not any(glob(pattern).matches(team) for pattern in template.spec.teams):
+        yield Diagnostic(Code.TEMPLATE_UNUSABLE, f"{title} is not for Team {quote(team)}", "spec.template")
+    if not cluster_role(template.spec.role, facts.settings):
+        message = (
+            f"{title} gives the role {quote(template.spec.role)}, which the PlatformSettings do not list"
+        )
+        yield Diagnostic(Code.TEMPLATE_UNUSABLE, message, "spec.template")
+    values = values_of(environment, team)
+    for name in dict.fromkeys(references(template.spec.namespace.name)):
+        if not values.get(name):
+            field = f"spec.{name.removeprefix('environment.')}"
+            yield Diagnostic(
+                Code.FIELD_REQUIRED, f"is required, since {title} names the namespace by it", field
+            )
+
+
+def _namespace_is_free(namespace: str, team: str, facts: Facts) -> Iterator[Diagnostic]:
+    record, title = facts.tenancies.by_namespace.get(namespace), f"its namespace would be {quote(namespace)}"
+    hint = "give the Environment another name or project, or put ${random(5)} in the template's name"
+    if reason := protection(namespace, facts):
+        yield Diagnostic(
+            Code.NAMESPACE_PROTECTED, f"{title}, which is protected: {reason}", "spec.template", hint
+        )
+    elif facts.is_claimed(namespace) or (record and record.team != team):
+        whose = "another Team's" if record or facts.holder(namespace) != team else "one that the Team lists"
+        yield Diagnostic(Code.NAMESPACE_CLAIMED, f"{title}, which is {whose}", "spec.template", hint)
+    elif facts.is_a_strangers(namespace):
+        message = f"{title}, which exists and was not made for an Environment"
+        yield Diagnostic(Code.OBJECT_NOT_OURS, message, "spec.template", hint)
+
+
+def team_has_room(environment: Environment, facts: Facts) -> Iterator[Diagnostic]:
+    """Kept ones count, or marking each as static would get round the cap."""
+    team = facts.team(facts.holder(environment.metadata.namespace) or "")
+    if team and environment.spec.state == STARTED and not facts.tenancies.of_member(environment.key):
+        own = team.spec.max_environments
+        most = facts.settings.max_environments if own is None else own
+        if sum(len(record.members) for record in facts.tenancies.of_team(team.name)) >= most:
+            message = (
+                f"Team {quote(team.name)} may have {count(most, 'environment')}, started or kept, and no more"
+            )
+            hint = "stop one, or ask for a higher maxEnvironments"
+            yield Diagnostic(Code.TOO_MANY_ENVIRONMENTS, message, "spec.state", hint)

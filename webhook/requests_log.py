@@ -1,0 +1,26 @@
+"""Events that say who asked for an Environment to start or stop. Only admission knows the user."""
+
+from gitops.cluster.apis import source_of
+from gitops.core.diagnostics import printable
+from gitops.kube.client import Client
+from gitops.kube.status import record_event
+from gitops.model import names
+from gitops.model.environment import STARTED
+from webhook.review import Request
+
+
+async def record_request(client: Client, request: Request) -> None:
+    """For a request that has been allowed."""
+    about = request.object or request.old_object
+    if request.kind != "Environment" or request.is_dry_run or not about:
+        return
+    was, now = (each.get("spec", {}) if each else None for each in (request.old_object, request.object))
+    if now is None:
+        verb = "delete"
+    elif was is None or any(was.get(key) != now.get(key) for key in ("state", "renewedAt")):
+        verb = "start" if now.get("state") == STARTED else "stop"
+    else:
+        return
+    by_git = request.field_manager == names.FIELD_MANAGER and (source := source_of(about))
+    who = f"{source} in git" if by_git else request.user
+    await record_event(client, about, f"{verb.title()}Requested", printable(f"{who} asked to {verb} it"))
