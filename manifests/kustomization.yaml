@@ -10,12 +10,14 @@ resources:
   - crds/varroarolebindings.yaml
   - crds/environmenttemplates.yaml
   - crds/environments.yaml
+  - crds/sharedclouds.yaml
   - namespace.yaml
   - operator-role.yaml
   - environment-policy.yaml
   - controller-rbac.yaml
   - webhook-rbac.yaml
   - team-policy.yaml
+  - cloud-policy.yaml
   - controller.yaml
   - webhook.yaml
   - webhook-configuration.yaml

@@ -8,7 +8,7 @@ rules:
   - apiGroups: [varroa.dev]
     resources:
       [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings,
-       environmenttemplates, environments]
+       environmenttemplates, environments, sharedclouds]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [varroa.dev]
     resources: [teams]
@@ -28,5 +28,5 @@ rules:
   - apiGroups: [varroa.dev]
     resources:
       [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings,
-       environmenttemplates, environments]
+       environmenttemplates, environments, sharedclouds]
     verbs: [get, list, watch]

@@ -16,7 +16,7 @@ webhooks:
       - apiGroups: [varroa.dev]
         apiVersions: [v1alpha1]
         resources:
-          [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings, environmenttemplates]
+          [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings, environmenttemplates, sharedclouds]
         operations: [CREATE, UPDATE]
     matchConditions:
       - name: spec-changes

@@ -12,7 +12,7 @@ rules:
   - apiGroups: [varroa.dev]
     resources:
       [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings,
-       environmenttemplates, environments]
+       environmenttemplates, environments, sharedclouds]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces]

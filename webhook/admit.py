@@ -4,18 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gitops.cluster.apis import source_of
+from gitops.cluster.clouds import is_online
 from gitops.cluster.state import ClusterState
 from gitops.core import validation
 from gitops.core.assessment import assess
+from gitops.core.clouds import appraise
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.rules.advice import last_subject_is_kept
+from gitops.core.rules.clouds import change_is_made_offline
 from gitops.core.rules.environments import team_has_room
 from gitops.kube.apis import Json, annotations_of
 from gitops.model import names
 from gitops.model.base import Resource
 from gitops.model.environment import Environment
 from gitops.model.kinds import KINDS
+from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
 from webhook.review import Request, Verdict
 
@@ -41,6 +45,9 @@ def admit(request: Request, state: ClusterState) -> Verdict:
     resource, faults = judge(request.object)
     before, earlier = judge(request.old_object) if request.old_object else (None, [])
     verdict = _ratchet(faults, earlier)
+    if isinstance(resource, SharedCloud) and isinstance(before, SharedCloud) and not by_sync:
+        was_online = request.old_object is not None and is_online(request.old_object)
+        verdict.faults += change_is_made_offline(resource, before) if was_online else ()
     if request.old_object and not by_sync:
         verdict.warnings += _edit_of_git(request.old_object)
     if not faults and not by_sync:
@@ -74,4 +81,6 @@ def _warnings(resource: Resource, before: Resource | None, state: ClusterState) 
         yield from assessment.warnings
         if isinstance(before, Team):
             yield from last_subject_is_kept(resource, before)
+    elif isinstance(resource, SharedCloud):
+        yield from appraise(resource, state).warnings
     yield from validation.cautions(resource, state)

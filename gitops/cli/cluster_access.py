@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,10 +11,12 @@ import uvloop
 from gitops.cli.exits import COULD_NOT_RUN, FOUND_ERRORS, give_up
 from gitops.cli.options import address
 from gitops.cluster.apis import CONFIG_REPO
-from gitops.kube.apis import Json
+from gitops.kube.apis import SELF_SUBJECT_REVIEW, Json
 from gitops.kube.client import Client, connect
 from gitops.kube.errors import ApiError, NotConfigured
+from gitops.kube.status import timestamp
 from gitops.model import names
+from gitops.model.status import Pause
 
 T = TypeVar("T")
 
@@ -47,6 +50,12 @@ async def connected_repo(client: Client) -> Json:
     if not (repo := await client.get(CONFIG_REPO, names.SINGLETON)):
         give_up("no repo is connected", "run varroa-gitops connect URL")
     return repo
+
+
+async def signed(client: Client, reason: str) -> str:
+    """The annotation that says who overruled the sync, when and why."""
+    user = (await client.create(SELF_SUBJECT_REVIEW, {}))["status"]["userInfo"]["username"]
+    return Pause(by=user, at=timestamp(datetime.now(UTC)), reason=reason).model_dump_json()
 
 
 def open_listener(listen: str) -> socket.socket:

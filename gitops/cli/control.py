@@ -1,8 +1,6 @@
 """`approve`, `pause`, `resume`, `pin` and `unpin`: where a person overrules the sync."""
 
-import json
 import sys
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -71,14 +69,10 @@ def pause(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Stop syncing from git, or stop all changes to one Team."""
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.kube.apis import SELF_SUBJECT_REVIEW
-    from gitops.kube.status import timestamp
+    from gitops.cli.cluster_access import run_against_cluster, signed
 
     async def work(client: "Client") -> None:
-        user = (await client.create(SELF_SUBJECT_REVIEW, {}))["status"]["userInfo"]["username"]
-        record = json.dumps({"by": user, "at": timestamp(datetime.now(UTC)), "reason": reason})
-        await _patch(client, team, _pausing(team, record))
+        await _patch(client, team, _pausing(team, await signed(client, reason)))
 
     run_against_cluster(work, kubeconfig, context)
     print(f"paused Team {team}" if team else "paused the sync; Teams are still reconciled")

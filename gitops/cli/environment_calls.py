@@ -126,6 +126,14 @@ async def stop(client: Client, key: str, team: str) -> Json:
     return await client.patch(ENVIRONMENT, key, {"spec": {"state": STOPPED}})
 
 
+async def delete(client: Client, live: Json) -> None:
+    if source := source_of(live):
+        _fail(f"git owns Environment {key_of(live)}", f"remove it from {source} instead")
+    await client.request(
+        "DELETE", ENVIRONMENT.path(key_of(live)), body={"preconditions": {"uid": live["metadata"]["uid"]}}
+    )
+
+
 async def until(client: Client, written: Json, phases: tuple[str, ...], patience: float) -> Json:
     """Its status, once it is in one of the phases. It gives up at once on what will not pass by itself."""
     deadline, key = time.monotonic() + patience, key_of(written)

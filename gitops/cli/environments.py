@@ -100,6 +100,9 @@ def stop(
     name: Name,
     team: TeamName,
     wait: Annotated[bool, typer.Option("--wait", help="Wait until its namespace is gone, or kept.")] = False,
+    delete: Annotated[
+        bool, typer.Option("--delete", help="Delete the Environment too, as for a merged branch.")
+    ] = False,
     timeout: Timeout = "5m",
     source: Source = None,
     kubeconfig: Kubeconfig = None,
@@ -120,6 +123,8 @@ def stop(
             )
         else:
             print(f"asked Environment {calls.key_of(live)} to stop")
+        if delete:
+            await calls.delete(client, live)
 
     run_against_cluster(work, kubeconfig, context, refused=FOUND_ERRORS)
 
@@ -145,7 +150,13 @@ def list_(
     if format is StatusFormat.JSON:
         print(json.dumps({"environments": rows}, indent=2))
     elif rows:
-        columns = {"NAME": "displayName", "TEAM": "team", "STATE": "reason", "NAMESPACE": "namespace"}
+        columns = {
+            "NAME": "name",
+            "ASKED AS": "displayName",
+            "TEAM": "team",
+            "STATE": "reason",
+            "NAMESPACE": "namespace",
+        }
         columns |= {"EXPIRES": "expiresAt", "URL": "url"}
         print_table(list(columns), [[row[key] for key in columns.values()] for row in rows])
     else:

@@ -153,6 +153,28 @@ def template(
 
 
 @explain.command()
+def cloud(
+    cell: Annotated[str, typer.Argument(metavar="CELL", help="Its name, or NAMESPACE/NAME.")],
+    label: Annotated[str, typer.Argument(metavar="LABEL", help="The agent label that a build asks for.")],
+    team: Annotated[str | None, typer.Option(metavar="T", help="The tenant whose build it is.")] = None,
+    repo: Repo = None,
+    format: Format = StatusFormat.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Which shared cloud would serve a label on a cell. It exits 0 whether or not one would."""
+    from gitops.cli.known import cell_named, known_from
+    from gitops.core.clouds import serving
+
+    known = known_from(repo, kubeconfig, context, namespace)
+    answer = serving(*cell_named(known, cell), label, team, known.clouds())
+    verdict = f"{answer.cloud}, with the template {answer.template}" if answer.cloud else "none"
+    lines = [f"{verdict}: {answer.reason}", *(f"  {name} {how}" for name, how in answer.considered.items())]
+    _print(format, asdict(answer), lines)
+
+
+@explain.command()
 def team(
     team: TeamName,
     repo: Repo = None,

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.core import validation
 from gitops.core.content import Content
-from gitops.core.diagnostics import Diagnostic, did_you_mean, quote
+from gitops.core.diagnostics import Diagnostic, did_you_mean, quote, some
 from gitops.model import names
 from gitops.model.base import Json, Resource
+from gitops.model.cell import Cell
 from gitops.model.constraints import DNS_LABEL
 from gitops.model.settings import PlatformSettings, SettingsSpec
+from gitops.model.shared_cloud import SharedCloudStatus
 from gitops.model.team import Pipelines, Team
 
 if TYPE_CHECKING:
@@ -69,6 +71,14 @@ class FromRepo:
         _refuse([*own.faults, *fleet.faults])
         return own, fleet, None
 
+    def clouds(self) -> dict[str, SharedCloudStatus]:
+        from gitops.core.preview import preview
+        from gitops.core.repo_facts import Present
+        from gitops.model.shared_cloud import SharedCloud
+
+        _refuse([fault for _, faults in self.every(SharedCloud) for fault in faults])
+        return preview(self._repository, {}, Present(self._facts.home)).facts.cloud_statuses
+
 
 @dataclass
 class FromCluster:
@@ -117,6 +127,16 @@ class FromCluster:
         own, fleet = ((unpack(Content, each) if each else None) or Content() for each in stored)
         return own, fleet, status.get("credentials", [])
 
+    def clouds(self) -> dict[str, SharedCloudStatus]:
+        from gitops.cli.cluster_access import run_against_cluster
+        from gitops.cluster.apis import SHARED_CLOUD
+        from gitops.cluster.clouds import status_of
+
+        found = run_against_cluster(
+            lambda client: client.list_all(SHARED_CLOUD), self.kubeconfig, self.context
+        )
+        return {each["metadata"]["name"]: status_of(each) for each in found}
+
 
 Known = FromRepo | FromCluster
 
@@ -131,3 +151,19 @@ def tenant(known: Known, name: str) -> tuple[Team, Pipelines, SettingsSpec]:
     if not team.spec.pipelines:
         give_up(f"Team {quote(name)} has no spec.pipelines, and so no such policy")
     return team, team.spec.pipelines, settings.spec
+
+
+def cell_named(known: Known, name: str) -> tuple[Cell, str | None]:
+    """With the Team in whose namespace it runs, if any."""
+    cells = known.every(Cell)
+    if not (found := [(cell, faults) for cell, faults in cells if name in (cell.name, cell.key)]):
+        give_up(f"there is no Cell {quote(name)}", did_you_mean(name, [cell.name for cell, _ in cells]))
+    if len(found) > 1:
+        give_up(
+            f"several Cells are named {quote(name)}", f"name one of {some([cell.key for cell, _ in found])}"
+        )
+    cell, faults = found[0]
+    _refuse(faults)
+    return cell, next(
+        (team.name for team, _ in known.every(Team) if cell.metadata.namespace in team.spec.namespaces), None
+    )

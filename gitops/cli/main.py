@@ -7,6 +7,7 @@ import typer
 
 from gitops.cli import (
     authoring,
+    clouds,
     control,
     environments,
     explain,
@@ -22,7 +23,20 @@ from gitops.cli.options import Version
 
 # Typer's own tracebacks print local variables, which may hold secrets.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for group in (offline, plan, authoring, setup, status, control, releases, explain, gate, environments, local):
+for group in (
+    offline,
+    plan,
+    authoring,
+    setup,
+    status,
+    control,
+    releases,
+    explain,
+    gate,
+    environments,
+    clouds,
+    local,
+):
     app.add_typer(group.app)
 
 

@@ -32,7 +32,9 @@ def _sections(plan: Plan, show: Callable[[str], str]) -> dict[str, list[str]]:
         ],
         "Environments": [_line(each, show) for each in plan.environments],
         "Access": [f"{show(each.subject)} {each.action} {show(each.detail)}" for each in plan.access],
-        "Templates and jobs": [f"{show(each.team or '')}: {_line(each, show)}" for each in plan.templates],
+        "Templates and jobs": [
+            f"{show(each.team or 'shared')}: {_line(each, show)}" for each in plan.templates
+        ],
         "Diagnostics": [
             f"{state} {each.severity}[{each.code}]{f' for {show(each.team)}' if each.team else ''}: {show(each.advice)}"
             for state, each in plan.diagnostics

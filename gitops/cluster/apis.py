@@ -9,6 +9,7 @@ TEAM = BY_KIND["Team"]
 CELL = BY_KIND["Cell"]
 PLATFORM_SETTINGS = BY_KIND["PlatformSettings"]
 ENVIRONMENT = BY_KIND["Environment"]
+SHARED_CLOUD = BY_KIND["SharedCloud"]
 CONFIG_REPO = BY_KIND["ConfigRepo"]
 
 OURS = f"{names.MANAGED_BY_LABEL}={names.PRODUCT}"

@@ -7,7 +7,8 @@ stale cache and no second leader can give out a slot twice.
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from gitops.cluster.state import ClusterState, Derived
+from gitops.cluster.derived import Derived
+from gitops.cluster.state import ClusterState
 from gitops.core.claims import Claim
 from gitops.kube import apis
 from gitops.kube.apis import Json, annotations_of

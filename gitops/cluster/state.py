@@ -1,10 +1,12 @@
 """The facts, from watch caches. Every question is answered from memory."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 from gitops.cluster import apis
+from gitops.cluster.clouds import CloudCache
+from gitops.cluster.derived import Derived, read_as
 from gitops.cluster.stored_content import unpack
 from gitops.core import validation
 from gitops.core.assessment import name_stems
@@ -18,7 +20,6 @@ from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.client import Client
 from gitops.kube.informer import Informer
 from gitops.model import names
-from gitops.model.base import Resource
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.config_repo import ConfigRepo
@@ -27,40 +28,11 @@ from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.git_urls import parse_git_url
 from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.settings import PlatformSettings, SettingsSpec
+from gitops.model.shared_cloud import SharedCloudStatus
 from gitops.model.team import Pipelines, Seat, Team, TeamStatus
-
-T = TypeVar("T")
-R = TypeVar("R", bound=Resource)
 
 _DEFAULT_SETTINGS = SettingsSpec()
 _NO_STATUS = TeamStatus()
-
-
-class Derived(Generic[T]):
-    """Something computed from each cached object, once for each value of one of its metadata fields."""
-
-    def __init__(self, cache: Informer, compute: Callable[[Json], T], per: str = "resourceVersion") -> None:
-        self.cache, self._compute, self._per = cache, compute, per
-        self._values: dict[str, T] = {}
-        cache.on_change(self._expire)
-
-    def get(self, key: str) -> T | None:
-        if key not in self._values and (obj := self.cache.get(key)):
-            self._values[key] = self._compute(obj)
-        return self._values.get(key)
-
-    def values(self) -> list[T]:
-        """In the order of their keys."""
-        return [value for key in sorted(self.cache.objects) if (value := self.get(key)) is not None]
-
-    def _expire(self, old: Json | None, new: Json | None) -> None:
-        if old and not (new and all(old["metadata"][f] == new["metadata"][f] for f in ("uid", self._per))):
-            self._values.pop(key_of(old), None)
-
-
-def _read_as(kind: type[R], cache: Informer) -> Derived[tuple[R, list[Diagnostic]]]:
-    """Each object as a model, with its own faults: the webhook may have been bypassed."""
-    return Derived(cache, lambda obj: validation.read(kind, obj), per="generation")
 
 
 class ClusterState:
@@ -75,14 +47,14 @@ class ClusterState:
         self.tenancy_records.on_change(self._tenancy_changed)
 
         teams = self.caches["Team"]
-        self.teams = _read_as(Team, teams)
-        self.bundles = _read_as(ComposedBundle, self.caches["ComposedBundle"])
-        self.all_cells = _read_as(Cell, self.caches["Cell"])
-        self.repos = _read_as(ConfigRepo, self.caches["ConfigRepo"])
-        self._settings = _read_as(PlatformSettings, self.caches["PlatformSettings"])
-        self.role_bindings = _read_as(VarroaRoleBinding, self.caches["VarroaRoleBinding"])
-        self.environments = _read_as(Environment, self.caches["Environment"])
-        self.environment_templates = _read_as(EnvironmentTemplate, self.caches["EnvironmentTemplate"])
+        self.teams = read_as(Team, teams)
+        self.bundles = read_as(ComposedBundle, self.caches["ComposedBundle"])
+        self.all_cells = read_as(Cell, self.caches["Cell"])
+        self.repos = read_as(ConfigRepo, self.caches["ConfigRepo"])
+        self._settings = read_as(PlatformSettings, self.caches["PlatformSettings"])
+        self.role_bindings = read_as(VarroaRoleBinding, self.caches["VarroaRoleBinding"])
+        self.environments = read_as(Environment, self.caches["Environment"])
+        self.environment_templates = read_as(EnvironmentTemplate, self.caches["EnvironmentTemplate"])
         readers: list[Derived[Any]] = [
             self.teams,
             self.bundles,
@@ -90,7 +62,8 @@ class ClusterState:
             self._settings,
             self.role_bindings,
         ]
-        readers += [self.environments, self.environment_templates]
+        self.clouds = CloudCache(self.caches["SharedCloud"])
+        readers += [self.environments, self.environment_templates, self.clouds.parsed]
         self.readers = {reader.cache.api.kind: reader for reader in readers}
         self._contents = Derived(self.stored, lambda stored: unpack(Content, stored))
         self._statuses = Derived(teams, lambda team: TeamStatus.model_validate(team.get("status", {})))
@@ -161,6 +134,24 @@ class ClusterState:
     def team(self, name: str) -> Team | None:
         found = self.teams.get(name)
         return found[0] if found and not found[1] and not validation.conflicts(found[0], self) else None
+
+    @property
+    def cloud_statuses(self) -> dict[str, SharedCloudStatus]:
+        return self.clouds.statuses
+
+    def has_cloud(self, name: str) -> bool:
+        return name in self.caches["SharedCloud"].objects
+
+    def cloud_in(self, namespace: str) -> str | None:
+        return self.clouds.holder(namespace)
+
+    def incumbent(self, namespace: str) -> str | None:
+        return next(
+            (name for name in self.claimants[namespace] if namespace in self.status(name).namespaces), None
+        )
+
+    def is_settled_tenant(self, name: str) -> bool:
+        return self.status(name).agent_namespace is not None
 
     def has_team(self, name: str) -> bool:
         return name in self.caches["Team"].objects

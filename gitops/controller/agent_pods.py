@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 def _slim(pod: Json) -> Json:
     """Only what the rules read. A pod's spec is large, and holds its agent's secret."""
-    kept = ("name", "namespace", "uid", "resourceVersion", "deletionTimestamp")
+    kept = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp")
     metadata = {key: pod["metadata"][key] for key in kept if key in pod["metadata"]}
     metadata["labels"] = {key: value for key, value in labels_of(pod).items() if key == CONTROLLER_LABEL}
     metadata["annotations"] = {
@@ -47,6 +47,7 @@ class AgentPods:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.cache = Informer(context.client, apis.POD, selector=CONTROLLER_LABEL, slim=_slim)
+        self._by_namespace = self.cache.index(lambda pod: [pod["metadata"]["namespace"]])
         self._by_team = self.cache.index(lambda pod: filter(None, [team_of(pod)]))
 
     def of(self, team: str, namespaces: Iterable[str | None]) -> list[Json]:
@@ -56,6 +57,13 @@ class AgentPods:
         return [
             pod for pod in pods if pod["metadata"]["namespace"] in wanted and last_refresh(pod) is not None
         ]
+
+    def in_namespace(self, namespace: str) -> list[Json]:
+        return [self.cache.objects[key] for key in self._by_namespace[namespace]]
+
+    async def catch_up(self, namespace: str) -> None:
+        for pod in await self._context.client.list_all(apis.POD, namespace, CONTROLLER_LABEL):
+            self.cache.observe(pod)
 
     def on_cell(self, team: str, namespace: str, cell: Cell) -> list[Json]:
         label = controller_label(cell.spec.jenkins_url)

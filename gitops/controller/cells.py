@@ -1,31 +1,54 @@
-"""The Cell reconciler: each cell's base file, and its status."""
+"""The Cell reconciler: each cell's base file, its shared clouds with their tokens, and its status."""
+
+from datetime import datetime
 
 from gitops.cluster import apis
-from gitops.controller.children import Children, Progress
+from gitops.controller.children import Children, Progress, owned_by
 from gitops.controller.conditions import readiness, report
-from gitops.controller.context import Context
+from gitops.controller.context import Context, is_ours
 from gitops.controller.retention import Retention
+from gitops.controller.tokens import TOKEN_LIFE, half_life
 from gitops.core import validation
+from gitops.core.cloud_objects import CREDENTIALS_KEY, clouds_file, clouds_secret
+from gitops.core.credentials import tokens_in
 from gitops.core.render import render_cell
-from gitops.kube.apis import is_terminating
-from gitops.model.cell import CellStatus
+from gitops.kube.apis import Json, is_terminating, key_of, title_of
+from gitops.kube.errors import ApiError
+from gitops.kube.secrets import request_token
+from gitops.model import names
+from gitops.model.cell import Cell, CellStatus
 
 
 class CellReconciler:
     def __init__(self, context: Context, children: Children, retention: Retention) -> None:
         self._context, self._children, self._retention = context, children, retention
+        self._alarms: dict[str, datetime] = {}
+
+    def due(self) -> list[str]:
+        """The Cells that have a token past its half life."""
+        now = self._context.clock.now()
+        return [key for key, moment in self._alarms.items() if moment <= now]
 
     async def reconcile(self, key: str) -> None:
         state, progress = self._context.state, Progress()
         live, found = state.caches["Cell"].get(key), state.all_cells.get(key)
+        self._alarms.pop(key, None)
         if not live or not found:
             if self._children.of(f"Cell {key}") and not await self._context.client.get(apis.CELL, key):
                 await self._children.prune(f"Cell {key}", lambda obj: False, progress)
         elif not is_terminating(live):
             cell, faults = found
             faults = state.settings_faults or [*faults, *validation.conflicts(cell, state)]
+            # A Cell that has become invalid gets its tokens too, or they would run out.
+            secrets = await self._secrets(live, cell, progress)
+            await self._children.apply(live, secrets, progress)
             if not faults:
-                await self._children.apply(live, [render_cell(cell, state)], progress)
+                shared = clouds_file(cell, state.holder(cell.metadata.namespace), state.clouds.statuses)
+                files = [render_cell(cell, state), *filter(None, [shared])]
+                await self._children.apply(live, files, progress)
+                if not progress.failure:
+                    wanted = set(map(title_of, files + secrets))
+                    await self._children.prune(title_of(live), lambda obj: title_of(obj) in wanted, progress)
             problems = [fault.to_notice() for fault in (*faults, *progress.problems)]
             conditions = readiness(problems, "Reconciled", "the cell's base configuration is in place")
             status = CellStatus(
@@ -36,3 +59,37 @@ class CellReconciler:
             )
             await report(self._context, state.caches["Cell"], live, status)
         progress.finish()
+
+    async def _secrets(self, live: Json, cell: Cell, progress: Progress) -> list[Json]:
+        """The Secret with a token for each account that a cloud has given the cell, if there is any."""
+        accounts = self._accounts(cell)
+        tokens = {name: token for name, token in self._stored_tokens(live, cell).items() if name in accounts}
+        for name, account in accounts.items():
+            try:
+                if half_life(tokens.get(name, ""), account) <= self._context.clock.now():
+                    tokens[name], _ = await request_token(self._context.client, key_of(account), TOKEN_LIFE)
+            except ApiError as error:
+                progress.fail(f"a token for {key_of(account)}", error)
+        if tokens:
+            self._alarms[cell.key] = min(half_life(token, accounts[name]) for name, token in tokens.items())
+        return [clouds_secret(cell, tokens)] if tokens else []
+
+    def _accounts(self, cell: Cell) -> dict[str, Json]:
+        cache, name = self._children.caches["ServiceAccount"], names.borrower_account(cell.key)
+        offers = {
+            cloud: each.offer for cloud, each in self._context.state.clouds.statuses.items() if each.offer
+        }
+        found = {cloud: cache.get(f"{offer.namespace}/{name}") for cloud, offer in offers.items()}
+        return {cloud: account for cloud, account in found.items() if account and is_ours(account)}
+
+    def _stored_tokens(self, live: Json, cell: Cell) -> dict[str, str]:
+        """The Secret is the only place where they are kept. Its digest shows that nobody has swapped one."""
+        cache = self._children.caches["Secret"]
+        if not (secret := cache.get(f"{cell.metadata.namespace}/{names.clouds_config(cell.name)}")):
+            return {}
+        stored = tokens_in(secret, CREDENTIALS_KEY)
+        tokens = {id_.removeprefix(names.cloud_credential("")): token for id_, token in stored.items()}
+        is_intact = self._context.applier.is_current(
+            cache.api, secret, owned_by(live, clouds_secret(cell, tokens))
+        )
+        return tokens if is_intact else {}

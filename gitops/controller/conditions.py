@@ -1,6 +1,5 @@
 """The one place where an outcome becomes conditions, status and Events."""
 
-import json
 from collections.abc import Sequence
 
 from gitops.controller.context import Context
@@ -18,6 +17,7 @@ _WAITING = (
     "NamespaceMissing",
     "NamespaceTerminating",
     "SecretMissing",
+    "LeasesHeld",
     "BundleMissing",
     "AwaitingCell",
     "ApplyFailed",
@@ -54,12 +54,7 @@ def summarise(notices: Sequence[Notice], *, with_hints: bool = True) -> str:
 
 
 def pause_of(obj: Json) -> Pause | None:
-    """`varroa-gitops pause` writes JSON. Any other text, from `kubectl annotate`, is taken as the reason."""
-    text = annotations_of(obj).get(names.PAUSED_ANNOTATION)
-    try:
-        return None if text is None else Pause.model_validate(json.loads(text))
-    except ValueError:
-        return Pause(reason=str(text))
+    return Pause.read(annotations_of(obj).get(names.PAUSED_ANNOTATION))
 
 
 def paused(pause: Pause) -> Condition:
@@ -81,5 +76,5 @@ async def report(context: Context, cache: Informer, live: Json, status: Status) 
             await record_event(
                 context.client, live, now["reason"], now["message"], warning=now["status"] != "True"
             )
-        elif now["type"] == "TenantWarnings" and now["status"] == "True":
+        elif now["type"] in ("TenantWarnings", "LeasesFlagged") and now["status"] == "True":
             await record_event(context.client, live, now["reason"], now["message"], warning=True)

@@ -8,7 +8,7 @@ from gitops.controller.context import Context, is_ours
 from gitops.core import environments
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
-from gitops.core.rules.access import protection
+from gitops.core.rules.access import protection_by_settings
 from gitops.core.tenancy import Tenancy
 from gitops.kube import apis
 from gitops.kube.apis import Json, annotations_of, is_terminating, labels_of, title_of
@@ -25,14 +25,14 @@ class EnvironmentNamespaces:
         fields = f"type={environments.REGISTRY_TYPE}"
         self.registries = Informer(context.client, apis.SECRET, namespace=context.state.home, fields=fields)
 
-    async def save(self, record: Tenancy) -> None:
+    async def save(self, record: Tenancy, former: str | None = None) -> None:
         if record == self._state.tenancies.by_namespace.get(record.namespace):
             return
         name, labels = names.tenancy(record.namespace), {names.TENANCY_LABEL: record.team}
         desired = stored_content.packed(self._state.home, name, record, labels)
 
         def is_this_teams(live: Json) -> bool:
-            return labels_of(live).get(names.TENANCY_LABEL) == record.team
+            return labels_of(live).get(names.TENANCY_LABEL) == (former or record.team)
 
         if await self._context.ensure(self._state.tenancy_records, desired, is_this_teams) is Action.SKIPPED:
             raise ApiError(409, f"another Team has just taken the namespace {quote(record.namespace)}")
@@ -143,7 +143,7 @@ class EnvironmentNamespaces:
             await self._context.delete(self._state.namespaces, live)
 
     def _is_spoken_for(self, namespace: str) -> bool:
-        return bool(protection(namespace, self._state)) or self._state.is_claimed(namespace)
+        return bool(protection_by_settings(namespace, self._state)) or self._state.is_claimed(namespace)
 
     async def _forget(self, record: Tenancy, progress: Progress) -> None:
         cache = self._state.tenancy_records

@@ -12,7 +12,7 @@ from gitops.core import validation
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.environment_names import account_of
-from gitops.core.environments import joined, left, template_of
+from gitops.core.environments import joined, left, narrowed, template_of
 from gitops.core.rules.environments import team_has_room
 from gitops.kube import apis
 from gitops.kube.apis import Json, is_terminating, key_of, labels_of
@@ -109,11 +109,13 @@ class Environments:
 
     async def _reconcile(self, team: str) -> None:
         state, now, progress = self._state, self._context.clock.now(), Progress()
+        if not state.has_team(team):
+            await self._hand_over(team)
         cases = self._cases(team)
         # Stops come first, so that one commit can replace an Environment at the cap.
         for case in sorted(cases, key=lambda case: case.should_run(now)):
             try:
-                if not case.faults:
+                if not case.faults or (is_terminating(case.live) and await self._is_kind_going()):
                     await (self._start(case, team, now) if case.should_run(now) else self._stop(case, team))
             except ApiError as error:
                 progress.fail(f"Environment {quote(case.environment.name)}", error)
@@ -126,6 +128,7 @@ class Environments:
                 for key in [key for key, member in record.members.items() if member.running]:
                     if not self._cache.get(key):
                         await self.namespaces.save(record := left(record, key, keep=True))
+                await self.namespaces.save(record := narrowed(record, state))
                 await self.namespaces.converge(record, own)
             except ApiError as error:
                 own.fail(f"namespace {quote(record.namespace)}", error)
@@ -134,6 +137,13 @@ class Environments:
             await self._report(case, team, found, now)
         self._remember(team, cases, now)
         progress.finish()
+
+    async def _hand_over(self, team: str) -> None:
+        """A Team that takes over a deleted one's namespace, as in a renaming, gets its Environments too."""
+        for record in self._state.tenancies.of_team(team):
+            heirs = {self._state.holder(key.partition("/")[0]) for key in record.members}
+            if len(heirs) == 1 and (heir := heirs.pop()) and self._state.team(heir):
+                await self.namespaces.save(record.model_copy(update={"team": heir}), former=team)
 
     def _hold_on(self, team: str) -> list[Diagnostic]:
         live = self._state.caches["Team"].get(team)
@@ -145,17 +155,18 @@ class Environments:
     def _cases(self, team: str) -> list[_Case]:
         """Oldest first."""
         cases, hold = [], self._hold_on(team)
-        for source in self._by_source.values():
-            for key in self._by_source[source]:
-                if self._team_of(key) == team and (found := self._state.environments.get(key)):
-                    live = self._cache.objects[key]
-                    before = EnvironmentStatus.model_validate(live.get("status", {}))
-                    is_same = (
-                        before.started_at and before.observed_generation == live["metadata"]["generation"]
-                    )
-                    started_at = datetime.fromisoformat(str(before.started_at)) if is_same else None
-                    faults = hold or ([] if is_terminating(live) else found[1])
-                    cases.append(_Case(live, found[0], before, faults, started_at))
+        found, tenancies = self._state.teams.get(team), self._state.tenancies
+        sources = found[0].spec.namespaces if found else [] if team else self._by_source.values()
+        keys = {key for source in sources for key in self._by_source[source]}
+        keys |= {key for record in tenancies.of_team(team) for key in record.members}
+        for key in sorted(keys):
+            if self._team_of(key) == team and (parsed := self._state.environments.get(key)):
+                live = self._cache.objects[key]
+                before = EnvironmentStatus.model_validate(live.get("status", {}))
+                is_same = before.started_at and before.observed_generation == live["metadata"]["generation"]
+                started_at = datetime.fromisoformat(str(before.started_at)) if is_same else None
+                faults = hold or ([] if is_terminating(live) else parsed[1])
+                cases.append(_Case(live, parsed[0], before, faults, started_at))
         return sorted(cases, key=lambda case: case.live["metadata"]["creationTimestamp"])
 
     async def _start(self, case: _Case, team: str, now: datetime) -> None:
@@ -226,6 +237,8 @@ class Environments:
             last = tenancies.by_namespace.get(namespace or "")
             phase = "Expired" if case.environment.spec.state == STARTED else "Stopped"
             fate = "is kept" if member else "stays for the others in it" if last else "is gone"
+            if not last and self._state.has_namespace(namespace or ""):
+                fate = "is no longer ours, and is left as it is"
             if problems or (last and last.team == team and not last.members):
                 phase, fate = "Stopping", "is being deleted"
             message = f"namespace {namespace} {fate}" if namespace else "it has never been started"

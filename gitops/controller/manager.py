@@ -17,6 +17,7 @@ from gitops.controller.cells import CellReconciler
 from gitops.controller.children import Children
 from gitops.controller.claims import Turns
 from gitops.controller.clock import Clock
+from gitops.controller.clouds import CloudReconciler
 from gitops.controller.context import Context
 from gitops.controller.deploy_tokens import DeployTokens
 from gitops.controller.environments import Environments
@@ -79,9 +80,9 @@ class Manager:
         self._teams = TeamReconciler(context, children, self._pods, secrets)
         self._team_queue = _queue("team", self._teams.reconcile, _TEAM_WORKERS)
         retention = Retention(context, lambda cell: self._cell_queue.add(cell))
-        self._cell_queue: WorkQueue = _queue(
-            "cell", CellReconciler(context, children, retention).reconcile, 2
-        )
+        self._cells = CellReconciler(context, children, retention)
+        self._cell_queue: WorkQueue = _queue("cell", self._cells.reconcile, 2)
+        self._clouds = CloudReconciler(context, children, self._pods)
         # A round may take longer than any other pass is allowed to.
         self._retention_queue = WorkQueue("retention", lambda key: retention.run_if_due(), deadline=None)
         self._turns, self._starts = Turns(context, self.claims), Starts(context, self.claims)
@@ -140,7 +141,7 @@ class Manager:
 
         state, reconcilers = (
             self.context.state,
-            [self._team_queue, self._cell_queue, self._environments.queue],
+            [self._team_queue, self._cell_queue, self._environments.queue, self._clouds.queue],
         )
         with tempfile.TemporaryDirectory(prefix="varroa-clones-") as folder:
             pollers = Pollers(self.context, Path(folder), self._options.git_timeout, wake_sync)
@@ -174,7 +175,9 @@ class Manager:
             await self.context.clock.sleep(CHECK_INTERVAL)
             self._team_queue.add_all(self._teams.due())
             self._deploy_tokens.wake_due()
+            self._cell_queue.add_all(self._cells.due())
             self._environments.wake_due()
+            self._clouds.wake_due()
             self._retention_queue.add("round")
 
 

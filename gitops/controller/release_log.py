@@ -2,7 +2,7 @@
 
 from gitops.cluster import stored_content
 from gitops.cluster.apis import source_of
-from gitops.cluster.state import Derived
+from gitops.cluster.derived import Derived
 from gitops.controller.conditions import pause_of
 from gitops.controller.context import Context
 from gitops.controller.sync_pass import SyncPass

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import structlog
 
-from gitops.cluster.apis import source_of
+from gitops.cluster.present import present_of
 from gitops.cluster.pulse import Head, SyncRecord
 from gitops.controller import metrics
 from gitops.controller.conditions import pause_of, report
@@ -23,14 +23,15 @@ from gitops.controller.sync_pass import SyncPass
 from gitops.controller.sync_pruning import Pruner
 from gitops.controller.sync_status import held_status, synced_status
 from gitops.controller.triggers import bundles_of
-from gitops.core.repo_facts import Present, RepoFacts, access_of
-from gitops.core.tenancy import Tenancies
+from gitops.core.manifests import Manifest
+from gitops.core.repo_facts import Present, RepoFacts
 from gitops.kube.apis import Json, annotations_of
 from gitops.kube.status import timestamp
 from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
 from gitops.model.config_repo import ConfigRepoStatus
 from gitops.model.durations import parse_duration
+from gitops.model.environment import STARTED, Environment
 from gitops.model.snapshot import Snapshot
 from gitops.model.status import Pause
 
@@ -123,26 +124,32 @@ class Sync:
         await self._bundles.finish(None)
 
     async def _apply(self, snapshot: Snapshot, live: Json) -> SyncPass:
-        sync = await asyncio.to_thread(self._judge, snapshot, self._present())
+        sync = await asyncio.to_thread(self._judge, snapshot, present_of(self._state))
         for name, team in self._state.caches["Team"].objects.items():
             if ("Team", name) in sync.blocked or pause_of(team):
                 sync.frozen_bundles.update(bundles_of(team))
+            if pause_of(team):
+                sync.paused_namespaces |= dict.fromkeys(self._state.status(name).namespaces, name)
         manifests, pruner = ManifestApplier(self._context, sync), Pruner(self._context, sync, live)
         await pruner.decide()
         # What a Team uses comes before the Team, so that its first pass finds everything.
         await manifests.apply("PlatformSettings")
         await manifests.apply("Cell")
         await self._bundles.resolve(sync)
-        await self._bundles.resolve_fleet(sync)
+        await self._bundles.resolve_catalog(sync)
+        await manifests.apply("SharedCloud")
         # A grant may narrow what a new member gets.
         await manifests.apply("VarroaRoleBinding")
         await manifests.apply("EnvironmentTemplate")
         await manifests.apply_teams()
+        # One that arrives keeps a shared namespace from going with one that stops or leaves.
+        await manifests.apply("Environment", only=_is_started)
         await pruner.prune()
         await self._settle()
         # These may be in a namespace that a Team has only now made.
         await manifests.apply("Cell")
         await manifests.apply("ComposedBundle")
+        await manifests.apply("Environment", only=_is_started)
         await manifests.apply("Environment")
         await self._bundles.finish(sync)
         await self._settle()
@@ -155,29 +162,12 @@ class Sync:
         faults = {identity: facts.faults(manifest) for identity, manifest in repository.manifests.items()}
         return SyncPass(repository, facts, {identity: found for identity, found in faults.items() if found})
 
-    def _present(self) -> Present:
-        state = self._state
-        holders = {
-            namespace: holder for namespace in state.claimants.values() if (holder := state.holder(namespace))
-        }
-        outsiders = frozenset(
-            name for name, team in state.caches["Team"].objects.items() if not source_of(team)
-        )
-        teams = filter(None, map(state.teams.get, state.caches["Team"].objects))
-        access = {team.name: access_of(team) for team, _ in teams}
-        templates = {
-            template.name: (template, faults)
-            for template, faults in state.environment_templates.values()
-            if not source_of(state.caches["EnvironmentTemplate"].objects[template.name])
-        }
-        # A copy, since it is read off the event loop.
-        tenancies = Tenancies(state.tenancies.by_namespace.values())
-        return Present(
-            state.home, state.config_host, state.settings, holders, outsiders, access, tenancies, templates
-        )
-
     async def _settle(self) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_SETTLE_SECONDS):
                 while busy := [queue for queue in self._reconcilers if not queue.idle.is_set()]:
                     await busy[0].idle.wait()
+
+
+def _is_started(manifest: Manifest) -> bool:
+    return isinstance(manifest.resource, Environment) and manifest.resource.spec.state == STARTED

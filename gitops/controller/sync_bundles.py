@@ -13,16 +13,18 @@ from gitops.controller.sync_pass import SyncPass, for_each
 from gitops.controller.triggers import bundles_of
 from gitops.core import validation
 from gitops.core.bundle_files import Shelf
-from gitops.core.bundles import Remote, remotes_of
+from gitops.core.bundles import Remote, compose_cloud, remotes_of
+from gitops.core.cloud_templates import item_refs
 from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.manifests import Manifest
-from gitops.core.preview import fleet_content
+from gitops.core.preview import fleet_content, located
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.errors import ApiError
 from gitops.model import names
 from gitops.model.composed_bundle import ComposedBundle, ComposedBundleStatus
+from gitops.model.shared_cloud import SharedCloud
 from gitops.model.snapshot import Snapshot
 
 _NO_FILES = Shelf(Snapshot({}))
@@ -80,22 +82,34 @@ class BundleSync:
         if failures and sync:
             sync.failure = failures[0]
 
-    async def resolve_fleet(self, sync: SyncPass) -> None:
-        """The pipeline templates that the PlatformSettings list are stored like a bundle's content."""
-        key = names.fleet_bundle(self._state.home)
-        content = fleet_content(sync.repository, sync.facts)
-        sync.problems += content.faults
-        try:
-            if sync.facts.settings.pipeline_templates:
-                await self._store(key, content, None, sync)
-            elif stored := self._state.stored_content(key):
-                await self._context.delete(self._state.stored, stored)
-        except ApiError as error:
-            sync.failure = error
-            if error.status != 409:
-                sync.problems.append(
-                    Diagnostic(Code.APPLY_FAILED, f"the fleet's pipeline templates: {error}")
+    async def resolve_catalog(self, sync: SyncPass) -> None:
+        """The catalog items that the PlatformSettings and each SharedCloud name are stored like a bundle's content."""
+        state, shelf = self._state, sync.repository.shelf
+        contents: dict[str, Content | None] = {names.fleet_bundle(state.home): None}
+        if sync.facts.settings.pipeline_templates:
+            contents[names.fleet_bundle(state.home)] = fleet = fleet_content(sync.repository, sync.facts)
+            sync.problems += fleet.faults
+        for cloud, faults in state.clouds.parsed.values():
+            if not faults and any(item_refs(cloud)):
+                contents[names.cloud_bundle(state.home, cloud.name)] = compose_cloud(cloud, shelf)
+        for cloud, manifest in sync.repository.of_kind(SharedCloud):
+            if manifest.identity not in sync.blocked and any(item_refs(cloud)):
+                contents[names.cloud_bundle(state.home, cloud.name)] = items = located(
+                    compose_cloud(cloud, shelf), manifest
                 )
+                sync.problems += items.faults
+        for key, content in contents.items():
+            try:
+                if content:
+                    await self._store(key, content, None, sync)
+                elif stored := state.stored_content(key):
+                    await self._context.delete(state.stored, stored)
+            except ApiError as error:
+                sync.failure = error
+                if error.status != 409:
+                    sync.problems.append(
+                        Diagnostic(Code.APPLY_FAILED, f"the content of {quote(key)}: {error}")
+                    )
 
     async def finish(self, sync: SyncPass | None) -> None:
         """Writes each ComposedBundle's status, and drops the content that nothing needs any more."""
@@ -151,7 +165,13 @@ class BundleSync:
         in_use = key in self._state.caches["ComposedBundle"].objects or key == names.fleet_bundle(
             self._state.home
         )
-        if in_use or not is_ours(stored):
+        cloud = key.removeprefix(names.cloud_bundle(self._state.home, ""))
+        if (
+            in_use
+            or self._state.has_cloud(cloud)
+            or (sync and sync.facts.has_cloud(cloud))
+            or not is_ours(stored)
+        ):
             return
         from_git = names.SOURCE_ANNOTATION in annotations_of(stored)
         if from_git and (not sync or sync.repository.unreadable or sync.facts.has_bundle(key)):

@@ -1,6 +1,6 @@
 """Applying the repo's manifests."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from gitops.cluster.apis import source_of
 from gitops.controller.conditions import pause_of
@@ -17,6 +17,7 @@ from gitops.kube.apply import Action
 from gitops.kube.errors import ApiError
 from gitops.kube.status import record_event
 from gitops.model import names
+from gitops.model.environment import Environment
 from gitops.model.kinds import KINDS
 from gitops.model.team import Team
 
@@ -27,9 +28,11 @@ class ManifestApplier:
     def __init__(self, context: Context, sync: SyncPass) -> None:
         self._context, self._state, self._sync = context, context.state, sync
 
-    async def apply(self, kind: str) -> None:
+    async def apply(self, kind: str, only: Callable[[Manifest], bool] = lambda manifest: True) -> None:
         wanted = [
-            m for m in self._sync.repository.manifests.values() if m.kind == kind and not self._is_held(m)
+            m
+            for m in self._sync.repository.manifests.values()
+            if m.kind == kind and only(m) and not self._is_held(m)
         ]
         # Claims are released before any is added, so that a namespace can change hands in one commit.
         releasing = [manifest for manifest in wanted if self._releases(manifest)]
@@ -72,12 +75,26 @@ class ManifestApplier:
             if (source := source_of(live)) and pause_of(live):
                 manifest = self._sync.repository.manifests.get(("Team", name))
                 same = manifest and self._has_spec(manifest)
-                if not same or self._sync.withheld_bundles.intersection(bundles_of(live)):
+                if (
+                    not same
+                    or self._environments_differ(name)
+                    or self._sync.withheld_bundles.intersection(bundles_of(live))
+                ):
                     message, hint = (
                         f"Team {quote(name)} is paused, and differs from git",
                         f"run varroa-gitops resume {name}",
                     )
                     yield Diagnostic(Code.TEAM_PAUSED, message, hint=hint, file=source, team=name)
+
+    def _environments_differ(self, team: str) -> bool:
+        in_git = {each.key: manifest for each, manifest in self._sync.repository.of_kind(Environment)}
+        from_git = (key for key, live in self._state.caches["Environment"].objects.items() if source_of(live))
+        own = (
+            key
+            for key in {*in_git, *from_git}
+            if self._sync.paused_namespaces.get(key.partition("/")[0]) == team
+        )
+        return any(key not in in_git or not self._has_spec(in_git[key]) for key in own)
 
     def _has_spec(self, manifest: Manifest) -> bool:
         """The server fills in defaults, so the two are compared as models."""
@@ -88,6 +105,9 @@ class ManifestApplier:
         kind, key = manifest.identity
         live = self._state.caches[kind].get(key)
         frozen = kind == "ComposedBundle" and key in self._sync.frozen_bundles
+        frozen |= (
+            kind == "Environment" and manifest.resource.metadata.namespace in self._sync.paused_namespaces
+        )
         return (
             manifest.identity in self._sync.blocked
             or frozen

@@ -27,6 +27,8 @@ class SyncPass:
     """The bundles of blocked and paused Teams. They stay as they are, with the rest of those Teams."""
     withheld_bundles: set[str] = field(default_factory=set)
     """Those of them that git has a change for."""
+    paused_namespaces: dict[str, str] = field(default_factory=dict)
+    """Each with its paused Team. Their Environments stay as they are."""
     held: list[str] = field(default_factory=list)
     failure: ApiError | None = None
 

@@ -2,6 +2,7 @@
 
 from gitops.cluster import apis
 from gitops.cluster.apis import source_of
+from gitops.cluster.clouds import is_online
 from gitops.controller.conditions import pause_of
 from gitops.controller.context import Context
 from gitops.controller.sync_pass import SyncPass, for_each
@@ -21,6 +22,7 @@ _KINDS = (
     "VarroaRoleBinding",
     "EnvironmentTemplate",
     "ComposedBundle",
+    "SharedCloud",
     "Cell",
     "PlatformSettings",
 )
@@ -87,10 +89,18 @@ class Pruner:
         sources = {identity: source for identity, obj in live.items() if (source := source_of(obj))}
         frozen = {identity for identity, obj in live.items() if pause_of(obj)}
         frozen |= {("ComposedBundle", key) for key in self._sync.frozen_bundles}
+        frozen |= {
+            (kind, key)
+            for kind, key in live
+            if kind == "Environment" and key.partition("/")[0] in self._sync.paused_namespaces
+        }
         claims = {
             key: obj["spec"].get("namespaces", []) for (kind, key), obj in live.items() if kind == "Team"
         }
-        going, doubts = deletions.leaving(self._sync.repository, sources, claims, self._sync.blocked, frozen)
+        online = [key for (kind, key), obj in live.items() if kind == "SharedCloud" and is_online(obj)]
+        going, doubts = deletions.leaving(
+            self._sync.repository, sources, claims, self._sync.blocked, frozen, online
+        )
         self._sync.problems += doubts
         return [live[identity] for identity in going]
 

@@ -1,11 +1,10 @@
 """The Secret that each of a tenant's cells gets: its cloud's token and its folder's credentials."""
 
-import base64
-import json
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from gitops.controller.children import Children, Progress, owned_by
 from gitops.controller.context import Context
+from gitops.controller.tokens import TOKEN_LIFE, half_life
 from gitops.core.credentials import Projection, project, tenant_secret, token_in
 from gitops.kube import apis
 from gitops.kube.apis import Json, key_of
@@ -16,10 +15,6 @@ from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.runner import Runner
 from gitops.model.team import Seat
-
-# Each renewal makes the cell reload. Half a day is also how long the controller may be down
-# before a cloud can start no more agents.
-TOKEN_LIFE = timedelta(hours=24)
 
 
 class TenantSecrets:
@@ -60,7 +55,7 @@ class TenantSecrets:
         live = cache.get(f"{cell.metadata.namespace}/{names.tenant_config(name, cell.name)}")
         # The Secret is the only place where the token is kept. Its digest shows that nobody has swapped it.
         if live and (token := token_in(live, name)):
-            renew_at = _half_life(token, account)
+            renew_at = half_life(token, account)
             secret = owned_by(team, tenant_secret(name, cell, token, projection))
             if self._context.clock.now() < renew_at and self._context.applier.is_current(
                 cache.api, live, secret
@@ -68,15 +63,4 @@ class TenantSecrets:
                 return renew_at
         token, _ = await request_token(self._context.client, key_of(account), TOKEN_LIFE)
         await self._children.apply(team, [tenant_secret(name, cell, token, projection)], progress)
-        return _half_life(token, account)
-
-
-def _half_life(token: str, account: Json) -> datetime:
-    """From the token's own claims, since a server may grant less time than was asked for."""
-    try:
-        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-        if claims["kubernetes.io"]["serviceaccount"]["uid"] == account["metadata"]["uid"]:
-            return datetime.fromtimestamp((claims["iat"] + claims["exp"]) / 2, UTC)
-    except (ValueError, LookupError, TypeError, OverflowError):
-        pass
-    return datetime.min.replace(tzinfo=UTC)
+        return half_life(token, account)

@@ -27,6 +27,7 @@ class Triggers:
         caches["Cell"].on_change(self._cell_changed)
         caches["PlatformSettings"].on_change(self._settings_changed)
         caches["ConfigRepo"].on_change(self._repo_changed)
+        caches["SharedCloud"].on_change(self._cloud_changed)
         pods.cache.on_change(self._pod_changed)
         caches["ComposedBundle"].on_either(lambda bundle: self._bundle_changed(key_of(bundle)))
         state.stored.on_either(
@@ -73,6 +74,22 @@ class Triggers:
                 self._teams.add_all(self._by_cell[key_of(cell)])
                 self._teams.add_all(self._by_profile[cell["spec"].get("profile", "")])
 
+    def _cloud_changed(self, old: Json | None, new: Json | None) -> None:
+        statuses = [cloud.get("status", {}) for cloud in (old, new) if cloud]
+        if _differ(old, new, _lending):
+            self._cells.add_all(self._state.caches["Cell"].objects)
+        if _differ(old, new, lambda cloud: (cloud["spec"], cloud.get("status", {}).get("offer"))):
+            for part in (
+                *(each["spec"] for each in (old, new) if each),
+                *(each.get("offer", {}) for each in statuses),
+            ):
+                named = [
+                    key_of(new or old or {}),
+                    *part.get("teams", []),
+                    *self._state.claimants[part.get("namespace", "")],
+                ]
+                self._teams.add_all(filter(self._state.has_team, named))
+
     def _settings_changed(self, old: Json | None, new: Json | None) -> None:
         self._teams.add_all(sorted(self._state.caches["Team"].objects))
         self._cells.add_all(self._state.caches["Cell"].objects)
@@ -99,8 +116,12 @@ class Triggers:
     def _child_changed(self, child: Json) -> None:
         for owner in owners_of(child):
             kind, _, key = owner.partition(" ")
-            if kind in ("Cell", "Team"):
-                (self._cells if kind == "Cell" else self._teams).add(key)
+            if kind == "Team":
+                self._teams.add(key)
+            elif kind == "Cell":
+                self._cells.add(key)
+            elif kind == "SharedCloud" and child["kind"] == "ServiceAccount":
+                self._cells.add_all(self._state.caches["Cell"].objects)
 
 
 def bundles_of(team: Json) -> Iterator[str]:
@@ -133,6 +154,11 @@ def _profile_if_short(team: Json) -> list[str]:
 
 def _claims(team: Json) -> tuple[list[str], list[str]]:
     return team["spec"].get("namespaces", []), team.get("status", {}).get("namespaces", [])
+
+
+def _lending(cloud: Json) -> object:
+    status = cloud.get("status", {})
+    return status.get("offer"), status.get("full"), set(status.get("holders", {}))
 
 
 def _labelling(team: Json) -> object:

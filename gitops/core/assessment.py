@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
+from gitops.core.clouds import limited_to
 from gitops.core.codes import Code
 from gitops.core.content import Content, PipelineTemplate
 from gitops.core.diagnostics import Diagnostic, in_order, quote
@@ -26,6 +27,8 @@ class Assessment:
     lifted: Lifted
     pipeline_templates: list[PipelineTemplate]
     runners: list[Runner]
+    shared_clouds: list[str]
+    """Those that are limited to listed Teams, and list this one."""
     problems: list[Diagnostic]
     """Why the Team cannot be Ready. What can be rendered is rendered all the same."""
     warnings: list[Diagnostic]
@@ -56,7 +59,16 @@ def assess(team: Team, facts: Facts, credentials: Collection[str] | None = None)
     ]
     problems, warnings = ([replace(d, team=team.name) for d in found] for found in (problems, warnings))
     return Assessment(
-        team, placement, bundle, content, lifted, pipelines, runners, problems, in_order(warnings)
+        team,
+        placement,
+        bundle,
+        content,
+        lifted,
+        pipelines,
+        runners,
+        limited_to(team.name, facts.cloud_statuses),
+        problems,
+        in_order(warnings),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gitops.core import bundle_files as files
 from gitops.core.bundle_files import Listing, Shelf, wrong_shape
+from gitops.core.cloud_templates import item_refs
 from gitops.core.codes import Code
 from gitops.core.content import Content, Entry
 from gitops.core.diagnostics import Diagnostic, Origin, child, errors
@@ -19,6 +20,7 @@ from gitops.core.yaml_reader import Document
 from gitops.model import limits, names
 from gitops.model.composed_bundle import ComposedBundle, GitSource
 from gitops.model.settings import SettingsSpec
+from gitops.model.shared_cloud import SharedCloud
 from gitops.model.snapshot import TOO_LARGE, Refused
 
 
@@ -77,6 +79,15 @@ def compose_fleet(settings: SettingsSpec, shelf: Shelf) -> Content:
         )
         faults.append(Diagnostic(Code.OUTPUT_TOO_LARGE, message, field))
     return Content(faults=faults) if faults else content
+
+
+def compose_cloud(cloud: SharedCloud, shelf: Shelf) -> Content:
+    """The catalog items of a valid SharedCloud. Diagnostics with no file are about the SharedCloud."""
+    composer = _Composer({}, "spec.templates")
+    for field, item in item_refs(cloud):
+        listing = files.list_item(shelf, item.name, f"{field}.name", (files.TEMPLATES, files.JCASC))
+        composer.add(shelf, listing, item.variables)
+    return composer.finish()
 
 
 def _not_fetched(failure: str | None, field: str) -> Listing:

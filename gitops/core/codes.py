@@ -54,6 +54,12 @@ class Code(StrEnum):
         ERROR,
         "The registry Secret that an EnvironmentTemplate names is not there.",
     )
+    CLOUD_ONLINE = "CloudOnline", ERROR, "A SharedCloud is changed or deleted only while it is offline."
+    LEASES_HELD = (
+        "LeasesHeld",
+        ERROR,
+        "A SharedCloud waits for its leases before it goes, or leaves its namespace.",
+    )
     HOST_NOT_ALLOWED = "HostNotAllowed", ERROR, "A bundle's `repoURL` names a host that is not allowed."
     SETTINGS_INVALID = "SettingsInvalid", ERROR, "The PlatformSettings are invalid, so the Team is held."
 

@@ -25,7 +25,7 @@ _KEYS = {
     "secretFile": ("file",),
 }
 _FILENAME = re.compile(r"(?!\.\.?$)[^/\\\x00-\x1f]{1,255}")
-_TOKEN = re.compile(r"^ +secret: \"?([\w.-]+)\"?$", re.MULTILINE)
+_TOKEN = re.compile(r"^ +id: ([\w.-]+)\n +secret: \"?([\w.-]+)\"?$", re.MULTILINE)
 # Base64 takes four bytes for three, and the file has to stay under 1 MiB.
 _MOST_JSON_BYTES = 700 * 1024
 
@@ -146,7 +146,12 @@ def tenant_secret(team: str, cell: Cell, token: str | None, projection: Projecti
     return cell_file(cell, names.tenant_config(team, cell.name), {names.TEAM_LABEL: team}, data, "Secret")
 
 
+def tokens_in(secret: Json, key: str) -> dict[str, str]:
+    """Of one of our files of credentials, by id."""
+    return dict(
+        _TOKEN.findall(base64.b64decode(secret.get("data", {}).get(key, "")).decode(errors="replace"))
+    )
+
+
 def token_in(secret: Json, team: str) -> str | None:
-    text = base64.b64decode(secret.get("data", {}).get(secret_key(team), "")).decode(errors="replace")
-    match = _TOKEN.search(text)
-    return match[1] if match else None
+    return tokens_in(secret, secret_key(team)).get(names.cloud_account(team))

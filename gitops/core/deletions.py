@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.repository import Repository
+from gitops.core.rules.clouds import still_online
 from gitops.model.team import Team
 
 MOST_TEAMS = 5
@@ -19,6 +20,7 @@ def leaving(
     claims: Mapping[str, Sequence[str]],
     blocked: Collection[Identity],
     frozen: Collection[Identity],
+    online_clouds: Collection[str],
 ) -> tuple[list[Identity], list[Diagnostic]]:
     """Of the objects from git, each with its file, those that are to go; and the doubts that keep others.
 
@@ -41,6 +43,8 @@ def leaving(
         )
         if doubt := repository.hides(source):
             doubts.append(doubt)
+        elif kind == "SharedCloud" and key in online_clouds:
+            doubts.append(still_online(key, source))
         elif not is_renamed and (kind, key) not in frozen:
             going.append((kind, key))
     return going, doubts

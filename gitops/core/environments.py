@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from gitops.core.access_objects import generated, namespace_object, people_of, role_ref
 from gitops.core.environment_names import account_of, expand, label_value, slug
 from gitops.core.facts import Facts
+from gitops.core.globs import glob
 from gitops.core.tenancy import Member, Tenancy
 from gitops.model import names
 from gitops.model.base import Json
@@ -29,6 +30,10 @@ def template_of(environment: Environment, facts: Facts) -> EnvironmentTemplate |
     member = record.members[environment.key] if record else None
     lost = member and member.running and member.template == name
     return _BUILT_IN if name == names.SINGLETON and not lost else None
+
+
+def is_for(template: EnvironmentTemplate, team: str) -> bool:
+    return any(glob(pattern).matches(team) for pattern in template.spec.teams)
 
 
 def cluster_role(role: str, settings: SettingsSpec) -> str | None:
@@ -66,7 +71,20 @@ def joined(environment: Environment, team: str, template: EnvironmentTemplate, f
         registry=registry if registry.enabled else None,
         quota=spec.resource_quota.hard if spec.resource_quota else {},
     )
-    return record.having(environment.key, member)
+    return record.having(environment.key, member).model_copy(update={"team": team})
+
+
+def narrowed(record: Tenancy, facts: Facts) -> Tenancy:
+    """What a template no longer gives is taken from members that do not follow it: kept ones, and refused ones."""
+    for key, member in record.members.items():
+        found = facts.environment_template(member.template_name)
+        if found and not found[1]:
+            template = found[0]
+            has_registry = template.spec.registry_access.enabled and is_for(template, record.team)
+            role = cluster_role(template.spec.role, facts.settings) if is_for(template, record.team) else None
+            update = {"registry": member.registry if has_registry else None, "role": role or member.role}
+            record = record.having(key, member.model_copy(update=update))
+    return record
 
 
 def left(record: Tenancy, key: str, *, keep: bool) -> Tenancy:
@@ -84,7 +102,7 @@ def environment_namespace(record: Tenancy) -> Json:
             "environment": key,
             **member.model_dump(include={"name", "url", "project"}, exclude_none=True),
         }
-        labels |= member.labels | {f"{names.ENVIRONMENT_PREFIX}{slug(name)}": source}
+        labels |= member.labels | {f"{names.ENVIRONMENT_PREFIX}{label_value(name)}": source}
         annotations |= member.annotations | {
             f"{names.ENVIRONMENT_PREFIX}{account_of(key)}": json.dumps(about)
         }

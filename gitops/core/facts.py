@@ -1,6 +1,6 @@
 """What the rules may ask about the world. A repo answers offline, and watch caches in a cluster."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 from gitops.core.content import Content, PipelineTemplate
@@ -10,6 +10,7 @@ from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.settings import SettingsSpec
+from gitops.model.shared_cloud import SharedCloudStatus
 from gitops.model.team import Team, TeamStatus
 
 
@@ -50,6 +51,20 @@ class Facts(Protocol):
 
     def team(self, name: str) -> Team | None:
         """None unless it is valid."""
+
+    @property
+    def cloud_statuses(self) -> Mapping[str, SharedCloudStatus]: ...
+
+    def has_cloud(self, name: str) -> bool: ...
+
+    def cloud_in(self, namespace: str) -> str | None:
+        """The SharedCloud that has the first claim on it."""
+
+    def incumbent(self, namespace: str) -> str | None:
+        """The Team that has already been given it."""
+
+    def is_settled_tenant(self, name: str) -> bool:
+        """Whether a Team of this name has already been given a cloud of its own."""
 
     def has_team(self, name: str) -> bool: ...
 

@@ -54,7 +54,9 @@ def tenant_file(assessment: Assessment, cell: Cell | None, settings: SettingsSpe
     return write_yaml(
         {
             "jenkins": jenkins | {"authorizationStrategy": _strategy(roles)},
-            "jobs": [{"script": job_dsl.tenant_script(team, assessment.content.jobs)}],
+            "jobs": [
+                {"script": job_dsl.tenant_script(team, assessment.content.jobs, assessment.shared_clouds)}
+            ],
         }
     )
 

@@ -1,7 +1,7 @@
 """The Job DSL scripts that a cell runs.
 
-They run as SYSTEM, so their Groovy is fixed. A tenant's text arrives as base64 of JSON, and the one
-thing written into the source is the Team's name, which is a DNS label. No script may hold a dollar
+They run as SYSTEM, so their Groovy is fixed. A tenant's text arrives as base64 of JSON, and all that
+is written into the source is names of Teams and clouds, which are DNS labels. No script may hold a dollar
 sign and a brace together, since JCasC would replace it.
 """
 
@@ -49,7 +49,7 @@ def mayDefine = { String name, String type ->
 if (mayDefine('%(team)s', 'Folder')) {
   folder('%(team)s') {
     displayName(tenant.displayName)
-    properties { kubernetes { permittedClouds(['%(team)s']) } }
+    properties { kubernetes { permittedClouds([%(clouds)s]) } }
   }
 }
 tenant.folders.each { name ->
@@ -178,14 +178,20 @@ earlier.each { providers.remove(it) }
 """.replace("%(user)s", names.build_user(""))
 
 
-def tenant_script(team: Team, jobs: Sequence[Job]) -> str:
+def tenant_script(team: Team, jobs: Sequence[Job], shared_clouds: Sequence[str]) -> str:
     """The tenant's folder, which alone may use its cloud, and the jobs in it."""
     data = {
         "displayName": team.spec.display_name or team.name,
         "folders": sorted({f"{team.name}/{folder}" for job in jobs for folder in folders_of(job.name)}),
         "jobs": [_job(team, job) for job in jobs],
     }
-    return _TENANT % {"chunks": _encoded(data), "team": team.name, "user": names.build_user(team.name)}
+    clouds = ", ".join(f"'{name}'" for name in (team.name, *shared_clouds))
+    return _TENANT % {
+        "chunks": _encoded(data),
+        "team": team.name,
+        "clouds": clouds,
+        "user": names.build_user(team.name),
+    }
 
 
 def credentials_script(team: str, credentials: Sequence[Mapping[str, str]]) -> str:

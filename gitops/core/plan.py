@@ -16,8 +16,9 @@ from gitops.core.plan_changes import (
     template_changes,
 )
 from gitops.core.preview import Preview, evaluate, preview
-from gitops.core.repo_facts import Present, RepoFacts, access_of
+from gitops.core.repo_facts import Present, PresentCloud, RepoFacts, access_of
 from gitops.core.repository import Repository
+from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
 
 NEW, OLD, FIXED = "new", "old", "fixed"
@@ -67,6 +68,13 @@ def plan(
     present = replace(
         present,
         settings=base.facts.settings if settings else present.settings,
+        clouds={
+            cloud.name: PresentCloud(cloud, cloud.spec.online, cloud.spec.namespace)
+            for cloud, _ in base_repository.of_kind(SharedCloud)
+            if cloud.name in base.facts.cloud_statuses
+        },
+        given=frozenset(ns for each in base.assessments.values() for ns in each.team.spec.namespaces),
+        tenants=frozenset(name for name, each in base.assessments.items() if each.team.spec.pipelines),
         tenancies=base.facts.tenancies,
         holders={ns: team for ns, team in base.facts.holders.items() if team in base.assessments},
     )
@@ -78,7 +86,8 @@ def plan(
     # What is blocked in the base may be in the cluster from an earlier commit, so its deletion is shown.
     sources = {identity: manifest.origin.file for identity, manifest in base_repository.manifests.items()}
     claims = {team.name: team.spec.namespaces for team, _ in base_repository.of_kind(Team)}
-    going, doubts = deletions.leaving(head_repository, sources, claims, head.blocked, frozen)
+    online = [name for name, each in present.clouds.items() if each.is_online]
+    going, doubts = deletions.leaving(head_repository, sources, claims, head.blocked, frozen, online)
     after = _after_sync(base, head, present, set(going), frozen)
 
     staying = (each for name, each in base.assessments.items() if name in after.assessments)
@@ -144,6 +153,10 @@ def _needs_a_cluster(base: Preview, head: Preview) -> list[str]:
     ]
     if any(diagnostic.code is Code.BUNDLE_NOT_CHECKED for diagnostic in head.diagnostics):
         notes.append("Bundles in other repositories were not read. Pass --fetch to include them.")
+    if any(diagnostic.code is Code.CLOUD_ONLINE for diagnostic in head.diagnostics):
+        notes.append(
+            "A cloud that is online in git may have been taken offline with varroa-gitops cloud offline."
+        )
     if base.blocked or base.repository.unreadable:
         notes.insert(
             0, "The base has errors, so the cluster may hold older manifests, or deletions that they put off."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gitops.core.assessment import Assessment
+from gitops.core.clouds import reaches
 from gitops.core.codes import Code
 from gitops.core.diagnostics import quote
 from gitops.core.facts import fleet_templates
@@ -69,6 +70,14 @@ def _grants(world: Preview) -> Iterator[tuple[str, str, str]]:
     settings = world.facts.settings
     for admin in settings.jenkins_admins:
         yield "", f"{admin.kind} {admin.name}", "administration of every cell"
+    for name, status in world.facts.cloud_statuses.items():
+        for cell in world.facts.cells:
+            if (offer := status.offer) and reaches(offer, cell, world.facts.holder(cell.metadata.namespace)):
+                yield (
+                    "",
+                    f"Cell {cell.key}",
+                    f"the shared cloud {name}, for {', '.join(offer.teams) or 'every job'}",
+                )
     for binding, manifest in world.repository.of_kind(VarroaRoleBinding):
         for scope in binding.spec.scope.tenants if manifest.identity not in world.blocked else []:
             jobs = f"only the jobs {', '.join(scope.jobs)}" if scope.jobs else "every job"
@@ -132,6 +141,9 @@ def _templates(world: Preview) -> _Things:
         ("", f"pipeline template {quote(each.name)}"): delivered(each, "")
         for each in fleet_templates(world.facts)
     }
+    for name, status in world.facts.cloud_statuses.items():
+        for each in status.offer.templates if status.offer else []:
+            things["", f"pod template {quote(each['name'])} of SharedCloud {name}"] = each
     for name, assessment in world.assessments.items():
         things |= {
             (name, f"pipeline template {quote(each.name)}"): delivered(each, name)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+from typing import ClassVar
 
 from gitops.core.codes import Code
 from gitops.core.content import Entry
@@ -21,9 +21,11 @@ from gitops.model.base import Json
 _OWNED_KEYS = frozenset({"id", "name", "namespace", "serviceaccount", "label", "labels"})
 
 
-class Tenant(NamedTuple):
+@dataclass(frozen=True)
+class Tenant:
     team: str
     agent_namespace: str
+    has_default: ClassVar[bool] = True
 
     def prefixed(self, name: str) -> str:
         return f"{self.team}-{name}"
@@ -179,8 +181,8 @@ def _render(candidate: _Candidate, tenant: Tenant, kept: _Kept) -> Json:
 
 def _suspicions(candidate: _Candidate, tenant: Tenant, kept: _Kept) -> Iterator[Remark]:
     yield from candidate.remarks
-    default = tenant.prefixed("default")
-    if "default" in candidate.labels:
+    default = tenant.prefixed("default") if tenant.has_default else None
+    if default and "default" in candidate.labels:
         message = f"the label token default renders {default}, which the operator's own template answers"
         yield Remark(False, "label", message, "use another token")
     for key, tokens in candidate.parents.items():
@@ -189,7 +191,7 @@ def _suspicions(candidate: _Candidate, tenant: Tenant, kept: _Kept) -> Iterator[
                 message = (
                     f"inheritFrom names {quote(token)}, which is missing or skipped, so Jenkins ignores it"
                 )
-                hint = f"name one of {some([default, *kept])}"
+                hint = f"name one of {some([*filter(None, [default]), *kept])}"
                 yield Remark(False, key, message, hint)
     for path, fragment in _pod_fragments(candidate.body):
         if _names_a_namespace(fragment):

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from gitops.core import validation
 from gitops.core.assessment import Assessment, assess
-from gitops.core.bundles import Remotes, compose, compose_fleet
+from gitops.core.bundles import Remotes, compose, compose_cloud, compose_fleet
+from gitops.core.cloud_preview import cloud_objects, offer_clouds
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic, in_order
 from gitops.core.environment_preview import environment_objects, start_environments
@@ -20,6 +21,7 @@ from gitops.model.base import Json
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.environment import Environment
+from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
 
 
@@ -50,6 +52,10 @@ def preview(
         content = Content(faults=faults) if faults else compose(bundle, repository.shelf, remotes)
         facts.contents[bundle.key] = located(content, manifest)
     facts.contents[names.fleet_bundle(facts.home)] = fleet_content(repository, facts)
+    for cloud, manifest in repository.of_kind(SharedCloud):
+        if not facts.faults(manifest):
+            content = located(compose_cloud(cloud, repository.shelf), manifest)
+            facts.contents[names.cloud_bundle(facts.home, cloud.name)] = content
     return evaluate(repository, facts, before)
 
 
@@ -80,6 +86,8 @@ def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -
         elif isinstance(resource, ComposedBundle):
             found += map(manifest.locate, bundle_is_in_a_teams_namespace(resource, facts.claimed))
 
+    found += offer_clouds(repository, facts)
+    result.cell_objects += cloud_objects(facts)
     for team, _ in valid:
         if earlier := before and before.assessments.get(team.name):
             facts.seat(team.name, earlier.placement.seats, earlier.bundle)

@@ -12,12 +12,23 @@ from gitops.core.diagnostics import Diagnostic
 from gitops.core.manifests import Manifest
 from gitops.core.placement import DRAINING
 from gitops.core.repository import Repository
+from gitops.core.rules.clouds import change_is_made_offline
 from gitops.core.tenancy import Tenancies
 from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.settings import PlatformSettings, SettingsSpec
+from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
 from gitops.model.team import Seat, Team, TeamStatus
+
+
+@dataclass(frozen=True)
+class PresentCloud:
+    cloud: SharedCloud
+    is_online: bool
+    holds: str | None
+    """The namespace that it has been given."""
+    is_from_git: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,11 @@ class Present:
     tenancies: Tenancies = field(default_factory=Tenancies)
     templates: Mapping[str, tuple[EnvironmentTemplate, Sequence[Diagnostic]]] = field(default_factory=dict)
     """The EnvironmentTemplates that did not come from git, each with its faults."""
+    clouds: Mapping[str, PresentCloud] = field(default_factory=dict)
+    given: frozenset[str] = frozenset()
+    """The namespaces that their holders have already been given."""
+    tenants: frozenset[str] = frozenset()
+    """The Teams that have been given a cloud of their own."""
 
 
 def access_of(team: Team) -> object:
@@ -49,6 +65,17 @@ class RepoFacts:
         self.contents: dict[str, Content] = {}
         self.cells: Sequence[Cell] = []
         self.tenancies = present.tenancies
+        self.cloud_statuses: dict[str, SharedCloudStatus] = {}
+        clouds = {cloud.name: cloud for cloud, _ in repository.of_kind(SharedCloud)}
+        self._cloud_holders = {cloud.spec.namespace: name for name, cloud in reversed(clouds.items())}
+        for name, each in present.clouds.items():
+            stays = (
+                each.is_online
+                or not each.is_from_git
+                or (name in clouds and clouds[name].spec.namespace == each.holds)
+            )
+            if each.holds and stays:
+                self._cloud_holders[each.holds] = name
         self._repository, self._present = repository, present
         self._statuses: dict[str, TeamStatus] = {}
         self._loads: Counter[str] = Counter()
@@ -81,6 +108,12 @@ class RepoFacts:
         ):
             message = "no new namespace or role is granted while the repo's PlatformSettings are invalid"
             faults.append(Diagnostic(Code.SETTINGS_INVALID, message, "spec.namespaces"))
+        if (
+            isinstance(resource, SharedCloud)
+            and (live := self._present.clouds.get(resource.name))
+            and live.is_online
+        ):
+            faults += [] if faults else change_is_made_offline(resource, live.cloud)
         return [manifest.locate(fault) for fault in faults]
 
     def seat(self, team: str, seats: list[Seat], bundle: str | None = None) -> None:
@@ -130,6 +163,18 @@ class RepoFacts:
         manifest = self._repository.manifests.get(("Team", name))
         is_valid = manifest is not None and not self.faults(manifest)
         return manifest.resource if manifest and is_valid and isinstance(manifest.resource, Team) else None
+
+    def has_cloud(self, name: str) -> bool:
+        return ("SharedCloud", name) in self._repository.manifests or name in self._present.clouds
+
+    def cloud_in(self, namespace: str) -> str | None:
+        return self._cloud_holders.get(namespace)
+
+    def incumbent(self, namespace: str) -> str | None:
+        return self._incumbent(namespace) if namespace in self._present.given else None
+
+    def is_settled_tenant(self, name: str) -> bool:
+        return name in self._present.tenants
 
     def has_team(self, name: str) -> bool:
         return ("Team", name) in self._repository.manifests or name in self._present.outsiders

@@ -34,6 +34,10 @@ class Member(Model):
     quota: dict[str, str] = Field(default={})
 
     @property
+    def template_name(self) -> str:
+        return self.template or names.SINGLETON
+
+    @property
     def keeps(self) -> bool:
         return self.static or self.on_stop == KEEP
 

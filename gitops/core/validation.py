@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from gitops.core.diagnostics import Diagnostic, is_within
 from gitops.core.facts import Facts
-from gitops.core.rules import access, environments, fields, grants, platform, runners, team
+from gitops.core.rules import access, clouds, environments, fields, grants, platform, runners, team
 from gitops.core.structure import shape
 from gitops.model.base import Json, Resource
 from gitops.model.cell import Cell
@@ -15,6 +15,7 @@ from gitops.model.environment import Environment
 from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.settings import PlatformSettings
+from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
 
 R = TypeVar("R", bound=Resource)
@@ -24,6 +25,7 @@ _PlatformRule = Callable[[Any, Facts], Iterator[Diagnostic]]
 _OWN_RULES: dict[type[Resource], Sequence[_Rule]] = {
     Team: [*team.RULES, runners.runners_are_usable],
     VarroaRoleBinding: [grants.grant_is_clear],
+    SharedCloud: [clouds.cloud_is_well_formed],
     EnvironmentTemplate: [environments.variables_are_known, environments.keys_are_usable],
     Cell: [platform.cell_is_addressable, platform.retention_has_a_token],
     ComposedBundle: [platform.inputs_are_well_formed],
@@ -31,7 +33,8 @@ _OWN_RULES: dict[type[Resource], Sequence[_Rule]] = {
     ConfigRepo: [platform.repo_url_is_usable, platform.forge_is_known],
 }
 _PLATFORM_RULES: dict[type[Resource], Sequence[_PlatformRule]] = {
-    Team: access.RULES,
+    Team: [*access.RULES, clouds.tenant_is_no_cloud],
+    SharedCloud: [clouds.cloud_has_its_own_place],
     EnvironmentTemplate: [environments.template_role_is_known],
     Environment: [environments.environment_may_start],
     Cell: [platform.cell_is_where_one_may_be],
@@ -41,6 +44,7 @@ _PLATFORM_RULES: dict[type[Resource], Sequence[_PlatformRule]] = {
 _CAUTIONS: dict[type[Resource], Sequence[_PlatformRule]] = {
     Cell: [platform.cell_has_its_own_label],
     VarroaRoleBinding: [grants.tenants_exist],
+    SharedCloud: [clouds.listed_teams_exist],
 }
 
 

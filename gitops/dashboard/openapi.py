@@ -5,6 +5,7 @@ from gitops.cluster.team_states import STATES
 from gitops.dashboard.api_requests import ClaimRequest, StartRequest
 from gitops.dashboard.shapes import (
     ClaimRow,
+    FolderTree,
     PipelineTemplateRow,
     PipelineTemplates,
     Status,
@@ -17,6 +18,7 @@ _ANSWERS: tuple[type[Model], ...] = (
     Status,
     TeamPage,
     TeamHome,
+    FolderTree,
     ClaimRow,
     PipelineTemplateRow,
     PipelineTemplates,
@@ -61,6 +63,7 @@ def openapi() -> Json:
             "/api/v1/status": get("Whether git and the cluster agree.", "Status"),
             "/api/v1/teams": get("The Teams that the caller may see, trouble first.", "TeamPage", *filters),
             "/api/v1/teams/{name}": get("One Team in full.", "TeamHome", name),
+            "/api/v1/clouds": get("The folders, with their shared clouds and cells.", "FolderTree"),
             **_build_paths(name),
         },
         "components": {

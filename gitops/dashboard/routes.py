@@ -9,12 +9,13 @@ from starlette.responses import JSONResponse, RedirectResponse, Response, Stream
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from gitops.dashboard.folders import folder_tree
 from gitops.dashboard.identity import Gatekeeper
 from gitops.dashboard.login import login_routes
 from gitops.dashboard.openapi import openapi
 from gitops.dashboard.pages import HEADERS, page
 from gitops.dashboard.search import find_teams
-from gitops.dashboard.shapes import TeamPage
+from gitops.dashboard.shapes import FolderTree, TeamPage
 from gitops.dashboard.team_home import team_home
 from gitops.dashboard.views import Sources, View
 from gitops.kube.errors import ApiError
@@ -41,6 +42,8 @@ class Dashboard:
             "/cells": lambda request, view: _page(
                 "cells", view, cells=view.cells(), sees_all=view.viewer.sees_all
             ),
+            "/clouds": lambda request, view: _page("clouds", view, folders=folder_tree(view)),
+            "/api/v1/clouds": lambda request, view: _json(FolderTree(folders=folder_tree(view)).model_dump()),
             "/history": lambda request, view: _page("history", view, releases=view.releases()),
             "/api/v1/status": lambda request, view: _json(view.status().model_dump()),
             "/api/v1/teams": lambda request, view: _json(_teams(request, view).model_dump()),
@@ -97,7 +100,8 @@ class Dashboard:
                     viewer = current
                 except ApiError:
                     return
-                signature, looks = View(self._sources, viewer).signature(), looks + 1
+                now = View(self._sources, viewer)
+                signature, looks = (now.signature(), folder_tree(now)), looks + 1
                 if signature != last:
                     yield "retry: 2000\nevent: changed\ndata: 1\n\n"
                 elif looks % _KEEP_ALIVE_LOOKS == 0:

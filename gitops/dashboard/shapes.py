@@ -170,6 +170,37 @@ class EnvironmentRow(Model):
     expires_at: str | None = None
 
 
+class CloudRow(Model):
+    name: str
+    online: bool
+    ready: bool
+    capacity: int
+    labels: list[str]
+    leases: int | None = None
+    """This and the rest are only for those who see every Team."""
+    teams: list[str] = Field(default=[])
+    flagged: list[str] = Field(default=[])
+    override: Pause | None = None
+    diagnostics: list[Finding] = Field(default=[])
+
+
+class BorrowerRow(Model):
+    key: str
+    clouds: list[str]
+    """Those that are online, nearest first."""
+    leases: int | None = None
+
+
+class FolderRow(Model):
+    path: str
+    clouds: list[CloudRow]
+    cells: list[BorrowerRow]
+
+
+class FolderTree(Model):
+    folders: list[FolderRow]
+
+
 class TeamHome(TeamRow):
     source: str | None = None
     source_url: str | None = None

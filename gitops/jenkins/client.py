@@ -66,6 +66,18 @@ async def connect(url: str, username: str, token: str) -> AsyncIterator["Jenkins
         yield Jenkins(session, url.rstrip("/"))
 
 
+async def is_up(url: str, seconds: float) -> bool:
+    """Whether Jenkins itself answers, and has finished starting. Its login page needs no identity."""
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds)) as session,
+            session.get(f"{url.rstrip('/')}/login", allow_redirects=False) as response,
+        ):
+            return response.status < 500 and "X-Jenkins" in response.headers
+    except (aiohttp.ClientError, TimeoutError):
+        return False
+
+
 class Jenkins:
     """An item is named in full, as `folder/job`. What does not exist is None."""
 
@@ -124,6 +136,9 @@ class Jenkins:
         """The number of the build that an item of the queue has become."""
         builds = _maps(await self._read(_path(job), "builds[number,queueId]") or {}, "builds")
         return next((_build(each).number for each in builds if each.get("queueId") == item), None)
+
+    async def has_agent(self, name: str) -> bool:
+        return await self._read(f"/computer/{quote(name, safe='')}", "offline") is not None
 
     async def _read(self, path: str, tree: str) -> dict[str, Any] | None:
         try:

@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gitops.model.base import Column, Model, Resource, SecretRef, condition_column
-from gitops.model.constraints import IDENTITY, LABEL_KEY, Range, Required
+from gitops.model.constraints import FOLDER, IDENTITY, LABEL_KEY, Range, Required
 from gitops.model.status import Status
 
 
@@ -27,6 +27,8 @@ class CellSpec(Model):
     """How many agent pods each tenant may have at once. 0 is no cap."""
     evacuate: bool = False
     """Takes no new tenant, and moves the present ones as other cells have room."""
+    folder: Annotated[str, FOLDER] = ""
+    """The cell borrows from the SharedClouds of this folder and of each above it."""
     api_token_secret_ref: SecretRef | None = None
     """A Secret in the Cell's namespace with the `username` and API `token` of a Jenkins user."""
     retention: CellRetention | None = None

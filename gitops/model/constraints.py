@@ -111,6 +111,10 @@ JOB_PATH = Pattern(
 CREDENTIAL_ID = Pattern(r"[A-Za-z0-9_.-]{1,200}", "at most 200 letters, digits, dots, - and _")
 TEMPLATE_NAME = Pattern(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", "at most 100 letters, digits, dots, - and _")
 ITEM_NAME = Pattern(r"[^/\\.\x00-\x1f][^/\\\x00-\x1f]{0,200}", "a file name with no folder and no extension")
+FOLDER = Pattern(
+    r"(?:[A-Za-z0-9][A-Za-z0-9_.-]{0,62}(?:/[A-Za-z0-9][A-Za-z0-9_.-]{0,62}){0,15})?",
+    "empty, or a path such as europe/mobile with no / at either end",
+)
 GIT_REF = Pattern(
     rf"(?![-/.+])(?!.*(?:\.\.|//|/\.|@\{{))[^\s{_CONTROL}~^:?*\[\\]{{1,255}}(?<![/.])(?<!\.lock)",
     "a branch, tag or commit id that does not start with -",

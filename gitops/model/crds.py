@@ -63,6 +63,8 @@ def _schema(annotation: Any) -> Json:
     annotation = without_none(annotation)
     if get_origin(annotation) is list:
         return {"type": "array", "items": _schema(get_args(annotation)[0])}
+    if annotation == Json:
+        return {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     if get_origin(annotation) is dict:
         return {"type": "object", "additionalProperties": _schema(get_args(annotation)[1])}
     if issubclass(annotation, Model):

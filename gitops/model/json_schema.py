@@ -58,6 +58,8 @@ def _constrained(annotation: Any, schema: Json, rules: list[Any]) -> Json:
         schema |= {"minItems": int(required), "uniqueItems": constraints.Unique() in rules}
         most = [rule.items for rule in rules if isinstance(rule, constraints.AtMost)]
         return schema | ({"maxItems": min(most)} if most else {})
+    if annotation == Json:
+        return {"type": "object"}
     if get_origin(annotation) is dict:
         return schema | {"additionalProperties": _constrained(str, schema["additionalProperties"], values)}
     if issubclass(annotation, Model):

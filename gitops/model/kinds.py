@@ -6,6 +6,7 @@ from gitops.model.environment import Environment
 from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.settings import PlatformSettings
+from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
 
 KINDS: dict[str, type[Resource]] = {
@@ -19,5 +20,6 @@ KINDS: dict[str, type[Resource]] = {
         VarroaRoleBinding,
         EnvironmentTemplate,
         Environment,
+        SharedCloud,
     )
 }

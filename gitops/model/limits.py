@@ -21,3 +21,5 @@ BUNDLE_BYTES = 4 * MIB
 OBJECT_BYTES = MIB
 # The fleet's pipeline templates share a ConfigMap with each cell's base file.
 FLEET_BYTES = 900 * 1024
+# A cell has all of its shared clouds in one ConfigMap.
+CLOUD_BYTES = 200 * 1024

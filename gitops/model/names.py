@@ -23,6 +23,7 @@ CLAIM_LABEL = "varroa.dev/claim"
 TENANCY_LABEL = "varroa.dev/environments-of"
 ENVIRONMENT_LABEL = "varroa.dev/environments"
 ENVIRONMENT_PREFIX = "environment.varroa.dev/"
+CLOUD_LABEL = "varroa.dev/shared-cloud"
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 
 SOURCE_ANNOTATION = "varroa.dev/source"
@@ -40,6 +41,8 @@ REPOSITORY_ANNOTATION = "varroa.dev/repository"
 PULSE_ANNOTATION = "varroa.dev/pulse"
 CLAIM_ANNOTATION = "varroa.dev/claim"
 NONCE_ANNOTATION = "varroa.dev/nonce"
+OFFLINE_ANNOTATION = "varroa.dev/offline"
+LEASES_FINALIZER = "varroa.dev/leases"
 PURGE_FINALIZER = "varroa.dev/purge"
 TEARDOWN_FINALIZER = "varroa.dev/teardown"
 
@@ -52,6 +55,8 @@ CREDENTIAL_DESCRIPTION_ANNOTATION = "varroa.dev/credential-description"
 RELEASES = "varroa-releases"
 CLAIM_LEDGER = "varroa-claims"
 FLEET = "varroa-fleet"
+SHARED_AGENT = "varroa-shared-agent"
+CLOUD_QUOTA = "varroa-capacity"
 COMMIT_STATUS = f"{PRODUCT}/sync"
 LEASE = "varroa-controller"
 WEBHOOK_CONFIGURATION = PRODUCT
@@ -128,3 +133,20 @@ def claim(holder: str, claim_id: str) -> str:
 
 def tenancy(namespace: str) -> str:
     return f"varroa-environments-{namespace}"
+
+
+def cloud_bundle(home: str, cloud: str) -> str:
+    """The key under which a shared cloud's catalog items are stored."""
+    return f"{home}/cloud:{cloud}"
+
+
+def clouds_config(cell: str) -> str:
+    return f"varroa-shared-clouds.{cell}"
+
+
+def cloud_credential(cloud: str) -> str:
+    return f"varroa-shared-{cloud}"
+
+
+def borrower_account(cell_key: str) -> str:
+    return f"varroa-cell.{cell_key.replace('/', '.')}"

@@ -1,5 +1,7 @@
 """The parts of a status that several kinds have."""
 
+from typing import Self
+
 from pydantic import ConfigDict, Field
 
 from gitops.model.base import Model
@@ -44,6 +46,14 @@ class Pause(Model):
     """When."""
     reason: str = ""
     """Why."""
+
+    @classmethod
+    def read(cls, annotation: str | None) -> Self | None:
+        """Our commands write JSON. Any other text, from `kubectl annotate`, is taken as the reason."""
+        try:
+            return None if annotation is None else cls.model_validate_json(annotation)
+        except ValueError:
+            return cls(reason=str(annotation))
 
 
 class Status(Model):

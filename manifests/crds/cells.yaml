@@ -87,6 +87,9 @@ spec:
                 description: Takes no new tenant, and moves the present ones as other cells have room.
                 default: false
                 type: boolean
+              folder:
+                description: 'The cell borrows from the SharedClouds of this folder and of each above it. Allowed: empty, or a path such as europe/mobile with no / at either end.'
+                type: string
               apiTokenSecretRef:
                 description: A Secret in the Cell's namespace with the `username` and API `token` of a Jenkins user.
                 type: object

@@ -21,6 +21,7 @@ from tests.support.repos import (
     manifest,
     pipelines,
     settings,
+    shared_cloud,
     team,
     template,
     tenant,
@@ -123,6 +124,24 @@ def test_it_says_which_environments_start_and_which_namespaces_go(repo):
     ]
     assert "gains Group payments-group the role admin in namespace x-new" in lines(report, "access")
     assert "removed Namespace gone" in lines(report, "objects")
+
+
+@pytest.mark.parametrize(
+    ("after", "refused"),
+    [
+        (shared_cloud("c", capacity=9), True),
+        (None, True),
+        (shared_cloud("c", capacity=9, online=False), False),
+        (shared_cloud("c", folder="moved"), False),
+    ],
+)
+def test_an_online_cloud_may_move_or_go_offline_and_no_more(repo, after, refused):
+    repo.commit({"c.yaml": shared_cloud("c")})
+    report = planned(repo, {"c.yaml": after}, code=int(refused))
+    assert [each["code"] for each in report["diagnostics"] if "offline first" in each["hint"]] == [
+        "CloudOnline"
+    ] * refused
+    assert (report["deletions"], bool(report["objects"])) == ([], not refused)
 
 
 def test_it_says_which_deletions_will_be_held(repo):

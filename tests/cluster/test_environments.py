@@ -141,6 +141,8 @@ def test_a_developer_starts_deploys_is_refused_elsewhere_stops_and_starts_again(
     } <= set(events)
     assert namespace in developer.env("start", branch, "--wait")
     assert platform.api.get("namespaces", namespace)["metadata"]["uid"] != found["metadata"]["uid"]
+    developer.env("stop", branch, "--delete")
+    eventually(lambda: not platform.api.list("environments") and not stands(platform, namespace))
 
 
 def test_a_failure_exits_1_with_its_cause(platform, developer):
@@ -211,6 +213,40 @@ def test_environments_share_a_namespace_which_goes_with_the_last(platform, devel
     )
     stop(platform, "two", "Stopping")
     assert not stands(platform, "payments-shop")
+
+
+def test_a_renaming_in_git_or_a_pause_loses_no_namespace_and_a_renamed_team_keeps_it(platform, developer):
+    def named(name):
+        return {"e.yaml": environment(name, project={"name": "renamed"})}
+
+    platform.push({"t.yaml": environment_template("default", namespace=PER_PROJECT)}, named("before"))
+    uid = platform.api.get("namespaces", settled(platform, "before", "Started").status["namespace"])[
+        "metadata"
+    ]["uid"]
+    platform.push(named("after"))
+    platform.api.patch("teams", "payments", {"metadata": {"annotations": {"varroa.dev/paused": "incident"}}})
+    platform.push({"e.yaml": None})
+    assert platform.config_repo().reason == "TeamPaused"
+    platform.push(named("after"))
+    platform.api.patch("teams", "payments", {"metadata": {"annotations": {"varroa.dev/paused": None}}})
+    platform.push({"payments.yaml": team("billing", namespaces=["team-payments"])})
+    eventually(lambda: platform.api.can("billing-group", "get", "pods", "payments-renamed"))
+    assert settled(platform, "after", "Started").status["team"] == "billing"
+    assert (
+        stands(platform, "payments-renamed"),
+        platform.api.get("namespaces", "payments-renamed")["metadata"]["uid"],
+    ) == (True, uid)
+
+
+def test_a_lax_template_is_no_way_into_a_strict_ones_namespace(platform, developer):
+    strict = environment_template("strict", namespace={"name": "${team}-guarded"}, role="viewer")
+    platform.push({"s.yaml": strict, "t.yaml": environment_template("default", namespace=PER_PROJECT)})
+    developer.start("inside", template="strict")
+    for name in ("inside", "outside"):
+        refusal = developer.apply(
+            environment(name, template="default", project={"name": "guarded"}), ok=False
+        )
+        assert 'was made from the EnvironmentTemplate "strict"' in refusal.stderr
 
 
 def test_no_namespace_is_hijacked_at_admission_or_past_it(platform, developer):
@@ -327,6 +363,15 @@ def test_the_registry_secret_follows_its_source_and_a_quota_holds(platform, deve
         False,
     )
     assert "second" not in platform.controller.log.read_text()
+
+    platform.push({"t.yaml": environment_template("default", registryAccess=access, teams=["search"])})
+    eventually(
+        lambda: not platform.api.get("serviceaccounts", f"{namespace}/default").get("imagePullSecrets")
+    )
+    assert (
+        platform.api.list("secrets", namespace),
+        platform.api.can("payments-group", "create", "pods", namespace),
+    ) == ([], False)
 
 
 def test_environments_from_git_are_gits_alone_and_a_mass_deletion_is_held(platform, developer):

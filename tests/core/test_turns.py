@@ -51,7 +51,7 @@ def test_in_any_order_of_endings_no_limit_is_passed_and_equals_start_oldest_firs
 def test_a_round_takes_the_oldest_thousand_of_a_job_and_ten_thousand_in_all():
     runs = [Run(job * 2000 + n, n, "cell", "a", f"job-{job}") for job in range(12) for n in range(1100)]
     allowance, taken = Allowance(), []
-    for run in filter(allowance.covers, sorted(runs[::-1])):
+    for run in filter(allowance.covers, sorted(runs)):
         allowance.spend(run)
         taken.append(run)
     assert Counter(run.job for run in taken) == {f"job-{job}": 1000 for job in range(10)}

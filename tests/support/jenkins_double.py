@@ -32,7 +32,7 @@ class JenkinsDouble:
         self.jobs = {}
         """By full name. Folders are implied."""
         self.queue, self.requests, self.deleted = {}, [], []
-        self.extra_children = []
+        self.extra_children, self.agents = [], []
         self.before_answer = lambda request: None
         double = self
 
@@ -46,6 +46,7 @@ class JenkinsDouble:
                 body = json.dumps(reply).encode()
                 self.send_response(status)
                 self.send_header("Content-Length", str(len(body)))
+                self.send_header("X-Jenkins", "2.528")
                 if location:
                     self.send_header("Location", f"https://public.example.com{location}")
                 self.end_headers()
@@ -75,6 +76,8 @@ class JenkinsDouble:
     def _answer(self, method, target, headers, form):
         url = urlsplit(target)
         self.requests.append(request := f"{method} {url.path}")
+        if request == "GET /ci/login":
+            return 200, None, None
         if interruption := self.before_answer(request):
             return interruption, None, None
         if (
@@ -91,6 +94,8 @@ class JenkinsDouble:
                 if entry
                 else (404, None, None)
             )
+        if agent := re.fullmatch(r"/ci/computer/([^/]+)/api/json", url.path):
+            return (200, None, {"offline": False}) if agent[1] in self.agents else (404, None, None)
         path, rest = re.fullmatch(r"/ci((?:/job/[^/]+)*)(.*)", url.path).groups()
         name = "/".join(map(unquote, path.split("/")[2::2]))
         name = next((job for job in self.jobs if job.lower() == name.lower()), name)

@@ -25,6 +25,7 @@ GENERATED = (
     "serviceaccounts",
     "configmaps",
     "secrets",
+    "resourcequotas",
 )
 
 
@@ -94,6 +95,14 @@ class Platform:
             for obj in self.api.list(kind, selector=f"varroa.dev/{label}"):
                 self.api.delete(kind, key_of(obj))
 
+        for cloud in self.api.list("sharedclouds"):
+            self.api.call(
+                "PATCH",
+                "sharedclouds",
+                key_of(cloud),
+                {"metadata": {"annotations": {"varroa.dev/offline": ""}}},
+            )
+
         def is_empty():
             left = [
                 (kind, obj)
@@ -105,6 +114,7 @@ class Platform:
                     "varroarolebindings",
                     "environments",
                     "environmenttemplates",
+                    "sharedclouds",
                 )
                 for obj in self.api.list(kind)
             ]
@@ -220,7 +230,9 @@ class Platform:
                 for key in obj.keys() - {"apiVersion", "kind", "metadata"}
             ):
                 differences.append(f"different {name}")
-            if "/varroa-tenant-" in name[1] and not live.pop(("secrets", name[1]), None):
+            if re.search("/varroa-(tenant-|shared-clouds)", name[1]) and not live.pop(
+                ("secrets", name[1]), None
+            ):
                 differences.append(f"no Secret beside {name}")
         return differences + [f"leaked {name}" for name in live]
 

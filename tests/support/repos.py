@@ -68,6 +68,16 @@ def environment_template(name, **spec):
     return manifest("EnvironmentTemplate", name, **spec)
 
 
+def shared_cloud(name, **spec):
+    defaults = {
+        "online": True,
+        "namespace": f"shared-{name}",
+        "capacity": 2,
+        "templates": [template("linux")],
+    }
+    return manifest("SharedCloud", name, **defaults | spec)
+
+
 def bundle(name, *inputs, **spec):
     inputs = list(inputs) or [{"gitSource": {"path": f"bundles/{name}"}}]
     return manifest("ComposedBundle", name, f"team-{name}", inputs=inputs, **spec)

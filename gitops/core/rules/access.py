@@ -10,7 +10,13 @@ from gitops.model.team import Team
 
 
 def protection(namespace: str, facts: Facts) -> str | None:
-    """Why no Team may have the namespace."""
+    """Why no Team may have the namespace. One that has it already is not turned out by a new cloud."""
+    if facts.cloud_in(namespace) and not facts.incumbent(namespace):
+        return "a shared cloud's agents run there"
+    return protection_by_settings(namespace, facts)
+
+
+def protection_by_settings(namespace: str, facts: Facts) -> str | None:
     if namespace == facts.home:
         return "varroa-gitops runs there"
     if namespace in facts.settings.deployable_namespaces:

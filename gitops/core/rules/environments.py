@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, child, count, did_you_mean, quote, some
 from gitops.core.environment_names import VARIABLES, references, values_of
-from gitops.core.environments import cluster_role, namespace_for, template_of
+from gitops.core.environments import cluster_role, is_for, namespace_for, template_of
 from gitops.core.facts import Facts
-from gitops.core.globs import glob
 from gitops.core.rules.access import protection
 from gitops.core.rules.fields import check_value
 from gitops.model import names
@@ -77,18 +76,17 @@ def template_role_is_known(template: EnvironmentTemplate, facts: Facts) -> Itera
 def environment_may_start(environment: Environment, facts: Facts) -> Iterator[Diagnostic]:
     source, spec = environment.metadata.namespace, environment.spec
     record, team = facts.tenancies.of_member(environment.key), facts.holder(source)
-    if not team or spec.team not in (None, team) or (record and record.team != team):
-        whose = (
-            f"Team {quote(spec.team)}'s"
-            if spec.team
-            else "the same Team's as before"
-            if record
-            else "a Team's"
-        )
-        hint = "an Environment lives in one of the namespaces that its Team lists"
+    hint = "an Environment lives in one of the namespaces that its Team lists"
+    if not team or (spec.team not in (None, team) and spec.state == STARTED):
+        whose = f"Team {quote(spec.team)}'s" if spec.team else "a Team's"
         yield Diagnostic(
             Code.NAMESPACE_NOT_LISTED, f"{quote(source)} is not {whose}", "metadata.namespace", hint
         )
+    elif record and record.team != team and facts.has_team(record.team):
+        message = (
+            f"one of this name was another Team's, and still has the namespace {quote(record.namespace)}"
+        )
+        yield Diagnostic(Code.NAMESPACE_CLAIMED, message, "metadata.name", "choose another name")
     elif spec.state == STARTED:
         if not (template := template_of(environment, facts)):
             state = "invalid" if facts.environment_template(spec.template) else "missing"
@@ -96,15 +94,17 @@ def environment_may_start(environment: Environment, facts: Facts) -> Iterator[Di
             yield Diagnostic(Code.TEMPLATE_UNUSABLE, message, "spec.template")
         elif faults := list(_template_faults(environment, team, template, facts)):
             yield from faults
-        elif not record:
-            yield from _namespace_is_free(namespace_for(environment, team, template, facts), team, facts)
+        else:
+            namespace = namespace_for(environment, team, template, facts)
+            refusals = [] if record else list(_namespace_is_free(namespace, team, facts))
+            yield from refusals or _template_is_the_namespaces(spec.template, namespace, facts)
 
 
 def _template_faults(
     environment: Environment, team: str, template: EnvironmentTemplate, facts: Facts
 ) -> Iterator[Diagnostic]:
     title = f"the EnvironmentTemplate {quote(environment.spec.template)}"
-    if not any(glob(pattern).matches(team) for pattern in template.spec.teams):
+    if not is_for(template, team):
         yield Diagnostic(Code.TEMPLATE_UNUSABLE, f"{title} is not for Team {quote(team)}", "spec.template")
     if not cluster_role(template.spec.role, facts.settings):
         message = (
@@ -135,15 +135,36 @@ def _namespace_is_free(namespace: str, team: str, facts: Facts) -> Iterator[Diag
         yield Diagnostic(Code.OBJECT_NOT_OURS, message, "spec.template", hint)
 
 
+def _template_is_the_namespaces(template: str, namespace: str, facts: Facts) -> Iterator[Diagnostic]:
+    """Or a lax template would be a way into a namespace that a strict one guards."""
+    record = facts.tenancies.by_namespace.get(namespace)
+    if others := sorted(
+        {each.template_name for each in (record.members.values() if record else ())} - {template}
+    ):
+        message = f"namespace {quote(namespace)} was made from the EnvironmentTemplate {quote(others[0])}"
+        hint = "use that template, or stop the Environment so that its namespace is purged first"
+        yield Diagnostic(Code.TEMPLATE_UNUSABLE, message, "spec.template", hint)
+
+
 def team_has_room(environment: Environment, facts: Facts) -> Iterator[Diagnostic]:
     """Kept ones count, or marking each as static would get round the cap."""
     team = facts.team(facts.holder(environment.metadata.namespace) or "")
     if team and environment.spec.state == STARTED and not facts.tenancies.of_member(environment.key):
         own = team.spec.max_environments
         most = facts.settings.max_environments if own is None else own
-        if sum(len(record.members) for record in facts.tenancies.of_team(team.name)) >= most:
+        records = facts.tenancies.of_team(team.name)
+        members = [(record.namespace, member) for record in records for member in record.members.values()]
+        # A namespace that will not finish going still holds volumes. As many again may be on their way out.
+        going = [record.namespace for record in records if not record.members]
+        if len(members) >= most or len(going) > most:
             message = (
                 f"Team {quote(team.name)} may have {count(most, 'environment')}, started or kept, and no more"
             )
-            hint = "stop one, or ask for a higher maxEnvironments"
-            yield Diagnostic(Code.TOO_MANY_ENVIRONMENTS, message, "spec.state", hint)
+            idle = sorted({*going, *(namespace for namespace, member in members if not member.running)})
+            remedy = f"have one of the namespaces {some(idle)} removed" if idle else "stop one"
+            yield Diagnostic(
+                Code.TOO_MANY_ENVIRONMENTS,
+                message,
+                "spec.state",
+                f"{remedy}, or ask for a higher maxEnvironments",
+            )

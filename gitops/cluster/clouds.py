@@ -1,0 +1,51 @@
+"""The SharedClouds of a cluster."""
+
+from gitops.cluster.derived import Derived, read_as
+from gitops.kube.apis import Json, annotations_of
+from gitops.kube.informer import Informer
+from gitops.model import names
+from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
+from gitops.model.status import Pause
+
+
+def override_of(live: Json) -> Pause | None:
+    return Pause.read(annotations_of(live).get(names.OFFLINE_ANNOTATION))
+
+
+def is_online(live: Json) -> bool:
+    return live["spec"].get("online") is True and override_of(live) is None
+
+
+def status_of(live: Json) -> SharedCloudStatus:
+    return SharedCloudStatus.model_validate(live.get("status", {}))
+
+
+class CloudCache:
+    def __init__(self, cache: Informer) -> None:
+        self._cache = cache
+        self.parsed = read_as(SharedCloud, cache)
+        self._statuses = Derived(cache, status_of)
+        self.in_namespace = cache.index(
+            lambda live: [
+                live["spec"].get("namespace", ""),
+                live.get("status", {}).get("offer", {}).get("namespace", ""),
+            ]
+        )
+
+    def status(self, name: str) -> SharedCloudStatus:
+        return self._statuses.get(name) or SharedCloudStatus()
+
+    @property
+    def statuses(self) -> dict[str, SharedCloudStatus]:
+        return {name: self.status(name) for name in self._cache.objects}
+
+    def holder(self, namespace: str) -> str | None:
+        """The one whose offer is already in it, else the oldest."""
+
+        def precedence(name: str) -> tuple[bool, str]:
+            offer = self.status(name).offer
+            return not (offer and offer.namespace == namespace), self._cache.objects[name]["metadata"][
+                "creationTimestamp"
+            ]
+
+        return min(self.in_namespace[namespace], key=precedence, default=None) if namespace else None

@@ -1,0 +1,40 @@
+"""Values that are computed from cached objects, and kept until those change."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from gitops.core import validation
+from gitops.core.diagnostics import Diagnostic
+from gitops.kube.apis import Json, key_of
+from gitops.kube.informer import Informer
+from gitops.model.base import Resource
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Resource)
+
+
+class Derived(Generic[T]):
+    """Something computed from each cached object, once for each value of one of its metadata fields."""
+
+    def __init__(self, cache: Informer, compute: Callable[[Json], T], per: str = "resourceVersion") -> None:
+        self.cache, self._compute, self._per = cache, compute, per
+        self._values: dict[str, T] = {}
+        cache.on_change(self._expire)
+
+    def get(self, key: str) -> T | None:
+        if key not in self._values and (obj := self.cache.get(key)):
+            self._values[key] = self._compute(obj)
+        return self._values.get(key)
+
+    def values(self) -> list[T]:
+        """In the order of their keys."""
+        return [value for key in sorted(self.cache.objects) if (value := self.get(key)) is not None]
+
+    def _expire(self, old: Json | None, new: Json | None) -> None:
+        if old and not (new and all(old["metadata"][f] == new["metadata"][f] for f in ("uid", self._per))):
+            self._values.pop(key_of(old), None)
+
+
+def read_as(kind: type[R], cache: Informer) -> Derived[tuple[R, list[Diagnostic]]]:
+    """Each object as a model, with its own faults: the webhook may have been bypassed."""
+    return Derived(cache, lambda obj: validation.read(kind, obj), per="generation")

@@ -1,0 +1,186 @@
+"""The SharedCloud reconciler: its quota, each cell's account, and the offer that cells are rendered from."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from gitops.cluster import apis as ours
+from gitops.cluster.clouds import override_of
+from gitops.controller.agent_pods import AgentPods
+from gitops.controller.children import Children, Progress, owners_of
+from gitops.controller.conditions import MOST_NOTICES, condition, paused, readiness, report
+from gitops.controller.context import Context
+from gitops.controller.lease_recovery import LeaseRecovery
+from gitops.core import validation
+from gitops.core.cloud_objects import borrower_objects, capacity_objects
+from gitops.core.clouds import Appraisal, appraise, reaches
+from gitops.core.codes import Code
+from gitops.core.diagnostics import Diagnostic, count, quote, some
+from gitops.core.leases import Lease, leases_of
+from gitops.kube.apis import Json, is_terminating, key_of, title_of
+from gitops.kube.workqueue import WorkQueue
+from gitops.model import names
+from gitops.model.shared_cloud import Offer, SharedCloud, SharedCloudStatus
+from gitops.model.status import Condition
+
+
+class CloudReconciler:
+    def __init__(self, context: Context, children: Children, pods: AgentPods) -> None:
+        self._context, self._state, self._children, self._pods = context, context.state, children, pods
+        self._cache = context.state.caches["SharedCloud"]
+        self._recovery = LeaseRecovery(context, pods)
+        self._due: set[str] = set()
+        self.queue = WorkQueue("cloud", self._reconcile, workers=4)
+        self._connect()
+
+    def wake_due(self) -> None:
+        """Once a minute, leases are looked at."""
+        self._due = set(self._cache.objects)
+        self.queue.add_all(self._due)
+
+    def _connect(self) -> None:
+        state = self._state
+
+        def wake_all(*change: object) -> None:
+            self.queue.add_all(self._cache.objects)
+
+        def wake_if(differ: Callable[[Json], object]) -> Callable[[Json | None, Json | None], None]:
+            return lambda old, new: wake_all() if not (old and new) or differ(old) != differ(new) else None
+
+        def pod_changed(old: Json | None, new: Json | None) -> None:
+            if not (old and new):
+                self.queue.add_all(state.clouds.in_namespace[(old or new or {})["metadata"]["namespace"]])
+
+        self._cache.on_either(lambda live: self.queue.add(key_of(live)))
+        self._cache.on_change(wake_if(lambda live: live.get("status", {}).get("offer", {}).get("namespace")))
+        state.caches["Cell"].on_change(wake_if(lambda live: (live["spec"], is_terminating(live))))
+        state.caches["Team"].on_change(wake_if(lambda live: live.get("status", {}).get("namespaces")))
+        for cache in (state.caches["PlatformSettings"], state.stored, state.tenancy_records):
+            cache.on_change(wake_all)
+        state.namespaces.on_either(lambda live: self.queue.add_all(state.clouds.in_namespace[key_of(live)]))
+        self._pods.cache.on_change(pod_changed)
+        for cache in self._children.caches.values():
+            cache.on_either(
+                lambda child: self.queue.add_all(
+                    owner.partition(" ")[2] for owner in owners_of(child) if owner.startswith("SharedCloud ")
+                )
+            )
+
+    async def _reconcile(self, name: str) -> None:
+        live, found, progress = self._cache.get(name), self._state.clouds.parsed.get(name), Progress()
+        if live and found:
+            await self._converge(live, *found, progress)
+        elif self._children.of(title := f"SharedCloud {name}") and not await self._context.client.get(
+            ours.SHARED_CLOUD, name
+        ):
+            await self._children.prune(title, lambda obj: False, progress)
+        progress.finish()
+
+    async def _converge(
+        self, live: Json, cloud: SharedCloud, faults: list[Diagnostic], progress: Progress
+    ) -> None:
+        state, before = self._state, self._state.clouds.status(cloud.name)
+        faults = state.settings_faults or [*faults, *validation.conflicts(cloud, state)]
+        appraisal = Appraisal(None, faults, []) if faults else appraise(cloud, state)
+        offer, problems = appraisal.offer or before.offer, list(appraisal.problems)
+        may_lease = cloud.spec.online and not override_of(live) and not is_terminating(live)
+        if not is_terminating(live) and offer:
+            live = await self._context.set_finalizer(self._cache, live, names.LEASES_FINALIZER, wanted=True)
+        if before.offer and offer and (is_terminating(live) or before.offer.namespace != offer.namespace):
+            await self._furnish(live, last := before.offer.model_copy(update={"online": False}), progress)
+            if held := await self._listed(last):
+                message = f"{count(len(held), 'lease')} in namespace {quote(last.namespace)} must end first"
+                problems.append(
+                    Diagnostic(Code.LEASES_HELD, message, hint=f"see varroa-gitops cloud leases {cloud.name}")
+                )
+                offer, may_lease = last, False
+        if is_terminating(live) and not any(each.code is Code.LEASES_HELD for each in problems):
+            await self._children.prune(title_of(live), lambda obj: False, progress)
+            if not progress.failure:
+                await self._context.set_finalizer(self._cache, live, names.LEASES_FINALIZER, wanted=False)
+            return
+
+        leases, flagged, is_full = [], before.flagged, before.full
+        if offer:
+            # What is invalid can be taken offline, and not brought online.
+            offer = offer.model_copy(update={"online": offer.online and may_lease})
+            if not await self._furnish(live, offer, progress) and offer.online:
+                offer = before.offer
+        if offer:
+            if cloud.name in self._due:
+                self._due.discard(cloud.name)
+                flagged = await self._recovery.look_at(live, self._leases(offer))
+                is_full = len(self._leases(offer)) >= offer.capacity
+            leases = self._leases(offer)
+        notices = [each.to_notice() for each in (*problems, *progress.problems)][:MOST_NOTICES]
+        warnings = [*appraisal.warnings, *([] if faults else validation.cautions(cloud, state))]
+        status = SharedCloudStatus(
+            problems=notices,
+            warnings=before.warnings if faults else [each.to_notice() for each in warnings[:MOST_NOTICES]],
+            offer=offer,
+            leases=len(leases),
+            holders=dict(sorted(Counter(lease.cell for lease in leases if lease.cell).items())),
+            full=is_full,
+            flagged=[lease.name for lease in leases if lease.name in flagged][:MOST_NOTICES],
+            override=override_of(live),
+        )
+        conditions = [
+            *readiness(notices, "Reconciled", "its quota and its cells' accounts are in place"),
+            *_standing(status),
+        ]
+        await report(self._context, self._cache, live, status.model_copy(update={"conditions": conditions}))
+
+    def _leases(self, offer: Offer) -> list[Lease]:
+        return leases_of(
+            self._pods.in_namespace(offer.namespace), (cell for cell, _ in self._state.all_cells.values())
+        )
+
+    async def _listed(self, offer: Offer) -> list[Lease]:
+        """Before anything is revoked, since the cache may not have the last pod that got in."""
+        await self._pods.catch_up(offer.namespace)
+        return self._leases(offer)
+
+    async def _furnish(self, live: Json, offer: Offer, progress: Progress) -> bool:
+        """Whether its quota stands. Until then no cell is let in."""
+        state, name, title = self._state, key_of(live), title_of(live)
+        await self._children.apply(live, objects := capacity_objects(name, offer), progress)
+        if progress.problems:
+            return False
+        present, valid = set(map(title_of, self._children.of(title))), {cell.key for cell in state.cells}
+        leaving: dict[str, list[Json]] = {}
+        for cell, _ in state.all_cells.values():
+            within = cell.key in valid and reaches(offer, cell, state.holder(cell.metadata.namespace))
+            own = borrower_objects(name, offer, cell.key, may_lease=within)
+            if within:
+                await self._children.apply(live, own, progress)
+                objects += own
+            elif cell.key not in valid and state.has_cell(cell.key):
+                # A Cell that has become invalid keeps what it has.
+                objects += own
+            elif title_of(own[0]) in present:
+                await self._children.apply(live, leaving.setdefault(cell.key, own), progress)
+        holders = {lease.cell for lease in self._leases(offer)}
+        if leaving.keys() - holders:
+            holders = {lease.cell for lease in await self._listed(offer)}
+        wanted = {
+            title_of(obj)
+            for own in (objects, *(leaving[key] for key in leaving.keys() & holders))
+            for obj in own
+        }
+        await self._children.prune(title, lambda obj: title_of(obj) in wanted, progress)
+        return True
+
+
+def _standing(status: SharedCloudStatus) -> list[Condition]:
+    if status.offer and status.offer.online:
+        online = condition("Online", True, "Online", "it gives new leases")
+    elif status.override:
+        online = condition(
+            "Online",
+            False,
+            "Overridden",
+            paused(status.override).message.replace("paused", "taken offline", 1),
+        )
+    else:
+        online = condition("Online", False, "Offline", "it gives no new lease")
+    message = f"{some(status.flagged)}: nothing refreshes them, and no cell is known to have lost them"
+    return [online, *[condition("LeasesFlagged", True, "CellUnreachable", message)] * bool(status.flagged)]

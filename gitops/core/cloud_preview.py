@@ -1,0 +1,38 @@
+"""The SharedClouds of a repo, offline."""
+
+from gitops.core.cloud_objects import borrower_objects, capacity_objects, clouds_file
+from gitops.core.clouds import appraise, reaches
+from gitops.core.diagnostics import Diagnostic
+from gitops.core.repo_facts import RepoFacts
+from gitops.core.repository import Repository
+from gitops.model.base import Json
+from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
+
+
+def offer_clouds(repository: Repository, facts: RepoFacts) -> list[Diagnostic]:
+    """Fills `facts.cloud_statuses` as the reconciler would."""
+    found: list[Diagnostic] = []
+    for cloud, manifest in repository.of_kind(SharedCloud):
+        if not facts.faults(manifest):
+            appraisal = appraise(cloud, facts)
+            facts.cloud_statuses[cloud.name] = SharedCloudStatus(offer=appraisal.offer)
+            found += map(manifest.locate, [*appraisal.problems, *appraisal.warnings])
+    return found
+
+
+def cloud_objects(facts: RepoFacts) -> list[Json]:
+    """All but the cells' Secrets."""
+    cells, objects = [(cell, facts.holder(cell.metadata.namespace)) for cell in facts.cells], []
+    for name, status in facts.cloud_statuses.items():
+        if offer := status.offer:
+            objects += capacity_objects(name, offer)
+            for cell, owner in cells:
+                objects += (
+                    borrower_objects(name, offer, cell.key, may_lease=True)
+                    if reaches(offer, cell, owner)
+                    else []
+                )
+    return [
+        *objects,
+        *filter(None, (clouds_file(cell, owner, facts.cloud_statuses) for cell, owner in cells)),
+    ]
