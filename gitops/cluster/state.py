@@ -9,11 +9,11 @@ from gitops.cluster.clouds import CloudCache
 from gitops.cluster.derived import Derived, read_as
 from gitops.cluster.stored_content import unpack
 from gitops.core import validation
-from gitops.core.assessment import name_stems
 from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.placement import ACTIVE, DRAINING
+from gitops.core.pod_templates import name_stems
 from gitops.core.tenancy import Tenancies, Tenancy
 from gitops.kube import apis as kube
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
@@ -138,6 +138,10 @@ class ClusterState:
     @property
     def cloud_statuses(self) -> dict[str, SharedCloudStatus]:
         return self.clouds.statuses
+
+    def may_be_lent(self, namespace: str) -> bool:
+        live = self.namespaces.get(namespace)
+        return live is None or names.CLOUD_LABEL in kube.labels_of(live)
 
     def has_cloud(self, name: str) -> bool:
         return name in self.caches["SharedCloud"].objects

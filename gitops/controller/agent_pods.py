@@ -20,6 +20,8 @@ from gitops.kube.informer import Informer
 from gitops.model import names
 from gitops.model.cell import Cell
 
+_KEPT_LABELS = (CONTROLLER_LABEL, names.CELL_LABEL, names.CELL_NAMESPACE_LABEL)
+
 log = structlog.get_logger()
 
 
@@ -27,7 +29,7 @@ def _slim(pod: Json) -> Json:
     """Only what the rules read. A pod's spec is large, and holds its agent's secret."""
     kept = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp")
     metadata = {key: pod["metadata"][key] for key in kept if key in pod["metadata"]}
-    metadata["labels"] = {key: value for key, value in labels_of(pod).items() if key == CONTROLLER_LABEL}
+    metadata["labels"] = {key: value for key, value in labels_of(pod).items() if key in _KEPT_LABELS}
     metadata["annotations"] = {
         key: value for key, value in annotations_of(pod).items() if key == REFRESH_ANNOTATION
     }

@@ -43,7 +43,10 @@ class CellReconciler:
             secrets = await self._secrets(live, cell, progress)
             await self._children.apply(live, secrets, progress)
             if not faults:
-                shared = clouds_file(cell, state.holder(cell.metadata.namespace), state.clouds.statuses)
+                shared, left_out = clouds_file(
+                    cell, state.holder(cell.metadata.namespace), state.clouds.statuses
+                )
+                progress.problems += left_out
                 files = [render_cell(cell, state), *filter(None, [shared])]
                 await self._children.apply(live, files, progress)
                 if not progress.failure:

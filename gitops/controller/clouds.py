@@ -47,7 +47,7 @@ class CloudReconciler:
             return lambda old, new: wake_all() if not (old and new) or differ(old) != differ(new) else None
 
         def pod_changed(old: Json | None, new: Json | None) -> None:
-            if not (old and new):
+            if not (old and new) or old["status"] != new["status"]:
                 self.queue.add_all(state.clouds.in_namespace[(old or new or {})["metadata"]["namespace"]])
 
         self._cache.on_either(lambda live: self.queue.add(key_of(live)))
@@ -85,17 +85,24 @@ class CloudReconciler:
         may_lease = cloud.spec.online and not override_of(live) and not is_terminating(live)
         if not is_terminating(live) and offer:
             live = await self._context.set_finalizer(self._cache, live, names.LEASES_FINALIZER, wanted=True)
-        if before.offer and offer and (is_terminating(live) or before.offer.namespace != offer.namespace):
-            await self._furnish(live, last := before.offer.model_copy(update={"online": False}), progress)
+        is_moving = before.offer is not None and before.offer.namespace != cloud.spec.namespace
+        # One that waits for another cloud's namespace lets go of its own, or two could never swap.
+        is_swapping = is_moving and not may_lease and state.cloud_in(cloud.spec.namespace) != cloud.name
+        if before.offer and (is_terminating(live) or is_swapping or (is_moving and appraisal.offer)):
+            last = before.offer.model_copy(update={"online": False})
+            if before.offer.online:
+                await self._furnish(live, last, progress)
             if held := await self._listed(last):
                 message = f"{count(len(held), 'lease')} in namespace {quote(last.namespace)} must end first"
-                problems.append(
-                    Diagnostic(Code.LEASES_HELD, message, hint=f"see varroa-gitops cloud leases {cloud.name}")
-                )
+                hint = f"see varroa-gitops cloud leases {cloud.name}"
+                problems.append(Diagnostic(Code.LEASES_HELD, message, hint=hint))
                 offer, may_lease = last, False
+            elif not appraisal.offer:
+                offer = None
+                await self._children.prune(title_of(live), lambda obj: False, progress)
         if is_terminating(live) and not any(each.code is Code.LEASES_HELD for each in problems):
             await self._children.prune(title_of(live), lambda obj: False, progress)
-            if not progress.failure:
+            if not self._children.of(title_of(live)):
                 await self._context.set_finalizer(self._cache, live, names.LEASES_FINALIZER, wanted=False)
             return
 
@@ -109,7 +116,7 @@ class CloudReconciler:
             if cloud.name in self._due:
                 self._due.discard(cloud.name)
                 flagged = await self._recovery.look_at(live, self._leases(offer))
-                is_full = len(self._leases(offer)) >= offer.capacity
+                is_full = sum(lease.takes_room for lease in self._leases(offer)) >= offer.capacity
             leases = self._leases(offer)
         notices = [each.to_notice() for each in (*problems, *progress.problems)][:MOST_NOTICES]
         warnings = [*appraisal.warnings, *([] if faults else validation.cautions(cloud, state))]
@@ -117,7 +124,7 @@ class CloudReconciler:
             problems=notices,
             warnings=before.warnings if faults else [each.to_notice() for each in warnings[:MOST_NOTICES]],
             offer=offer,
-            leases=len(leases),
+            leases=sum(lease.takes_room for lease in leases),
             holders=dict(sorted(Counter(lease.cell for lease in leases if lease.cell).items())),
             full=is_full,
             flagged=[lease.name for lease in leases if lease.name in flagged][:MOST_NOTICES],
@@ -146,15 +153,20 @@ class CloudReconciler:
         if progress.problems:
             return False
         present, valid = set(map(title_of, self._children.of(title))), {cell.key for cell in state.cells}
+        # A quota limits nothing until its controller has counted.
+        quota = self._children.caches["ResourceQuota"].get(f"{offer.namespace}/{names.CLOUD_QUOTA}") or {}
+        is_counted = "pods" in quota.get("status", {}).get("hard", {})
         leaving: dict[str, list[Json]] = {}
-        for cell, _ in state.all_cells.values():
-            within = cell.key in valid and reaches(offer, cell, state.holder(cell.metadata.namespace))
-            own = borrower_objects(name, offer, cell.key, may_lease=within)
-            if within:
+        for cell, faults in state.all_cells.values():
+            is_reached = reaches(offer, cell, state.holder(cell.metadata.namespace))
+            own = borrower_objects(
+                name, offer, cell.key, may_lease=is_reached and cell.key in valid and is_counted
+            )
+            if is_reached and cell.key in valid:
                 await self._children.apply(live, own, progress)
                 objects += own
-            elif cell.key not in valid and state.has_cell(cell.key):
-                # A Cell that has become invalid keeps what it has.
+            elif is_reached and faults and not validation.conflicts(cell, state):
+                # A Cell with a mistake in it keeps what it has.
                 objects += own
             elif title_of(own[0]) in present:
                 await self._children.apply(live, leaving.setdefault(cell.key, own), progress)

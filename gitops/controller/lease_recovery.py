@@ -9,7 +9,7 @@ from gitops.controller.jenkins_link import open_jenkins
 from gitops.core.agent_pods import CHECK_INTERVAL
 from gitops.core.leases import ALIVE_FOR, LOST_AFTER, Lease
 from gitops.jenkins.client import JenkinsError, is_up
-from gitops.kube.apis import Json, key_of
+from gitops.kube.apis import Json, is_terminating, key_of
 from gitops.kube.status import record_event
 
 
@@ -23,13 +23,15 @@ class LeaseRecovery:
         """Returns the silent leases that are kept for want of proof."""
         now, name = self._context.clock.now(), key_of(cloud)
         silent = [lease for lease in leases if lease.is_silent(now)]
-        # A fresh lease beside it shows that the cell's round of refreshing works in this very namespace.
-        refreshing = {lease.cell for lease in leases if lease.cell and lease.is_fresh(now)}
+        fresh = [lease for lease in leases if lease.is_fresh(now)]
+        # A renewed lease beside it shows that the cell's round of refreshing has just run in this namespace.
+        refreshing = {lease.cell for lease in fresh if lease.cell and lease.was_renewed}
         asked = sorted({lease.cell for lease in silent if lease.cell} - refreshing)
         answers = await asyncio.gather(*map(self._answers, asked))
-        since = {
-            cell: self._alive.get((name, cell), now) for cell, up in zip(asked, answers, strict=True) if up
-        }
+        alive = [
+            cell for cell, up in zip(asked, answers, strict=True) if up or any(x.cell == cell for x in fresh)
+        ]
+        since = {cell: self._alive.get((name, cell), now) for cell in alive}
         self._alive = {key: moment for key, moment in self._alive.items() if key[0] != name}
         self._alive |= {(name, cell): moment for cell, moment in since.items()}
 
@@ -38,7 +40,7 @@ class LeaseRecovery:
         for lease in silent:
             if lease.cell not in proven or not lease.is_silent(now, LOST_AFTER) or self._pods.cache.trouble:
                 continue
-            if await self._may_be_in_use(lease):
+            if is_terminating(lease.pod) or await self._may_be_in_use(lease):
                 kept.append(lease)
             elif await self._pods.delete([lease.pod], "lost"):
                 message = (

@@ -123,8 +123,3 @@ def _label_collisions(team: Team, lifted: Lifted, seats: list[Seat], facts: Fact
                     collision, field=entry.field, file=entry.file, line=entry.line_of("label")
                 )
             yield collision
-
-
-def name_stems(name: str) -> list[str]:
-    """The names that this one extends: `a` and `a-b` for `a-b-c`."""
-    return [name[:end] for end, char in enumerate(name) if char == "-"]

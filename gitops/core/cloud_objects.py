@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from gitops.core.access_objects import CLOUD_RULES, generated, namespace_object, role_ref
 from gitops.core.clouds import Clouds, in_scope
+from gitops.core.codes import Code
+from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.jcasc import POD_COLLECTION_SECONDS, system_credentials
 from gitops.core.render import cell_file
 from gitops.core.yaml_writer import write_yaml
@@ -18,6 +20,7 @@ CLOUDS_KEY = "varroa-shared-clouds.yaml"
 DRAINING_KEY = "varroa-shared-draining.yaml"
 CREDENTIALS_KEY = "varroa-shared-credentials.yaml"
 
+_MOST_BYTES = 960 * 1024
 _RULES_WHILE_DRAINING = [
     rule
     | {"verbs": [verb for verb in rule["verbs"] if verb != "create" or rule["resources"] == ["pods/exec"]]}
@@ -59,23 +62,31 @@ def borrower_objects(name: str, offer: Offer, cell: str, *, may_lease: bool) -> 
     ]
 
 
-def clouds_file(cell: Cell, owner: str | None, clouds: Clouds) -> Json | None:
-    """None for a cell that has nothing to do with any."""
-    scope = in_scope(cell, owner, clouds)
+def clouds_file(cell: Cell, owner: str | None, clouds: Clouds) -> tuple[Json | None, list[Diagnostic]]:
+    """None for a cell that has nothing to do with any. If they do not all fit, the farthest are left out."""
+    scope, room, online, problems = in_scope(cell, owner, clouds), _MOST_BYTES, {}, []
+    for name, offer in scope:
+        if offer.online and (size := len(_file([_cloud(name, offer, cell)]).encode())) <= room:
+            online[name], room = offer, room - size
+        elif offer.online:
+            message = (
+                f"SharedCloud {quote(name)} is left out, since the cell's clouds do not fit in one ConfigMap"
+            )
+            problems.append(
+                Diagnostic(Code.OUTPUT_TOO_LARGE, message, "spec.folder", "make their templates smaller")
+            )
     # Jenkins does not know that other cells have filled a cloud, and would go on asking it.
-    online = sorted(
-        ((name, offer) for name, offer in scope if offer.online), key=lambda pair: clouds[pair[0]].full
-    )
-    data = {CLOUDS_KEY: _file([_cloud(name, offer, cell) for name, offer in online])}
+    order = sorted(online, key=lambda name: clouds[name].full)
+    data = {CLOUDS_KEY: _file([_cloud(name, online[name], cell) for name in order])}
     # Jenkins can neither run steps in an agent nor end it once its cloud is gone.
-    draining = [
-        _cloud(name, each.offer, cell) | {"usageRestricted": True, "templates": []}
+    draining: list[Json] = [
+        _cloud(name, each.offer, cell) | {"templates": []}
         for name, each in sorted(clouds.items())
-        if each.offer and cell.key in each.holders and name not in dict(online)
+        if each.offer and cell.key in each.holders and name not in online
     ]
     if draining:
         data[DRAINING_KEY] = _file(draining)
-    return cell_file(cell, names.clouds_config(cell.name), {}, data) if scope or draining else None
+    return cell_file(cell, names.clouds_config(cell.name), {}, data) if scope or draining else None, problems
 
 
 def clouds_secret(cell: Cell, tokens: Mapping[str, str]) -> Json:
@@ -90,6 +101,12 @@ def clouds_secret(cell: Cell, tokens: Mapping[str, str]) -> Json:
 
 
 def _cloud(name: str, offer: Offer, cell: Cell) -> Json:
+    # The first is the plugin's default, which any list replaces.
+    marks = {
+        "jenkins": "slave",
+        names.CELL_LABEL: cell.name,
+        names.CELL_NAMESPACE_LABEL: cell.metadata.namespace,
+    }
     return {
         "name": name,
         "namespace": offer.namespace,
@@ -99,6 +116,7 @@ def _cloud(name: str, offer: Offer, cell: Cell) -> Json:
         "usageRestricted": bool(offer.teams),
         "webSocket": True,
         "garbageCollection": {"timeout": POD_COLLECTION_SECONDS},
+        "podLabels": [{"key": key, "value": value} for key, value in marks.items()],
         "templates": _in_one_order(offer.templates),
     }
 

@@ -20,7 +20,7 @@ def offer_clouds(repository: Repository, facts: RepoFacts) -> list[Diagnostic]:
     return found
 
 
-def cloud_objects(facts: RepoFacts) -> list[Json]:
+def cloud_objects(repository: Repository, facts: RepoFacts) -> tuple[list[Json], list[Diagnostic]]:
     """All but the cells' Secrets."""
     cells, objects = [(cell, facts.holder(cell.metadata.namespace)) for cell in facts.cells], []
     for name, status in facts.cloud_statuses.items():
@@ -32,7 +32,9 @@ def cloud_objects(facts: RepoFacts) -> list[Json]:
                     if reaches(offer, cell, owner)
                     else []
                 )
-    return [
-        *objects,
-        *filter(None, (clouds_file(cell, owner, facts.cloud_statuses) for cell, owner in cells)),
-    ]
+    found: list[Diagnostic] = []
+    for cell, owner in cells:
+        file, problems = clouds_file(cell, owner, facts.cloud_statuses)
+        objects += filter(None, [file])
+        found += map(repository.manifests["Cell", cell.key].locate, problems)
+    return objects, found

@@ -9,6 +9,7 @@ from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.facts import Facts
+from gitops.core.pod_templates import name_stems
 from gitops.model import limits, names
 from gitops.model.cell import Cell
 from gitops.model.shared_cloud import Offer, SharedCloud, SharedCloudStatus
@@ -35,6 +36,12 @@ def appraise(cloud: SharedCloud, facts: Facts) -> Appraisal:
     templates, warnings = cloud_templates(
         cloud, items, skip_invalid=facts.settings.invalid_templates == "skip"
     )
+    for label in sorted({label for each in templates for label in each["label"].split()}):
+        if any(map(facts.has_team, name_stems(label))):
+            message = (
+                f"the label {quote(label)} starts like a tenant's, whose builds could land on this cloud"
+            )
+            warnings.append(Diagnostic(Code.LABEL_COLLISION, message, "spec.templates", "change the label"))
     if len(json.dumps(templates)) > limits.CLOUD_BYTES:
         message = f"its templates are larger than the limit of {limits.CLOUD_BYTES // 1024} KiB"
         return Appraisal(None, [Diagnostic(Code.OUTPUT_TOO_LARGE, message, "spec.templates")], warnings)

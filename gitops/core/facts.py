@@ -55,6 +55,9 @@ class Facts(Protocol):
     @property
     def cloud_statuses(self) -> Mapping[str, SharedCloudStatus]: ...
 
+    def may_be_lent(self, namespace: str) -> bool:
+        """False if it is known to exist, and not to be marked for a shared cloud."""
+
     def has_cloud(self, name: str) -> bool: ...
 
     def cloud_in(self, namespace: str) -> str | None:

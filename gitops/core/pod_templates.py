@@ -215,3 +215,8 @@ def _names_a_namespace(fragment: object) -> bool:
     pods = [document.value for document in read_yaml("", fragment.encode(), KUBECTL).documents]
     metadata = [pod.get("metadata") for pod in pods if isinstance(pod, dict)]
     return any(isinstance(each, dict) and each.get("namespace") for each in metadata)
+
+
+def name_stems(name: str) -> list[str]:
+    """The names that this one extends: `a` and `a-b` for `a-b-c`."""
+    return [name[:end] for end, char in enumerate(name) if char == "-"]

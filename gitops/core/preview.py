@@ -87,7 +87,9 @@ def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -
             found += map(manifest.locate, bundle_is_in_a_teams_namespace(resource, facts.claimed))
 
     found += offer_clouds(repository, facts)
-    result.cell_objects += cloud_objects(facts)
+    shared, left_out = cloud_objects(repository, facts)
+    result.cell_objects += shared
+    found += left_out
     for team, _ in valid:
         if earlier := before and before.assessments.get(team.name):
             facts.seat(team.name, earlier.placement.seats, earlier.bundle)

@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gitops.core import validation
-from gitops.core.assessment import name_stems
 from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.manifests import Manifest
 from gitops.core.placement import DRAINING
+from gitops.core.pod_templates import name_stems
 from gitops.core.repository import Repository
 from gitops.core.rules.clouds import change_is_made_offline
 from gitops.core.tenancy import Tenancies
@@ -163,6 +163,9 @@ class RepoFacts:
         manifest = self._repository.manifests.get(("Team", name))
         is_valid = manifest is not None and not self.faults(manifest)
         return manifest.resource if manifest and is_valid and isinstance(manifest.resource, Team) else None
+
+    def may_be_lent(self, namespace: str) -> bool:
+        return True
 
     def has_cloud(self, name: str) -> bool:
         return ("SharedCloud", name) in self._repository.manifests or name in self._present.clouds

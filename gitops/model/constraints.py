@@ -54,6 +54,8 @@ class OneOf:
 class Pattern:
     regex: str
     allowed: str
+    may_be_secret: bool = False
+    """Keeps a value that is refused, such as a URL with a password, out of the message."""
 
     def accepts(self, value: object) -> bool:
         return isinstance(value, str) and re.fullmatch(self.regex, value) is not None

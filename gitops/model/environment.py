@@ -10,6 +10,7 @@ STARTED, STOPPED = "started", "stopped"
 _URL = Pattern(
     r"(?=.{1,2048}$)https?://[^\s/?#@\x00-\x1f]+(?:[/?#][^\s\x00-\x1f]*)?",
     "an http or https URL with no credentials",
+    may_be_secret=True,
 )
 
 

@@ -7,7 +7,7 @@ from gitops.model.constraints import DNS_LABEL, FOLDER, AtMost, Pattern, Range, 
 from gitops.model.status import Notice, Pause, Status
 
 # Both JCasC and the kubernetes plugin would expand it, from the controller's own files and environment.
-_VALUE = Pattern(r"(?![\s\S]*\$\{)[\s\S]{0,4096}", "at most 4,096 characters, with no ${")
+_VALUE = Pattern(r"(?![\s\S]*\$\{)[\s\S]{0,4096}", "at most 4,096 characters, with no ${", may_be_secret=True)
 _TOOL = Pattern(
     r"(?!.*\$\{)[\w.$]{1,200}@.{1,200}", "the class of the tool's descriptor, then @ and the tool's name"
 )
@@ -65,9 +65,9 @@ class SharedCloudStatus(Status):
     offer: Offer | None = None
     """What cells are given. It stands while the spec is invalid."""
     leases: int = 0
-    """How many agent pods it holds."""
+    """How many agent pods count against its capacity."""
     holders: dict[str, int] = Field(default={})
-    """How many of them each Cell has."""
+    """How many each Cell has, with those that have ended and are not deleted yet."""
     full: bool = False
     """Whether it was at capacity at the last once-a-minute look."""
     flagged: list[str] = Field(default=[])

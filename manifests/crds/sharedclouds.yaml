@@ -201,11 +201,11 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
               leases:
-                description: How many agent pods it holds.
+                description: How many agent pods count against its capacity.
                 default: 0
                 type: integer
               holders:
-                description: How many of them each Cell has.
+                description: How many each Cell has, with those that have ended and are not deleted yet.
                 type: object
                 additionalProperties:
                   type: integer

@@ -39,6 +39,11 @@ class Borrower:
     def ask(self, cloud, name, *, refreshed=None, api=None, namespace=None):
         url = self._platform.seen("cells", f"jenkins/{self._name}")["spec"]["jenkinsUrl"]
         metadata = {"name": name, "labels": {"kubernetes.jenkins.io/controller": controller_label(url)}}
+        metadata["labels"] |= (
+            {"varroa.dev/cell": self._name, "varroa.dev/cell-namespace": "jenkins"}
+            if self._name == "m1"
+            else {}
+        )
         metadata["annotations"] = {
             "kubernetes.jenkins.io/last-refresh": str(int((refreshed or time.time()) * 1000))
         }
@@ -53,7 +58,7 @@ class Borrower:
         return "leased" if status == 201 else answer["message"]
 
     def lease(self, cloud, name, **options):
-        """The quota admits nothing until its controller has counted."""
+        """A cell may create pods only once the quota has been counted."""
         eventually(lambda: self.ask(cloud, name, **options) == "leased")
 
 
@@ -79,7 +84,7 @@ def m1(platform):
 def test_the_example_gives_its_order_and_capacity_holds_whichever_cell_asks(platform, m1):
     assert {name: Borrower(platform, name).order() for name in ORDERS} == ORDERS
     rendered = json.loads(platform.cli("render", platform.repo.folder, "--format", "json").stdout)["items"]
-    assert platform.differences_from(rendered) == []
+    eventually(lambda: platform.differences_from(rendered) == [])
     m2 = Borrower(platform, "m2")
     m1.lease("c1", "first")
     m2.lease("c1", "second")
@@ -106,6 +111,8 @@ def test_the_example_gives_its_order_and_capacity_holds_whichever_cell_asks(plat
     assert [
         (each["path"], [x["leases"] for x in each["clouds"]], len(each["cells"])) for each in folders
     ] == [("", [0], 1), ("F1", [2], 1), ("F1/F3", [], 1), ("F2", [0], 1)]
+    platform.api.ensure_namespace("monitoring")
+    assert "ObjectNotOurs" in platform.apply(shared_cloud("c", namespace="monitoring"), ok=False).stderr
     assert "shared cloud" in platform.apply(team("t", namespaces=["shared-c1"]), ok=False).stderr
 
 
@@ -177,6 +184,7 @@ def test_a_move_leaves_agents_alone_and_revokes_a_credential_once_its_last_lease
     assert "forbidden" in m1.ask("c1", "new", api=holder)
     assert m1.order("varroa-shared-draining.yaml") == ["c1"]
 
+    platform.push({"m1.yaml": cell("m1", folder="F1", jenkinsUrl="http://renamed.example.com")})
     holder.delete("pods", "shared-c1/running")
     eventually(lambda: not platform.api.get("serviceaccounts", "shared-c1/varroa-cell.jenkins.m1"))
     eventually(lambda: m1.order("varroa-shared-draining.yaml") == [])
@@ -213,6 +221,29 @@ def test_an_online_cloud_is_not_deleted_and_an_offline_one_waits_for_its_leases_
     platform.apply(shared_cloud("manual", online=False))
     platform.cli("cloud", "delete", "manual", "--wait")
     assert platform.api.get("sharedclouds", "manual") is None
+
+
+def test_offline_clouds_swap_namespaces_and_a_cell_that_loses_its_team_loses_its_account(platform):
+    def clouds(**namespaces):
+        return {
+            f"{name}.yaml": shared_cloud(name, namespace=each, online=False)
+            for name, each in namespaces.items()
+        }
+
+    platform.push(
+        clouds(a="left", b="right"),
+        {"t.yaml": team("t"), "u.yaml": team("u"), "own.yaml": cell("own", "team-t")},
+    )
+    platform.push(clouds(a="right", b="left"))
+    eventually(
+        lambda: (
+            [cloud(platform, name).status.get("offer", {}).get("namespace") for name in "ab"]
+            == ["right", "left"]
+        )
+    )
+    eventually(lambda: platform.api.get("serviceaccounts", "left/varroa-cell.team-t.own"))
+    platform.push({"t.yaml": None})
+    eventually(lambda: not platform.api.get("serviceaccounts", "left/varroa-cell.team-t.own"))
 
 
 def test_a_lost_lease_is_recovered_only_when_its_cell_is_known_to_be_alive(platform, clock):

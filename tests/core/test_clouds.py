@@ -119,6 +119,23 @@ def test_a_cloud_for_listed_teams_is_permitted_to_their_folders_alone():
     ] == ["varroa-cell.jenkins.lts-1"]
 
 
+def test_the_farthest_clouds_are_left_out_when_a_cells_file_would_be_too_large():
+    large = [template("linux", yaml="#" * 190_000)]
+    result = Offline(CELL, {f"{n}.yaml": shared_cloud(f"c{n}", templates=large) for n in range(6)})
+    assert (list(given_to(result)), result.errors) == (
+        [f"c{n}" for n in range(5)],
+        [("OutputTooLarge", "spec.folder")],
+    )
+
+
+def test_a_label_like_a_tenants_is_warned_of_and_a_refused_value_is_not_quoted():
+    like = shared_cloud("c", templates=[template("payments-golang")])
+    assert Offline(CELL, tenant(), {"c.yaml": like}).codes == ["LabelCollision"]
+    assert (
+        "hunter2" not in Offline({"c.yaml": shared_cloud("c", inject={"env": {"A": "hunter2${"}})}).as_json()
+    )
+
+
 @pytest.mark.parametrize(
     ("files", "error"),
     [

@@ -11,6 +11,7 @@ from gitops.core.diagnostics import Diagnostic, child, quote, some
 from gitops.core.facts import Facts
 from gitops.core.rules.access import protection_by_settings
 from gitops.core.rules.fields import fields_are_valid, no_repeats
+from gitops.model import names
 from gitops.model.composed_bundle import ItemRef
 from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
@@ -60,6 +61,10 @@ def cloud_has_its_own_place(cloud: SharedCloud, facts: Facts) -> Iterator[Diagno
     elif (other := facts.cloud_in(namespace)) not in (None, cloud.name):
         message = f"{quote(namespace)} is held by SharedCloud {quote(other)}"
         yield Diagnostic(Code.NAMESPACE_CLAIMED, message, "spec.namespace", hint)
+    elif not facts.may_be_lent(namespace):
+        message = f"{quote(namespace)} exists, and a cloud would cap its pods and open them to every cell"
+        hint = f"{hint}, or give that one the label {names.CLOUD_LABEL}={cloud.name}"
+        yield Diagnostic(Code.OBJECT_NOT_OURS, message, "spec.namespace", hint)
     if facts.is_settled_tenant(cloud.name):
         yield Diagnostic(
             Code.NAME_RESERVED, "a tenant's own cloud has this name", "metadata.name", "rename it"

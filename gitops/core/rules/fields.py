@@ -36,7 +36,11 @@ def fields_are_valid(model: Model, path: str = "") -> Iterator[Diagnostic]:
 
 
 def check_value(value: object, field: str, constraint: ValueConstraint) -> Iterator[Diagnostic]:
-    if not constraint.accepts(value):
+    if constraint.accepts(value):
+        return
+    if isinstance(constraint, constraints.Pattern) and constraint.may_be_secret:
+        yield Diagnostic(Code.INVALID_VALUE, f"must be {constraint.allowed}", field)
+    else:
         hint = did_you_mean(str(value), constraint.choices) if isinstance(constraint, OneOf) else None
         if isinstance(value, str) and constraint.accepts(near := _tidied(value)):
             hint = f"did you mean {quote(near)}?"
