@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test soak lint format generate
+.PHONY: setup demo test soak bench lint format generate
 
 setup: .venv/.installed
 
@@ -19,6 +19,10 @@ test: setup
 
 soak: setup
 	$(BIN)/python -m tests.soak $(ARGS)
+
+bench: setup
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[bench]'
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Speed and memory, each beside its peer. `make bench` runs them."""

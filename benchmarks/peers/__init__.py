@@ -1,0 +1,1 @@
+"""Webhooks to compare ours with."""

@@ -1,0 +1,108 @@
+"""A cold sync beside `kubectl apply`, one Team's change, and a restart."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.cluster import Cluster, fresh_cluster, until
+from benchmarks.repos import bundle, team_name
+from benchmarks.rows import Row, ratio
+from gitops.localcluster.processes import clean_environment
+from tests.support.platform import OURS, Seen
+from tests.support.repos import GitRepo
+
+_CHANGES = 21
+# In an order in which kubectl can apply them.
+_FINAL_KINDS = "namespaces cells teams composedbundles serviceaccounts roles rolebindings configmaps secrets"
+# Any commit moves these two: the repo's status, and the log of releases.
+_OF_THE_COMMIT = ("/configrepos/default", "/configmaps/varroa-releases")
+
+
+def cold_sync(cluster: Cluster, repo: GitRepo, teams: int) -> float:
+    """From the ConfigRepo's creation until the commit is applied and every Team is Ready."""
+    commit = repo.git("rev-parse", "HEAD")
+    cluster.start_controller()
+    began = time.perf_counter()
+    cluster.connect(repo)
+    until(lambda: cluster.has_applied(commit), 0.1)
+    until(lambda: sum(Seen(team).is_ready for team in cluster.api.list("teams")) == teams, 1)
+    return time.perf_counter() - began
+
+
+def final_objects(cluster: Cluster) -> list[dict]:
+    """Without status and owner references, which would mean nothing in another cluster."""
+    objects = json.loads(
+        cluster.plane.kubectl("get", _FINAL_KINDS.replace(" ", ","), "-A", "-l", OURS, "-o", "json").stdout
+    )
+    for obj in objects["items"]:
+        obj.pop("status", None)
+        kept = ("name", "namespace", "labels", "annotations")
+        obj["metadata"] = {key: value for key, value in obj["metadata"].items() if key in kept}
+    return objects["items"]
+
+
+def kubectl_apply(folder: Path, objects: list[dict]) -> float:
+    """Into a fresh cluster with the webhook on."""
+    with fresh_cluster(folder) as cluster:
+        (file := folder / "final.json").write_text(
+            json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        )
+        began = time.perf_counter()
+        result = cluster.plane.kubectl("apply", "--server-side", "-f", file)
+        assert result.returncode == 0, result.stderr[-2000:]
+        return time.perf_counter() - began
+
+
+def change(cluster: Cluster, repo: GitRepo, name: str, revision: int) -> float:
+    """From the push hook until the ConfigRepo reports the commit as applied."""
+    commit = repo.commit(bundle(name, revision))
+    began = time.perf_counter()
+    cluster.call_hook()
+    until(lambda: cluster.has_applied(commit), 0.01)
+    took = time.perf_counter() - began
+    [file] = cluster.api.list("configmaps", "jenkins", f"varroa.dev/team-name={name}")
+    assert f"1.24-{revision}\n" in "".join(file["data"].values())
+    return took
+
+
+def changes(cluster: Cluster, repo: GitRepo, teams: int) -> tuple[float, list[str]]:
+    """The median time, and every write that was not of the changed Team's."""
+    times, strays = [], []
+    for turn in range(1, _CHANGES + 1):
+        name, before = team_name(turn * 37 % teams), len(cluster.writes())
+        times.append(change(cluster, repo, name, turn))
+        until(lambda: is_quiet(cluster), 0)
+        strays += [
+            path
+            for path in cluster.writes()[before:]
+            if name not in path and not any(x in path for x in _OF_THE_COMMIT)
+        ]
+    return statistics.median(times), strays
+
+
+def is_quiet(cluster: Cluster) -> bool:
+    """Whether the controller has used no processor time for a fifth of a second."""
+
+    def ticks() -> list[str]:
+        return Path(f"/proc/{cluster.controller.popen.pid}/stat").read_text().split()[13:15]
+
+    before = ticks()
+    time.sleep(0.2)
+    return ticks() == before
+
+
+def restart(cluster: Cluster, cold: float) -> Iterator[Row]:
+    """`controller --once` as a whole process, with an empty disk. It exits when it has looked at everything."""
+    cluster.controller.stop()
+    before, began = len(cluster.writes()), time.perf_counter()
+    env = clean_environment(KUBECONFIG=str(cluster.product.kubeconfigs["controller"]))
+    subprocess.run(
+        [sys.executable, "-m", "gitops", "controller", "--once"], env=env, capture_output=True, check=True
+    )
+    yield ratio("Restart, 1,000 Teams", time.perf_counter() - began, "the cold sync", cold, 0.3)
+    written = cluster.writes()[before:]
+    yield Row("Writes in that restart", " ".join([str(len(written)), *written[:3]]), "none", not written)
