@@ -1,6 +1,8 @@
 """A fresh control plane with the product installed, and ways to watch what it does."""
 
+import http.client
 import json
+import ssl
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -16,13 +18,18 @@ from tests.support.repos import GitRepo
 
 _HOOK_SECRET = "the-hook-secret"
 _CONTROLLER = "system:serviceaccount:varroa-system:varroa-controller"
+# kubectl, as admin, is audited too, so that both sides of a comparison pay for it.
 _AUDIT = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
     "omitStages": ["RequestReceived"],
     "rules": [
         {"level": "None", "resources": [{"group": "coordination.k8s.io"}]},
-        {"level": "Metadata", "users": [_CONTROLLER], "verbs": ["create", "update", "patch", "delete"]},
+        {
+            "level": "Metadata",
+            "users": [_CONTROLLER, "admin"],
+            "verbs": ["create", "update", "patch", "delete"],
+        },
     ],
 }
 
@@ -39,6 +46,8 @@ class Cluster:
     def __init__(self, product: Installation, forge: GitLabDouble) -> None:
         self.product, self.plane, self.api, self._forge = product, product.plane, Api(product.plane), forge
         self.webhook = product.start_webhook().wait_until_ready()
+        tls = ssl.create_default_context(cafile=self.plane.authority)
+        self._connection = http.client.HTTPSConnection("127.0.0.1", self.plane.port, context=tls)
 
     def start_controller(self) -> None:
         self.controller = self.product.start_controller().wait_until_ready()
@@ -52,7 +61,7 @@ class Cluster:
         forge = {
             "kind": "gitlab",
             "apiURL": self._forge.url,
-            "repository": "org/config",
+            "repository": "acme/config",
             "secretRef": {"name": "forge"},
         }
         spec = {"url": str(repo.folder), "interval": "1h", "forge": forge}
@@ -66,12 +75,26 @@ class Cluster:
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).close()
 
     def has_applied(self, commit: str) -> bool:
-        return self.api.get("configrepos", "default")["status"].get("appliedRevision") == commit
+        """Over one connection, since a handshake for each look would take time from what is being measured."""
+        headers = {"Authorization": f"Bearer {self.plane.admin_token}"}
+        self._connection.request("GET", "/apis/varroa.dev/v1alpha1/configrepos/default", headers=headers)
+        return json.load(self._connection.getresponse())["status"].get("appliedRevision") == commit
 
     def writes(self) -> list[str]:
-        """All that the controller has written, its Lease aside."""
+        """The path of all that the controller has written, but for its Lease and its Events."""
         with (self.plane.folder / "audit.log").open() as log:
-            return [json.loads(line)["requestURI"].partition("?")[0] for line in log if line.endswith("\n")]
+            records = (json.loads(line) for line in log if _CONTROLLER in line and line.endswith("\n"))
+            paths = [
+                each["requestURI"].partition("?")[0]
+                for each in records
+                if each["user"]["username"] == _CONTROLLER
+            ]
+        return [path for path in paths if not path.endswith("/events")]
+
+    def events(self) -> dict[str, str]:
+        """What each Event is about, by its uid."""
+        about = ((each["metadata"]["uid"], each["involvedObject"]) for each in self.api.list("events"))
+        return {uid: f"Event of /{each['kind'].lower()}s/{each['name']}" for uid, each in about}
 
 
 @contextmanager

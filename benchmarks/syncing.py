@@ -18,7 +18,7 @@ from tests.support.repos import GitRepo
 _CHANGES = 21
 # In an order in which kubectl can apply them.
 _FINAL_KINDS = "namespaces cells teams composedbundles serviceaccounts roles rolebindings configmaps secrets"
-# Any commit moves these two: the repo's status, and the log of releases.
+# Any commit moves these two: the ConfigRepo's status, with an Event, and the log of releases.
 _OF_THE_COMMIT = ("/configrepos/default", "/configmaps/varroa-releases")
 
 
@@ -72,15 +72,14 @@ def change(cluster: Cluster, repo: GitRepo, name: str, revision: int) -> float:
 def changes(cluster: Cluster, repo: GitRepo, teams: int) -> tuple[float, list[str]]:
     """The median time, and every write that was not of the changed Team's."""
     times, strays = [], []
+    until(lambda: is_quiet(cluster), 0)
+    writes, events = cluster.writes(), cluster.events()
     for turn in range(1, _CHANGES + 1):
-        name, before = team_name(turn * 37 % teams), len(cluster.writes())
-        times.append(change(cluster, repo, name, turn))
+        times.append(change(cluster, repo, name := team_name(turn * 37 % teams), turn))
         until(lambda: is_quiet(cluster), 0)
-        strays += [
-            path
-            for path in cluster.writes()[before:]
-            if name not in path and not any(x in path for x in _OF_THE_COMMIT)
-        ]
+        earlier, known, writes, events = len(writes), events, cluster.writes(), cluster.events()
+        written = [*writes[earlier:], *(events[uid] for uid in events.keys() - known)]
+        strays += [path for path in written if not any(own in path for own in (name, *_OF_THE_COMMIT))]
     return statistics.median(times), strays
 
 
@@ -98,11 +97,14 @@ def is_quiet(cluster: Cluster) -> bool:
 def restart(cluster: Cluster, cold: float) -> Iterator[Row]:
     """`controller --once` as a whole process, with an empty disk. It exits when it has looked at everything."""
     cluster.controller.stop()
-    before, began = len(cluster.writes()), time.perf_counter()
+    before, events, began = len(cluster.writes()), cluster.events(), time.perf_counter()
     env = clean_environment(KUBECONFIG=str(cluster.product.kubeconfigs["controller"]))
     subprocess.run(
         [sys.executable, "-m", "gitops", "controller", "--once"], env=env, capture_output=True, check=True
     )
     yield ratio("Restart, 1,000 Teams", time.perf_counter() - began, "the cold sync", cold, 0.3)
-    written = cluster.writes()[before:]
+    written = [
+        *cluster.writes()[before:],
+        *(each for uid, each in cluster.events().items() if uid not in events),
+    ]
     yield Row("Writes in that restart", " ".join([str(len(written)), *written[:3]]), "none", not written)

@@ -43,15 +43,14 @@ def admit(request: Request, state: ClusterState) -> Verdict:
         ]
 
     resource, faults = judge(request.object)
-    before, earlier = judge(request.old_object) if request.old_object else (None, [])
-    verdict = _ratchet(faults, earlier)
-    if isinstance(resource, SharedCloud) and isinstance(before, SharedCloud) and not by_sync:
-        was_online = request.old_object is not None and is_online(request.old_object)
-        verdict.faults += change_is_made_offline(resource, before) if was_online else ()
+    old = request.old_object
+    verdict = _ratchet(faults, judge(old)[1] if old and faults else [])
+    if isinstance(resource, SharedCloud) and old and is_online(old) and not by_sync:
+        verdict.faults += change_is_made_offline(resource, validation.read(SharedCloud, old)[0])
     if request.old_object and not by_sync:
         verdict.warnings += _edit_of_git(request.old_object)
     if not faults and not by_sync:
-        verdict.warnings += _warnings(resource, before, state)
+        verdict.warnings += _warnings(resource, old, state)
     return verdict
 
 
@@ -74,13 +73,13 @@ def _edit_of_git(old: Json) -> Iterator[Diagnostic]:
         )
 
 
-def _warnings(resource: Resource, before: Resource | None, state: ClusterState) -> Iterator[Diagnostic]:
+def _warnings(resource: Resource, old: Json | None, state: ClusterState) -> Iterator[Diagnostic]:
     if isinstance(resource, Team):
         assessment = assess(resource, state)
         yield from assessment.problems
         yield from assessment.warnings
-        if isinstance(before, Team):
-            yield from last_subject_is_kept(resource, before)
+        if old and not resource.spec.people:
+            yield from last_subject_is_kept(resource, validation.read(Team, old)[0])
     elif isinstance(resource, SharedCloud):
         yield from appraise(resource, state).warnings
     yield from validation.cautions(resource, state)

@@ -11,6 +11,7 @@ from gitops.cli.cluster_access import open_listener, run_against_cluster
 from gitops.cli.options import Context, Kubeconfig, Namespace, Version, seconds
 from gitops.cluster.state import ClusterState
 from gitops.kube.client import Client
+from gitops.lifetimes import tune_collector
 from gitops.logs import configure_logs
 from gitops.model import names
 from gitops.serving import first_of, serving, until_signal
@@ -69,4 +70,5 @@ def serve(
 
 
 def main() -> None:
+    tune_collector()
     app(prog_name="varroa-webhook")

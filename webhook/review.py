@@ -1,9 +1,10 @@
 """The AdmissionReview wire format, and the API server's limits on what it passes on."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+
+from pydantic_core import from_json
 
 from gitops.core.diagnostics import Diagnostic, count, shorten
 from gitops.model.base import Json
@@ -40,8 +41,8 @@ class Verdict:
 
 def parse(body: bytes) -> Request:
     try:
-        review = json.loads(body)
-    except (ValueError, RecursionError):
+        review = from_json(body)
+    except ValueError:
         raise Malformed("the body is not JSON") from None
     if not isinstance(review, dict) or (review.get("apiVersion"), review.get("kind")) != (
         API_VERSION,

@@ -20,6 +20,7 @@ from gitops.cli import (
     status,
 )
 from gitops.cli.options import Version
+from gitops.lifetimes import tune_collector
 
 # Typer's own tracebacks print local variables, which may hold secrets.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -49,4 +50,5 @@ def main() -> None:
     # What is rendered is UTF-8 whatever the locale, since kubectl and Jenkins read it so.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    tune_collector()
     app(prog_name="varroa-gitops")

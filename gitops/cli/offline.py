@@ -133,6 +133,6 @@ def _jenkins_file(result: "Preview", team: str) -> str:
         return ""
     if not assessment.team.spec.pipelines:
         give_up(f"Team {quote(team)} has no spec.pipelines, and so no Jenkins file")
-    cells = {cell.key: cell for cell in result.facts.cells}
+    cells = result.facts.cells.by_key
     first = next((cells.get(seat.key) for seat in assessment.placement.seats), None)
     return tenant_file(assessment, first, result.facts.settings)

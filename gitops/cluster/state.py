@@ -1,6 +1,5 @@
 """The facts, from watch caches. Every question is answered from memory."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,10 +8,11 @@ from gitops.cluster.clouds import CloudCache
 from gitops.cluster.derived import Derived, read_as
 from gitops.cluster.stored_content import unpack
 from gitops.core import validation
+from gitops.core.cells import Cells
 from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic
-from gitops.core.placement import ACTIVE, DRAINING
+from gitops.core.placement import ACTIVE, recount
 from gitops.core.pod_templates import name_stems
 from gitops.core.tenancy import Tenancies, Tenancy
 from gitops.kube import apis as kube
@@ -75,8 +75,11 @@ class ClusterState:
         self._extending = teams.index(lambda team: name_stems(key_of(team)))
         self._seats: dict[str, list[Seat]] = {}
         self._reserved: set[str] = set()
-        self._loads: Counter[str] = Counter()
+        self.loads: dict[str, int] = {}
         teams.on_change(self._recount)
+        self._cells: Cells | None = None
+        for kind in ("Cell", "Team", "PlatformSettings"):
+            self.caches[kind].on_change(self._forget_cells)
 
     @property
     def trouble(self) -> str | None:
@@ -101,11 +104,21 @@ class ClusterState:
         return url.host if url else ""
 
     @property
-    def cells(self) -> Sequence[Cell]:
-        deployable = self.settings.deployable_namespaces
-        found = filter(None, map(self.all_cells.get, sorted(self.caches["Cell"].objects)))
-        valid = (cell for cell, faults in found if not faults and self.has_cell(cell.key))
-        return [c for c in valid if c.metadata.namespace in deployable or self.holder(c.metadata.namespace)]
+    def cells(self) -> Cells:
+        if self._cells is None:
+            deployable = self.settings.deployable_namespaces
+            valid = (
+                cell for cell, faults in self.all_cells.values() if not faults and self.has_cell(cell.key)
+            )
+            self._cells = Cells(
+                c for c in valid if c.metadata.namespace in deployable or self.holder(c.metadata.namespace)
+            )
+        return self._cells
+
+    def _forget_cells(self, old: Json | None, new: Json | None) -> None:
+        """Which of them are valid depends on the specs of Cells, Teams and the settings."""
+        if not (old and new) or old["spec"] != new["spec"] or is_terminating(new):
+            self._cells = None
 
     def holder(self, namespace: str) -> str | None:
         """Of the Teams that list it, the one whose status already has it, else the oldest."""
@@ -200,9 +213,6 @@ class ClusterState:
             status.model_copy(update={"placement": self._seats[team]}) if team in self._reserved else status
         )
 
-    def load(self, cell: str) -> int:
-        return self._loads[cell]
-
     def namesakes(self, team: str) -> Sequence[Team]:
         found = filter(None, map(self.teams.get, [*name_stems(team), *self._extending[team]]))
         return [other for other, faults in found if not faults]
@@ -234,8 +244,7 @@ class ClusterState:
             self.release(name)
 
     def _seat(self, team: str, seats: list[Seat]) -> None:
-        self._loads.subtract(seat.key for seat in self._seats.pop(team, []) if seat.role != DRAINING)
-        self._loads.update(seat.key for seat in seats if seat.role != DRAINING)
+        recount(self.loads, self._seats.pop(team, []), seats)
         if seats or team in self._reserved:
             self._seats[team] = seats
 

@@ -57,7 +57,7 @@ class CellReconciler:
             status = CellStatus(
                 conditions=conditions,
                 problems=problems,
-                tenants=state.load(key),
+                tenants=state.loads.get(key, 0),
                 retention=self._retention.report_of(live),
             )
             await report(self._context, state.caches["Cell"], live, status)

@@ -152,7 +152,7 @@ class CloudReconciler:
         await self._children.apply(live, objects := capacity_objects(name, offer), progress)
         if progress.problems:
             return False
-        present, valid = set(map(title_of, self._children.of(title))), {cell.key for cell in state.cells}
+        present, valid = set(map(title_of, self._children.of(title))), state.cells.by_key
         # A quota limits nothing until its controller has counted.
         quota = self._children.caches["ResourceQuota"].get(f"{offer.namespace}/{names.CLOUD_QUOTA}") or {}
         is_counted = "pods" in quota.get("status", {}).get("hard", {})

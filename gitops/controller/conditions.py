@@ -72,7 +72,8 @@ async def report(context: Context, cache: Informer, live: Json, status: Status) 
         before = condition_of(live, now["type"])
         if all(before.get(key) == now[key] for key in ("status", "reason", "message")):
             continue
-        if now["type"] == "Ready":
+        # A bundle that resolves at once is no news, and there is one for every tenant.
+        if now["type"] == "Ready" and (before or now["reason"] != "Resolved"):
             await record_event(
                 context.client, live, now["reason"], now["message"], warning=now["status"] != "True"
             )

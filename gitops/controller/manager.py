@@ -139,16 +139,11 @@ class Manager:
         def wake_sync(*change: object) -> None:
             sync_queue.add(names.SINGLETON)
 
-        state, reconcilers = (
-            self.context.state,
-            [self._team_queue, self._cell_queue, self._environments.queue, self._clouds.queue],
-        )
+        reconcilers = [self._team_queue, self._cell_queue, self._environments.queue, self._clouds.queue]
         with tempfile.TemporaryDirectory(prefix="varroa-clones-") as folder:
             pollers = Pollers(self.context, Path(folder), self._options.git_timeout, wake_sync)
             sync = Sync(self.context, pollers, self.releases, reconcilers, wake_sync)
             sync_queue = _queue("configrepo", sync.reconcile, 1)
-            for informer in state.informers:
-                informer.on_change(wake_sync)
             wake_sync()
             queues = [
                 sync_queue,

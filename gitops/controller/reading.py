@@ -1,8 +1,10 @@
 """Parsing and composing for the sync, with what a commit did not touch kept from the last one."""
 
-from dataclasses import dataclass
+import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-from gitops.core.bundle_files import Shelf, Trail
+from gitops.core.bundle_files import Shelf, Trail, is_index
 from gitops.core.bundles import Remotes, compose
 from gitops.core.content import Content
 from gitops.core.manifests import Manifest, ManifestFile, read_manifests
@@ -23,7 +25,8 @@ class Recipe:
 @dataclass
 class _Composed:
     recipe: Recipe
-    shelf: Shelf
+    shelf: weakref.ref[Shelf]
+    """Weak, or each bundle would keep the commit alive in which it last changed."""
     trail: Trail
     content: Content
 
@@ -50,6 +53,31 @@ class Reading:
             self._repository = read_repository(snapshot, read_file)
         return self._repository
 
+    def revised(self, snapshot: Snapshot) -> tuple[Repository, set[str]] | None:
+        """The repository, and the bundles that differ, if no more than the text of bundles' own files has changed."""
+        if not (last := self._repository) or last.shelf.snapshot.files.keys() != snapshot.files.keys():
+            return None
+        if last.shelf.snapshot is snapshot:
+            return last, set()
+        before = last.shelf.snapshot.files
+        paths = {path for path, data in snapshot.files.items() if data != before[path]}
+        if any(path in self._files or path.startswith("catalog/") or is_index(path) for path in paths):
+            return None
+        self._repository = replace(last, shelf=last.shelf.holding(snapshot))
+        return self._repository, {
+            key for key, each in self._composed.items() if not paths.isdisjoint(each.trail.files)
+        }
+
+    def recomposed(self, keys: Iterable[str], shelf: Shelf) -> dict[str, Content] | None:
+        """None unless each was free of faults and still is."""
+        contents = {}
+        for key in keys:
+            if not (last := self._composed.get(key)) or last.content.faults:
+                return None
+            self._composed[key] = self._compose(last, last.recipe, shelf)
+            contents[key] = self._composed[key].content
+        return None if any(content.faults for content in contents.values()) else contents
+
     def contents(self, recipes: dict[str, Recipe], shelf: Shelf) -> dict[str, Content]:
         self._composed = {
             key: self._compose(self._composed.get(key), recipe, shelf) for key, recipe in recipes.items()
@@ -61,11 +89,14 @@ class Reading:
         if (
             last
             and last.recipe == recipe
-            and (last.shelf is shelf or (not last.content.faults and shelf.agrees_with(last.trail)))
+            and (last.shelf() is shelf or (not last.content.faults and shelf.agrees_with(last.trail)))
         ):
-            return _Composed(recipe, shelf, last.trail, last.content)
+            return _Composed(recipe, weakref.ref(shelf), last.trail, last.content)
         shelf.trail = Trail()
         content = compose(recipe.bundle, shelf, recipe.remotes)
         return _Composed(
-            recipe, shelf, shelf.trail, located(content, recipe.manifest) if recipe.manifest else content
+            recipe,
+            weakref.ref(shelf),
+            shelf.trail,
+            located(content, recipe.manifest) if recipe.manifest else content,
         )

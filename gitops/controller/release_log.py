@@ -30,7 +30,7 @@ class ReleaseLog:
 
     async def record(self, sync: SyncPass, *, since: str | None, wants_tag: bool) -> None:
         before, commit = self.history, sync.repository.shelf.snapshot.commit
-        if commit is None:
+        if commit is None or sync.scope == set():
             return
         now = timestamp(self._context.clock.now())
         history = before.after(
@@ -44,16 +44,17 @@ class ReleaseLog:
 
     def _fingerprints(self, sync: SyncPass, before: History) -> dict[str, str]:
         """What was not applied, or not deleted, counts as it was."""
-        caches, found = self._context.state.caches, {}
-        for title, earlier in before.fingerprints.items():
+        caches, is_narrow = self._context.state.caches, sync.scope is not None
+        found = dict(before.fingerprints) if is_narrow else {}
+        for title, earlier in () if is_narrow else before.fingerprints.items():
             kind, _, key = title.partition(" ")
             live = caches[kind].get(key) if kind in caches else None
             if (kind, key) in sync.repository.manifests or (
                 live and source_of(live) and not is_terminating(live)
             ):
                 found[title] = earlier
-        known, self._known = self._known, {}
-        for (kind, key), manifest in sync.repository.manifests.items():
+        known, self._known = self._known, self._known if is_narrow else {}
+        for (kind, key), manifest in sync.manifests.items():
             live, title = caches[kind].get(key), f"{kind} {key}"
             frozen = (live and pause_of(live)) or (kind == "ComposedBundle" and key in sync.frozen_bundles)
             if (kind, key) not in sync.blocked and not frozen:

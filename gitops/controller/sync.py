@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import structlog
 
@@ -18,14 +19,17 @@ from gitops.controller.pollers import Pollers, Target
 from gitops.controller.reading import Reading
 from gitops.controller.release_log import ReleaseLog
 from gitops.controller.sync_bundles import BundleSync
+from gitops.controller.sync_changes import Changes
 from gitops.controller.sync_manifests import ManifestApplier
 from gitops.controller.sync_pass import SyncPass
 from gitops.controller.sync_pruning import Pruner
 from gitops.controller.sync_status import held_status, synced_status
 from gitops.controller.triggers import bundles_of
+from gitops.core.deletions import Identity
 from gitops.core.manifests import Manifest
 from gitops.core.repo_facts import Present, RepoFacts
 from gitops.kube.apis import Json, annotations_of
+from gitops.kube.errors import ApiError
 from gitops.kube.status import timestamp
 from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
@@ -53,6 +57,9 @@ class Sync:
         self._reading = Reading()
         self._bundles = BundleSync(context, pollers, self._reading)
         self.gate, self.reports = Gate(context, pollers, log, wake), ForgeReports(context, log, wake)
+        self._changes = Changes(context.state, wake)
+        self._last: SyncPass | None = None
+        """The last pass, if it got through all that it meant to."""
         self._uid = ""
 
     async def reconcile(self, name: str) -> None:
@@ -67,6 +74,7 @@ class Sync:
             return
         spec, faults = found[0].spec, found[1]
         if faults or spec.suspend:
+            self._last = None
             self._pollers.keep_only([])
             pause = (pause_of(live) or Pause()) if spec.suspend else None
             await report(self._context, self._cache, live, held_status(live, faults, pause))
@@ -85,7 +93,12 @@ class Sync:
                 revision=commit.id, author=commit.author, committed=commit.time, subject=commit.subject
             )
             self._context.pulse = self._context.pulse.model_copy(update={"head": head})
-        sync = await self._apply(choice.released, live) if choice.released else None
+        touched, last, self._last = self._changes.take(), self._last, None
+        sync = None
+        if choice.released and last and touched is not None:
+            sync = await self._apply_narrowly(choice.released, last, touched)
+        if choice.released and not sync:
+            sync = await self._apply(choice.released, live)
         if sync:
             self._pollers.keep_only([*choice.targets, *self._bundles.targets])
             await self._log.record(
@@ -103,6 +116,7 @@ class Sync:
                 self._note(status, time.monotonic() - started)
         if sync and sync.failure:
             raise sync.failure
+        self._last = sync
 
     def _note(self, status: ConfigRepoStatus, seconds: float) -> None:
         result = (
@@ -119,9 +133,36 @@ class Sync:
             metrics.SYNCS.labels(result).inc()
 
     async def _without_commit(self, targets: list[Target]) -> None:
+        self._last = None
         await self._bundles.resolve(None)
         self._pollers.keep_only([*targets, *self._bundles.targets])
         await self._bundles.finish(None)
+
+    async def _apply_narrowly(
+        self, snapshot: Snapshot, last: SyncPass, touched: set[Identity]
+    ) -> SyncPass | None:
+        """Most commits edit a bundle's files and no more. None if this may be anything else."""
+        if last.held or self._bundles.remotes_have_moved or not self._log.history.releases:
+            return None
+        if not (revised := self._reading.revised(snapshot)):
+            return None
+        repository, keys = revised
+        keys |= {key for kind, key in touched if kind == "ComposedBundle"}
+        if not keys.isdisjoint(last.frozen_bundles):
+            return None
+        if (contents := await asyncio.to_thread(self._reading.recomposed, keys, repository.shelf)) is None:
+            return None
+        scope = touched | {("Team", name) for key in keys for name in self._bundles.users_of(key)}
+        sync = replace(last, repository=repository, scope=scope, blocked=dict(last.blocked))
+        try:
+            await self._bundles.store_again(contents, sync)
+        except ApiError:
+            return None
+        manifests = ManifestApplier(self._context, sync)
+        for kind in sorted({kind for kind, _ in scope}):
+            await manifests.apply(kind)
+        await self._settle()
+        return sync
 
     async def _apply(self, snapshot: Snapshot, live: Json) -> SyncPass:
         sync = await asyncio.to_thread(self._judge, snapshot, present_of(self._state))
@@ -147,13 +188,15 @@ class Sync:
         await pruner.prune()
         await self._settle()
         # These may be in a namespace that a Team has only now made.
-        await manifests.apply("Cell")
-        await manifests.apply("ComposedBundle")
-        await manifests.apply("Environment", only=_is_started)
-        await manifests.apply("Environment")
+        while manifests.has_stragglers:
+            await manifests.apply("Cell")
+            await manifests.apply("ComposedBundle")
+            await manifests.apply("Environment", only=_is_started)
+            await manifests.apply("Environment")
+            await self._settle()
+        sync.problems += manifests.without_namespace()
         await self._bundles.finish(sync)
-        await self._settle()
-        sync.problems += [*manifests.without_namespace(), *manifests.withheld()]
+        sync.problems += manifests.withheld()
         return sync
 
     def _judge(self, snapshot: Snapshot, present: Present) -> SyncPass:

@@ -37,11 +37,12 @@ class BundleSync:
         self._context, self._state, self._pollers, self._reading = context, context.state, pollers, reading
         self._users = self._state.caches["Team"].index(bundles_of)
         self._shelves: dict[Target, Shelf] = {}
+        self._answers: dict[Target, tuple[str | None, str | None]] = {}
         self.targets: set[Target] = set()
         """The other repositories that the last call of `resolve` needed."""
 
     async def resolve(self, sync: SyncPass | None) -> None:
-        self.targets = set()
+        self.targets, self._answers = set(), {}
         recipes: dict[str, Recipe] = {}
         contents: dict[str, Content] = {}
         manifests: dict[str, Manifest | None] = {}
@@ -81,6 +82,26 @@ class BundleSync:
             raise failures[0]
         if failures and sync:
             sync.failure = failures[0]
+
+    def users_of(self, key: str) -> list[str]:
+        return self._users[key]
+
+    @property
+    def remotes_have_moved(self) -> bool:
+        """Since the last call of `resolve`."""
+        return any(self._answer_of(target) != self._answers[target] for target in self.targets)
+
+    def _answer_of(self, target: Target) -> tuple[str | None, str | None]:
+        poller = self._pollers.poller(target)
+        return poller.failure, poller.snapshot.revision if poller.snapshot else None
+
+    async def store_again(self, contents: dict[str, Content], sync: SyncPass) -> None:
+        """For a narrow pass."""
+        for key, content in contents.items():
+            manifest = sync.repository.manifests.get(("ComposedBundle", key))
+            await self._store(key, content, manifest.origin.file if manifest else None, sync)
+            if live := self._state.caches["ComposedBundle"].get(key):
+                await self._report(live)
 
     async def resolve_catalog(self, sync: SyncPass) -> None:
         """The catalog items that the PlatformSettings and each SharedCloud name are stored like a bundle's content."""
@@ -137,6 +158,7 @@ class BundleSync:
                 remote.url, remote.ref, secret=remote.secret and f"{remote.namespace}/{remote.secret}"
             )
             self.targets.add(target)
+            self._answers[target] = self._answer_of(target)
             poller = self._pollers.poller(target)
             if poller.failure:
                 remotes[remote] = poller.failure

@@ -1,5 +1,6 @@
 """Applying the repo's manifests."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 
 from gitops.cluster.apis import source_of
@@ -27,17 +28,33 @@ _NOT_COPIED = (f"{names.GROUP}/", "kubectl.kubernetes.io/last-applied-configurat
 class ManifestApplier:
     def __init__(self, context: Context, sync: SyncPass) -> None:
         self._context, self._state, self._sync = context, context.state, sync
+        self._creating = asyncio.Lock()
+        self._done: set[tuple[str, str]] = set()
 
     async def apply(self, kind: str, only: Callable[[Manifest], bool] = lambda manifest: True) -> None:
+        of_kind = (each for (its_kind, _), each in self._sync.manifests.items() if its_kind == kind)
         wanted = [
-            m
-            for m in self._sync.repository.manifests.values()
-            if m.kind == kind and only(m) and not self._is_held(m)
+            each
+            for each in of_kind
+            if each.identity not in self._done and only(each) and not self._is_held(each)
         ]
         # Claims are released before any is added, so that a namespace can change hands in one commit.
         releasing = [manifest for manifest in wanted if self._releases(manifest)]
         await for_each(releasing, self._apply_one)
         await for_each((manifest for manifest in wanted if self._has_a_place(manifest)), self._apply_one)
+
+    @property
+    def has_stragglers(self) -> bool:
+        """Whether a manifest that was passed over has since been given its namespace."""
+        return any(each.resource.namespaced and self._has_a_place(each) for each in self._passed_over())
+
+    def _passed_over(self) -> Iterator[Manifest]:
+        manifests = self._sync.manifests
+        return (
+            manifests[key]
+            for key in sorted(manifests.keys() - self._done)
+            if not self._is_held(manifests[key])
+        )
 
     async def apply_teams(self) -> None:
         """New tenants are seated first, by name, so that they land as `render` and `plan` said and not by a race."""
@@ -64,15 +81,14 @@ class ManifestApplier:
                     "create it, or list it in a Team that has provisionNamespaces: true",
                 )
             )
-            for manifest in self._sync.repository.manifests.values()
-            for namespace in [manifest.resource.metadata.namespace]
-            if not self._is_held(manifest) and not self._has_a_place(manifest)
+            for manifest in self._passed_over()
+            if (namespace := manifest.resource.metadata.namespace) and manifest.resource.namespaced
         ]
 
     def withheld(self) -> Iterator[Diagnostic]:
         """The paused Teams that are not as git has them."""
         for name, live in self._state.caches["Team"].objects.items():
-            if (source := source_of(live)) and pause_of(live):
+            if pause_of(live) and (source := source_of(live)):
                 manifest = self._sync.repository.manifests.get(("Team", name))
                 same = manifest and self._has_spec(manifest)
                 if (
@@ -99,7 +115,7 @@ class ManifestApplier:
     def _has_spec(self, manifest: Manifest) -> bool:
         """The server fills in defaults, so the two are compared as models."""
         found = self._state.readers[manifest.kind].get(manifest.resource.key)
-        return found is not None and found[0].spec.to_json() == manifest.resource.spec.to_json()
+        return found is not None and found[0].spec == manifest.resource.spec
 
     def _is_held(self, manifest: Manifest) -> bool:
         kind, key = manifest.identity
@@ -130,22 +146,28 @@ class ManifestApplier:
 
     def _may_create(self, manifest: Manifest) -> bool:
         """Jenkins needs its base file when it first starts, so a shared cell's namespace may have to come first."""
+        if manifest.kind != "Cell":
+            return False
         namespace = manifest.resource.metadata.namespace
-        shared = manifest.kind == "Cell" and namespace in self._sync.facts.settings.deployable_namespaces
-        return shared and not self._state.namespaces.get(namespace)
+        return (
+            namespace in self._sync.facts.settings.deployable_namespaces
+            and not self._state.namespaces.get(namespace)
+        )
 
     async def _apply_one(self, manifest: Manifest) -> None:
         kind, key = manifest.identity
-        if manifest.identity in self._sync.blocked:
+        if manifest.identity in self._sync.blocked or manifest.identity in self._done:
             return
+        self._done.add(manifest.identity)
         cache, resource = self._state.caches[kind], manifest.resource
         live = cache.get(key)
 
         try:
             if self._may_create(manifest):
-                await self._context.ensure(
-                    self._state.namespaces, namespace_object(resource.metadata.namespace, {})
-                )
+                async with self._creating:
+                    await self._context.ensure(
+                        self._state.namespaces, namespace_object(resource.metadata.namespace, {})
+                    )
             # Git wins over kubectl: an object of the same name is adopted.
             action = await self._context.ensure(
                 cache, self._desired(manifest), lambda live: True, lambda *compared: self._has_spec(manifest)
@@ -187,6 +209,15 @@ class ManifestApplier:
             annotations[names.BUNDLE_DIGEST_ANNOTATION] = content.digest
         metadata: Json = {"name": resource.name, "annotations": annotations}
         metadata["labels"] = resource.metadata.labels | {names.MANAGED_BY_LABEL: names.PRODUCT}
+        # Written with a new tenant, it saves the reconciler a write. Only the reconciler takes it off.
+        if isinstance(resource, Team):
+            live = self._state.caches["Team"].get(resource.name)
+            if (
+                names.TEARDOWN_FINALIZER in live["metadata"].get("finalizers", [])
+                if live
+                else resource.spec.pipelines
+            ):
+                metadata["finalizers"] = [names.TEARDOWN_FINALIZER]
         if KINDS[manifest.kind].namespaced:
             metadata["namespace"] = resource.metadata.namespace
         return {

@@ -1,11 +1,12 @@
 """What one pass of the sync has found so far. Its steps share it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from gitops.core.diagnostics import Diagnostic
+from gitops.core.manifests import Manifest
 from gitops.core.repo_facts import RepoFacts
 from gitops.core.repository import Repository
 from gitops.kube.errors import ApiError
@@ -31,6 +32,15 @@ class SyncPass:
     """Each with its paused Team. Their Environments stay as they are."""
     held: list[str] = field(default_factory=list)
     failure: ApiError | None = None
+    scope: set[tuple[str, str]] | None = None
+    """If set, the pass is narrow: it looks at these objects alone, and all else stands as the last pass left it."""
+
+    @property
+    def manifests(self) -> Mapping[tuple[str, str], Manifest]:
+        every = self.repository.manifests
+        return (
+            every if self.scope is None else {key: every[key] for key in sorted(self.scope) if key in every}
+        )
 
     @property
     def revision(self) -> str:

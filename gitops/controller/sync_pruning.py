@@ -38,6 +38,8 @@ class Pruner:
     async def decide(self) -> None:
         """Before anything is applied, and kept in status at once: new Teams must not dilute a mass deletion."""
         leaving = set(map(title_of, self._leaving()))
+        if not (leaving or self._shown):
+            return
         in_git = {" ".join(identity) for identity in self._sync.repository.manifests}
         # An approval is for the set that status showed. It still holds if a pass got only partway through it.
         approval = annotations_of(self._repo).get(names.APPROVED_ANNOTATION)
@@ -62,7 +64,7 @@ class Pruner:
             hint = "run varroa-gitops approve, or revert the commit"
             self._sync.problems.append(Diagnostic(Code.DELETION_HELD, message, hint=hint))
         # Looked at again, since a new object that the API server has just refused may be a renaming.
-        going = [obj for obj in self._leaving() if title_of(obj) in self._doomed]
+        going = [obj for obj in self._leaving() if title_of(obj) in self._doomed] if self._doomed else []
         for kind in _KINDS:
             await for_each((obj for obj in going if obj["kind"] == kind), self._delete)
         if self._approved and self._sync.failure:
@@ -85,6 +87,13 @@ class Pruner:
         }
 
     def _leaving(self) -> list[Json]:
+        caches, in_git = self._state.caches, self._sync.repository.manifests
+        if not any(
+            (kind, key) not in in_git and source_of(obj)
+            for kind in _KINDS
+            for key, obj in caches[kind].objects.items()
+        ):
+            return []
         live = self._live()
         sources = {identity: source for identity, obj in live.items() if (source := source_of(obj))}
         frozen = {identity for identity, obj in live.items() if pause_of(obj)}

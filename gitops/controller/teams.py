@@ -127,7 +127,7 @@ class TeamReconciler:
 
     def _timed(self, team: Team, placement: Placement) -> list[Seat]:
         """The seats, less the draining ones whose builds have ended or whose time is up."""
-        now, cells = self._context.clock.now(), {cell.key: cell for cell in self._state.cells}
+        now, cells = self._context.clock.now(), self._state.cells.by_key
         seats = [seat for seat in placement.seats if seat.role != DRAINING]
         for seat in placement.seats:
             if seat.role == DRAINING and team.spec.pipelines:

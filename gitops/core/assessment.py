@@ -77,7 +77,7 @@ def tenant_of(team: Team) -> Tenant:
 
 
 def _unusable(placement: Placement, facts: Facts) -> Iterator[Diagnostic]:
-    for key in sorted({seat.key for seat in placement.seats} - {cell.key for cell in facts.cells}):
+    for key in sorted(seat.key for seat in placement.seats if seat.key not in facts.cells.by_key):
         message = f"Cell {quote(key)} is invalid, so the tenant's file there is not updated"
         yield Diagnostic(Code.CELL_UNUSABLE, message, "spec.pipelines.profile", "the Cell's status says why")
 
@@ -101,7 +101,12 @@ def content_in_use(team: Team, facts: Facts) -> tuple[str | None, Content, list[
 
 
 def _lift(team: Team, content: Content, facts: Facts) -> Lifted:
-    return lift(content.entries, tenant_of(team), skip_invalid=facts.settings.invalid_templates == "skip")
+    key = tenant_of(team), facts.settings.invalid_templates == "skip"
+    if key not in content.memo:
+        content.memo.clear()
+        content.memo[key] = lift(content.entries, key[0], skip_invalid=key[1])
+    lifted: Lifted = content.memo[key]
+    return lifted
 
 
 def _label_collisions(team: Team, lifted: Lifted, seats: list[Seat], facts: Facts) -> Iterator[Diagnostic]:

@@ -1,5 +1,6 @@
 """Which files a bundle input stands for."""
 
+import copy
 import posixpath
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,8 +25,12 @@ _INDEX_KEYS = (*_LISTED, *_UNUSED, "id", "version", "apiVersion", "description")
 
 def stem(path: str) -> str:
     """A YAML file's path without its extension, which may be written in any of the usual ways."""
-    base, extension = posixpath.splitext(path)
-    return base if extension.lower() in (".yaml", ".yml") else ""
+    base, _, extension = path.rpartition(".")
+    return base if extension.lower() in ("yaml", "yml") else ""
+
+
+def is_index(path: str) -> bool:
+    return stem(path).rpartition("/")[2] == INDEX
 
 
 def in_folder(folder: str, name: str) -> str:
@@ -52,6 +57,12 @@ class Shelf:
         self.trail = Trail()
         """What has been looked at. A caller may swap in an empty one, to learn what a bundle depends on."""
         self._catalog: dict[str, Parsed] = {}
+
+    def holding(self, snapshot: Snapshot) -> "Shelf":
+        """For a snapshot with the same paths and the same catalog."""
+        shelf = copy.copy(self)
+        shelf.snapshot, shelf.trail = snapshot, Trail()
+        return shelf
 
     def find(self, stem: str) -> str | None:
         self.trail.paths[stem] = self.by_stem.get(stem)

@@ -138,10 +138,8 @@ class _Composer:
             entries=self._entries, jobs=self._jobs.jobs, pipeline_templates=pipelines, findings=findings
         )
         # Only something large before packing can be too large after it.
-        if (
-            len(content.model_dump_json()) > limits.OBJECT_BYTES // 8
-            and len(content.pack()) > limits.OBJECT_BYTES
-        ):
+        is_large = len(content.model_dump_json()) > limits.OBJECT_BYTES // 8
+        if is_large and len(content.pack()) > limits.OBJECT_BYTES:
             message = "the bundle's content is larger than the limit of 1 MiB for a ConfigMap"
             return Content(faults=[Diagnostic(Code.OUTPUT_TOO_LARGE, message, self._field)])
         return content

@@ -79,6 +79,11 @@ class Content(Packed):
         unused = set() if self.pipeline_templates else {"pipeline_templates"}
         return hashlib.sha256(self.model_dump_json(exclude=unused).encode()).hexdigest()[:32]
 
+    @cached_property
+    def memo(self) -> dict[object, Any]:
+        """For what is worked out from it, which then lasts as long as it does."""
+        return {}
+
     def with_faults(self, faults: list[Diagnostic], findings: list[Diagnostic] | None = None) -> "Content":
         return Content(
             entries=self.entries,

@@ -105,7 +105,8 @@ def child(path: str, key: str | int) -> str:
     """The path of a map's key or of a list's item: `spec.namespaces[1]`."""
     if isinstance(key, int):
         return f"{path}[{key}]"
-    key = shorten(key, _LONGEST_QUOTED)
+    if len(key) > _LONGEST_QUOTED:
+        key = shorten(key, _LONGEST_QUOTED)
     return f"{path}.{key}" if path else key
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
+from gitops.core.cells import Cells
 from gitops.core.content import Content, PipelineTemplate
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.tenancy import Tenancies
 from gitops.model import names
-from gitops.model.cell import Cell
 from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.settings import SettingsSpec
 from gitops.model.shared_cloud import SharedCloudStatus
@@ -27,7 +27,7 @@ class Facts(Protocol):
         """The config repo's host: empty when it has none, and None when that cannot be known."""
 
     @property
-    def cells(self) -> Sequence[Cell]:
+    def cells(self) -> Cells:
         """The valid Cells."""
 
     def holder(self, namespace: str) -> str | None:
@@ -77,8 +77,9 @@ class Facts(Protocol):
     def status(self, team: str) -> TeamStatus:
         """Where the Team stands now. It is empty for a new one."""
 
-    def load(self, cell: str) -> int:
-        """How many tenants the Cell of this `namespace/name` has, not counting those that are leaving."""
+    @property
+    def loads(self) -> Mapping[str, int]:
+        """How many tenants each Cell has, by `namespace/name`, not counting those that are leaving."""
 
     def namesakes(self, team: str) -> Sequence[Team]:
         """The Teams whose name is this one's with a `-suffix` added or taken away."""

@@ -13,6 +13,7 @@ _TOKEN = re.compile(r"\*+|.", re.DOTALL)
 class Glob:
     def __init__(self, pattern: str) -> None:
         self._tokens = [token[:2] for token in _TOKEN.findall(pattern)]
+        self._head = re.split(r"[*?]", pattern, maxsplit=1)[0]
         self._at: dict[str, int] = {}
         for position, token in enumerate(self._tokens):
             self._at[token] = self._at.get(token, 0) | 1 << position
@@ -21,6 +22,8 @@ class Glob:
         self._stars = self._at.pop("*", 0) | self._deep
 
     def matches(self, path: str) -> bool:
+        if not path.startswith(self._head):
+            return False
         return self._run([self._moves(char) for char in path])
 
     def covers(self, other: "Glob") -> bool:

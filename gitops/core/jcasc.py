@@ -32,6 +32,10 @@ def tenant_key(team: str) -> str:
 
 
 def tenant_file(assessment: Assessment, cell: Cell | None, settings: SettingsSpec) -> str:
+    return write_yaml(tenant_document(assessment, cell, settings))
+
+
+def tenant_document(assessment: Assessment, cell: Cell | None, settings: SettingsSpec) -> Json:
     """Without a cell, as for a tenant that is not placed, the cell's own values are left out."""
     team, tenant = assessment.team, tenant_of(assessment.team)
     cloud: Json = {"name": team.name, "namespace": tenant.agent_namespace}
@@ -51,14 +55,10 @@ def tenant_file(assessment: Assessment, cell: Cell | None, settings: SettingsSpe
     if assessment.runners:
         jenkins["nodes"] = list(nodes(team.name, assessment.runners))
         roles["agents"] = list(_runner_roles(assessment, builder))
-    return write_yaml(
-        {
-            "jenkins": jenkins | {"authorizationStrategy": _strategy(roles)},
-            "jobs": [
-                {"script": job_dsl.tenant_script(team, assessment.content.jobs, assessment.shared_clouds)}
-            ],
-        }
-    )
+    return {
+        "jenkins": jenkins | {"authorizationStrategy": _strategy(roles)},
+        "jobs": [{"script": job_dsl.tenant_script(team, assessment.content.jobs, assessment.shared_clouds)}],
+    }
 
 
 def _runner_roles(assessment: Assessment, builder: Subject) -> Iterator[Json]:

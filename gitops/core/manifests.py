@@ -1,7 +1,9 @@
 """Finding the manifests among a repo's files."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from gitops.core import validation
@@ -32,11 +34,11 @@ class Manifest:
     origin: Origin
     faults: list[Diagnostic]
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return type(self.resource).__name__
 
-    @property
+    @cached_property
     def identity(self) -> tuple[str, str]:
         return self.kind, self.resource.key
 
@@ -92,11 +94,12 @@ def _unpack(value: Any, origin: Origin) -> Iterator[tuple[Any, Origin]]:
 def lines_by_item(origin: Origin, path: str) -> dict[int, dict[str, int]]:
     """For each item of the list at `path`, the lines of its fields by their path inside it."""
     items: dict[int, dict[str, int]] = {}
+    prefix = f"{path}["
     for key, line in origin.lines.items():
-        if key.startswith(f"{path}["):
-            index, _, rest = key[len(path) + 1 :].partition("]")
+        if key.startswith(prefix):
+            index, _, rest = key[len(prefix) :].partition("]")
             if index.isdecimal() and len(index) < 10:
-                items.setdefault(int(index), {})[rest.removeprefix(".")] = line
+                items.setdefault(int(index), {})[sys.intern(rest.removeprefix("."))] = line
     return items
 
 

@@ -130,5 +130,7 @@ def delivered(template: PipelineTemplate, folder: str) -> Json:
 
 def cell_data(owner: str, folder: str, templates: Sequence[PipelineTemplate]) -> dict[str, str]:
     """JCasC loads only YAML files, so it neither rejects this one nor expands the `${...}` of a Jenkinsfile."""
+    if not templates:
+        return {}
     text = json.dumps([delivered(template, folder) for template in templates], indent=2)
-    return {f"{owner}.pipeline-templates.json": f"{text}\n"} if templates else {}
+    return {f"{owner}.pipeline-templates.json": f"{text}\n"}

@@ -1,11 +1,11 @@
 """Which cells host a tenant."""
 
 from dataclasses import dataclass
+from heapq import nsmallest
 
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, count, did_you_mean, quote
 from gitops.core.facts import Facts
-from gitops.model.cell import Cell
 from gitops.model.team import Pipelines, Seat, Team
 
 ACTIVE, STANDBY, DRAINING = "active", "standby", "draining"
@@ -26,22 +26,31 @@ def place(team: Team, facts: Facts) -> Placement:
     if not pipelines:
         return Placement([])
     present = facts.status(team.name).placement
-    cells = {cell.key: cell for cell in facts.cells}
-    allowed = {key: cell for key, cell in cells.items() if _may_host(cell, team, facts)}
+    cells, hosts = facts.cells.by_key, {*facts.settings.deployable_namespaces, *team.spec.namespaces}
+    allowed = {
+        key: cells[key]
+        for seat in present
+        if (key := seat.key) in cells and cells[key].metadata.namespace in hosts
+    }
     matching = {key: cell for key, cell in allowed.items() if cell.spec.profile == pipelines.profile}
-    suitable = {key: cell for key, cell in matching.items() if not cell.spec.evacuate}
 
     seated = [seat.key for seat in present if seat.role != DRAINING]
     # A Cell that has become invalid is a failure and not an absence, so its tenants stay.
-    staying = [key for key in seated if key in suitable or (key not in cells and facts.has_cell(key))]
+    staying = [
+        key
+        for key in seated
+        if (key in matching and not matching[key].spec.evacuate) or (key not in cells and facts.has_cell(key))
+    ]
     wanted = pipelines.members + pipelines.standby
     chosen = staying[:wanted]
     if len(chosen) < wanted:
-        loads = {key: facts.load(key) for key in suitable if key not in staying}
-        with_room = [key for key, load in loads.items() if load < suitable[key].spec.max_tenants]
-        chosen += sorted(with_room, key=lambda key: (loads[key], suitable[key].name, key))[
-            : wanted - len(chosen)
+        load = facts.loads.get
+        with_room = [
+            (tenants, rank, key)
+            for rank, (key, namespace, most) in enumerate(facts.cells.open_to.get(pipelines.profile, ()))
+            if (tenants := load(key, 0)) < most and namespace in hosts and key not in staying
         ]
+        chosen += [key for _, _, key in nsmallest(wanted - len(chosen), with_room)]
 
     # A tenant leaves a cell only when it has another to go to.
     leaving = [key for key in seated if key in allowed and key not in chosen]
@@ -56,7 +65,8 @@ def place(team: Team, facts: Facts) -> Placement:
 
     serving = len(chosen) - sum(key not in matching for key in stopgaps)
     if serving < pipelines.members:
-        return Placement(seats, shortage=_shortage(pipelines, serving, matching, allowed))
+        profiles = {cell.spec.profile for cell in cells.values() if cell.metadata.namespace in hosts}
+        return Placement(seats, shortage=_shortage(pipelines, serving, profiles))
     if stopgaps:
         message = f"{stopgaps[0]} is evacuating, and no other cell has room, so the tenant stays there"
         return Placement(seats, warning=_needs_cell(Code.AWAITING_CELL, message, "profile", pipelines))
@@ -66,9 +76,10 @@ def place(team: Team, facts: Facts) -> Placement:
     return Placement(seats)
 
 
-def _may_host(cell: Cell, team: Team, facts: Facts) -> bool:
-    namespace = cell.metadata.namespace
-    return namespace in facts.settings.deployable_namespaces or namespace in team.spec.namespaces
+def recount(loads: dict[str, int], before: list[Seat], after: list[Seat]) -> None:
+    for change, seats in ((-1, before), (1, after)):
+        for seat in seats:
+            loads[seat.key] = loads.get(seat.key, 0) + change * (seat.role != DRAINING)
 
 
 def _seat(key: str, role: str) -> Seat:
@@ -76,12 +87,9 @@ def _seat(key: str, role: str) -> Seat:
     return Seat(cell=cell, namespace=namespace, role=role)
 
 
-def _shortage(
-    pipelines: Pipelines, serving: int, matching: dict[str, Cell], allowed: dict[str, Cell]
-) -> Diagnostic:
+def _shortage(pipelines: Pipelines, serving: int, profiles: set[str]) -> Diagnostic:
     profile = quote(pipelines.profile)
-    if not matching:
-        profiles = {cell.spec.profile for cell in allowed.values()}
+    if pipelines.profile not in profiles:
         hint = did_you_mean(pipelines.profile, profiles) or f"create a Cell with spec.profile {profile}"
         return Diagnostic(
             Code.AWAITING_CELL, f"no cell has the profile {profile}", "spec.pipelines.profile", hint

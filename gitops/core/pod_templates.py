@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import ClassVar
 
@@ -87,36 +86,22 @@ def _suspect(entry: Entry, remark: Remark) -> Diagnostic:
     return Diagnostic(Code.POD_TEMPLATE_SUSPECT, message, entry.field, remark.hint, entry.file, line)
 
 
-@dataclass(eq=False)
 class _Candidate:
-    entry: Entry
-    skip: Skip | None
-
-    @property
-    def name(self) -> str:
-        return str(self.entry.value["name"])
-
-    @cached_property
-    def body(self) -> Json:
-        return {key: value for key, value in self.entry.value.items() if key.lower() not in _OWNED_KEYS}
-
-    @cached_property
-    def labels(self) -> list[str]:
-        tokens = self.entry.value.get("label", "").split()
-        return [token for token in tokens if not token.startswith(names.TENANT_PREFIX)]
-
-    @cached_property
-    def remarks(self) -> list[Remark]:
-        return list(inspect(self.body))
-
-    @cached_property
-    def parents(self) -> dict[str, list[str]]:
-        """The tokens of `inheritFrom`, under each spelling of that key."""
-        return {
-            key: text_of(value).split()
-            for key, value in self.body.items()
-            if key.lower() == "inheritfrom" and isinstance(value, str | int)
+    def __init__(self, entry: Entry, skip: Skip | None) -> None:
+        self.entry, self.skip = entry, skip
+        value: Json = {} if skip else entry.value
+        self.name: str = value.get("name", "")
+        self.body = {key: item for key, item in value.items() if key.lower() not in _OWNED_KEYS}
+        self.labels = [
+            token for token in value.get("label", "").split() if not token.startswith(names.TENANT_PREFIX)
+        ]
+        self.remarks = list(inspect(self.body))
+        self.parents = {
+            key: text_of(item).split()
+            for key, item in self.body.items()
+            if key.lower() == "inheritfrom" and isinstance(item, str | int)
         }
+        """The tokens of `inheritFrom`, under each spelling of that key."""
 
     @property
     def line_of_parents(self) -> int:
@@ -164,6 +149,8 @@ def _inheritance_cycle(kept: _Kept, tenant: Tenant) -> list[_Candidate]:
         for candidate in kept.values()
         if candidate.parents
     }
+    if not graph:
+        return []
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:

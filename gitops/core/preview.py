@@ -1,6 +1,7 @@
 """Both stages back to back, offline: what a repo would make of an empty cluster."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from gitops.core import validation
 from gitops.core.assessment import Assessment, assess
@@ -12,7 +13,7 @@ from gitops.core.environment_preview import environment_objects, start_environme
 from gitops.core.manifests import Manifest
 from gitops.core.placement import DRAINING, place
 from gitops.core.pod_templates import Tenant, lift
-from gitops.core.render import render_cell, render_team
+from gitops.core.render import render_cell, render_team, surely_fits
 from gitops.core.repo_facts import Present, RepoFacts
 from gitops.core.repository import Repository
 from gitops.core.rules.platform import bundle_is_in_a_teams_namespace
@@ -33,9 +34,19 @@ class Preview:
     """Every Team of the repo, blocked or not."""
     blocked: set[tuple[str, str]] = field(default_factory=set)
     assessments: dict[str, Assessment] = field(default_factory=dict)
-    team_objects: dict[str, list[Json]] = field(default_factory=dict)
     cell_objects: list[Json] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    before: "Preview | None" = None
+
+    @cached_property
+    def team_objects(self) -> dict[str, list[Json]]:
+        return {name: self._objects_of(name) for name in self.assessments}
+
+    def _objects_of(self, team: str) -> list[Json]:
+        rendering = render_team(self.assessments[team], self.facts)
+        earlier = self.before.team_objects.get(team, []) if rendering.problems and self.before else []
+        kept = [obj for obj in earlier if obj["kind"] == "ConfigMap"]
+        return [*rendering.objects, *kept, *environment_objects(team, self.facts)]
 
     @property
     def objects(self) -> list[Json]:
@@ -67,7 +78,7 @@ def fleet_content(repository: Repository, facts: RepoFacts) -> Content:
 
 def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -> Preview:
     """The reconcilers' half, once the facts have every bundle's content."""
-    result = Preview(repository, facts, [team.name for team, _ in repository.of_kind(Team)])
+    result = Preview(repository, facts, [team.name for team, _ in repository.of_kind(Team)], before=before)
     fleet = facts.content(names.fleet_bundle(facts.home)) or Content()
     found = [*repository.unreadable, *repository.warnings, *fleet.faults, *fleet.findings]
     valid: list[tuple[Team, Manifest]] = []
@@ -99,23 +110,18 @@ def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -
         facts.seat(team.name, seats, facts.status(team.name).bundle)
     for team, manifest in valid:
         assessment = result.assessments[team.name] = assess(team, facts)
-        rendering = render_team(assessment, facts)
-        result.team_objects[team.name] = rendering.objects
-        if rendering.problems and before:
-            rendering.objects += [
-                obj for obj in before.team_objects.get(team.name, []) if obj["kind"] == "ConfigMap"
-            ]
-        found += map(manifest.locate, [*assessment.problems, *rendering.problems, *assessment.warnings])
+        too_large = [] if surely_fits(assessment, facts) else render_team(assessment, facts).problems
+        found += map(manifest.locate, [*assessment.problems, *too_large, *assessment.warnings])
 
     found += start_environments(repository, facts, before.facts.tenancies if before else facts.tenancies)
-    for name, objects in result.team_objects.items():
-        objects += environment_objects(name, facts)
     result.diagnostics = in_order([*found, *_of_unused_bundles(repository, facts, valid)])
     return result
 
 
 def located(content: Content, manifest: Manifest) -> Content:
     """The content with its diagnostics about the ComposedBundle itself placed in that manifest."""
+    if not (content.findings or content.faults):
+        return content
     findings, faults = ([manifest.locate(d) for d in found] for found in (content.findings, content.faults))
     return content.with_faults(faults, findings)
 

@@ -50,8 +50,7 @@ class History(Packed):
         old = self.fingerprints
         changes = {
             title: "added" if title not in old else "changed" if title in fingerprints else "removed"
-            for title in sorted({*old, *fingerprints})
-            if old.get(title) != fingerprints.get(title)
+            for title in sorted({title for title, _ in old.items() ^ fingerprints.items()})
         }
         if not changes:
             return self

@@ -9,6 +9,7 @@ from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.facts import Facts, fleet_templates
 from gitops.core.pipeline_templates import cell_data
+from gitops.core.yaml_writer import most_bytes
 from gitops.model import limits, names
 from gitops.model.base import Json
 from gitops.model.cell import Cell
@@ -26,11 +27,10 @@ def render_team(assessment: Assessment, facts: Facts) -> Rendering:
     rendering = Rendering(list(access_objects(team, facts.settings)))
     if not team.spec.pipelines:
         return rendering
-    cells = {cell.key: cell for cell in facts.cells}
     pipelines = cell_data(names.tenant(team.name), team.name, assessment.pipeline_templates)
     # A tenant with no cell yet is measured too, so that `check` refuses it before it gets one.
     for seat in [seat.key for seat in assessment.placement.seats] or [""]:
-        cell = cells.get(seat)
+        cell = facts.cells.by_key.get(seat)
         data = {jcasc.tenant_key(team.name): jcasc.tenant_file(assessment, cell, facts.settings), **pipelines}
         size = sum(len(key) + len(text.encode()) for key, text in data.items())
         if size > limits.OBJECT_BYTES:
@@ -45,6 +45,19 @@ def render_team(assessment: Assessment, facts: Facts) -> Rendering:
             name = names.tenant_config(team.name, cell.name)
             rendering.objects.append(cell_file(cell, name, {names.TEAM_LABEL: team.name}, data))
     return rendering
+
+
+def surely_fits(assessment: Assessment, facts: Facts) -> bool:
+    """Whether `render_team` is certain to find no problem, which is all that `check` would call it for."""
+    if not assessment.team.spec.pipelines:
+        return True
+    cells = [facts.cells.by_key.get(seat.key) for seat in assessment.placement.seats]
+    longest = max(filter(None, cells), key=lambda cell: len(cell.spec.jenkins_url), default=None)
+    size = most_bytes(jcasc.tenant_document(assessment, longest, facts.settings))
+    pipelines = cell_data(
+        names.tenant(assessment.team.name), assessment.team.name, assessment.pipeline_templates
+    )
+    return size + sum(map(len, pipelines.values())) < limits.OBJECT_BYTES // 2
 
 
 def render_cell(cell: Cell, facts: Facts) -> Json:

@@ -1,15 +1,16 @@
 """The facts as they will be once a repo is synced, and which of its manifests are blocked."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gitops.core import validation
+from gitops.core.cells import Cells
 from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.manifests import Manifest
-from gitops.core.placement import DRAINING
+from gitops.core.placement import recount
 from gitops.core.pod_templates import name_stems
 from gitops.core.repository import Repository
 from gitops.core.rules.clouds import change_is_made_offline
@@ -20,6 +21,8 @@ from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.settings import PlatformSettings, SettingsSpec
 from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
 from gitops.model.team import Seat, Team, TeamStatus
+
+_NO_STATUS = TeamStatus()
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class RepoFacts:
     def __init__(self, repository: Repository, present: Present) -> None:
         self.home, self.config_host, self.settings = present.home, present.config_host, present.settings
         self.contents: dict[str, Content] = {}
-        self.cells: Sequence[Cell] = []
+        self.cells = Cells()
         self.tenancies = present.tenancies
         self.cloud_statuses: dict[str, SharedCloudStatus] = {}
         clouds = {cloud.name: cloud for cloud, _ in repository.of_kind(SharedCloud)}
@@ -78,7 +81,7 @@ class RepoFacts:
                 self._cloud_holders[each.holds] = name
         self._repository, self._present = repository, present
         self._statuses: dict[str, TeamStatus] = {}
-        self._loads: Counter[str] = Counter()
+        self.loads: dict[str, int] = {}
         self._claimants: dict[str, list[str]] = defaultdict(list)
         self._namesakes: dict[str, list[Team]] = defaultdict(list)
 
@@ -93,7 +96,7 @@ class RepoFacts:
             for stem in filter(teams.__contains__, name_stems(team.name)):
                 self._namesakes[stem].append(team)
                 self._namesakes[team.name].append(teams[stem])
-        self.cells = [cell for cell, manifest in repository.of_kind(Cell) if not self.faults(manifest)]
+        self.cells = Cells(cell for cell, manifest in repository.of_kind(Cell) if not self.faults(manifest))
 
     def faults(self, manifest: Manifest) -> list[Diagnostic]:
         """Why the manifest is blocked."""
@@ -117,8 +120,7 @@ class RepoFacts:
         return [manifest.locate(fault) for fault in faults]
 
     def seat(self, team: str, seats: list[Seat], bundle: str | None = None) -> None:
-        self._loads.subtract(seat.key for seat in self.status(team).placement if seat.role != DRAINING)
-        self._loads.update(seat.key for seat in seats if seat.role != DRAINING)
+        recount(self.loads, self.status(team).placement, seats)
         self._statuses[team] = TeamStatus(placement=seats, bundle=bundle)
 
     @property
@@ -198,10 +200,7 @@ class RepoFacts:
         return None
 
     def status(self, team: str) -> TeamStatus:
-        return self._statuses.get(team) or TeamStatus()
-
-    def load(self, cell: str) -> int:
-        return self._loads[cell]
+        return self._statuses.get(team) or _NO_STATUS
 
     def namesakes(self, team: str) -> Sequence[Team]:
         return self._namesakes.get(team, [])

@@ -44,7 +44,7 @@ class Repository:
 
 def read_repository(snapshot: Snapshot, read_file: FileReader = read_manifests) -> Repository:
     repository = Repository(Shelf(snapshot))
-    indexes = [path for path in snapshot.files if posixpath.basename(stem(path)) == bundle_files.INDEX]
+    indexes = [path for path in snapshot.files if bundle_files.is_index(path)]
     bundles = {posixpath.dirname(path) for path in indexes}
     paths = [path for path in sorted(snapshot.files) if _may_be_manifest(path, bundles)]
     # A jenkins.yaml is a bundle's if an input names its folder, which the other files have to tell.
@@ -64,8 +64,8 @@ def read_repository(snapshot: Snapshot, read_file: FileReader = read_manifests) 
 def _may_be_manifest(path: str, bundles: set[str]) -> bool:
     if path.startswith("catalog/") or posixpath.basename(stem(path)).lower() == "kustomization":
         return False
-    while path:
-        path = posixpath.dirname(path)
+    while path and bundles:
+        path = path.rpartition("/")[0]
         if path in bundles:
             return False
     return True

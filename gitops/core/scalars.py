@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Scalar = str | int | float | bool | None
+
+_LONGEST_WORD, _MOST_WORDS = 40, 20_000
 
 
 class Literal(str):
@@ -16,9 +18,19 @@ class Literal(str):
 
 @dataclass(frozen=True)
 class Dialect:
-    read: Callable[[str], Scalar]
+    resolve: Callable[[str], Scalar]
     merge_overrides: bool
     """Whether `<<` replaces the keys written above it. The YAML spec says no; kubectl does."""
+    words: dict[str, str] = field(default_factory=dict)
+    """Short texts that have turned out to be strings. Every file then shares one copy of each."""
+
+    def read(self, text: str) -> Scalar:
+        value = self.resolve(text)
+        if type(value) is str and len(text) <= _LONGEST_WORD:
+            if len(self.words) >= _MOST_WORDS:
+                self.words.clear()
+            self.words[text] = value
+        return value
 
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gitops.core.content import Entry
 from gitops.core.diagnostics import quote
 from gitops.core.scalars import type_name
-from gitops.core.variables import Leftover, leftovers
+from gitops.core.variables import Leftover, leftovers, may_have_leftovers
 from gitops.core.yaml_reader import first_line_key
 
 
@@ -20,7 +20,7 @@ def first_skip(entry: Entry) -> Skip | None:
     value = entry.value
     if not isinstance(value, dict):
         return Skip(entry.line_of(), f"is not a map, but {type_name(value)}", "give it a name and containers")
-    if leftover := next(leftovers(value), None):
+    if may_have_leftovers(value) and (leftover := next(leftovers(value), None)):
         start = entry.lines.get(first_line_key(leftover.path))
         line = (
             start + leftover.lines_before if start and not leftover.in_key else entry.line_of(leftover.path)

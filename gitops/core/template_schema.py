@@ -28,6 +28,9 @@ class Text:
     allowed: str = ""
 
 
+_ANY_TEXT = Text()
+
+
 @dataclass(frozen=True)
 class ListOf:
     item: "Shape"
@@ -36,7 +39,7 @@ class ListOf:
 class Record:
     def __init__(self, scalars: str = "", *, required: str = "", **nested: "Shape") -> None:
         self.required = required
-        self.shapes: dict[str, Shape] = dict.fromkeys(scalars.split(), Text()) | nested
+        self.shapes: dict[str, Shape] = dict.fromkeys(scalars.split(), _ANY_TEXT) | nested
         self.by_lower = {name.lower(): shape for name, shape in self.shapes.items()}
 
 
@@ -154,16 +157,20 @@ def _record(value: dict[str, Any], record: Record, path: str) -> Iterator[Remark
         yield Remark(True, path, f"{path} has no {record.required}", hint)
     seen: set[str] = set()
     for key, item in value.items():
-        where, shape = child(path, key), record.by_lower.get(key.lower())
+        shape = record.by_lower.get(lower := key.lower())
+        if shape is _ANY_TEXT and type(item) is str and lower not in seen:
+            seen.add(lower)
+            continue
+        where = child(path, key)
         if shape is None:
             yield Remark(
                 False, where, f"{where} is not an attribute, so Jenkins ignores it", _hint(key, record)
             )
             yield from _no_empty_items(item, where)
         elif item is not None:
-            if key.lower() in seen:
+            if lower in seen:
                 yield Remark(False, where, f"{where} is also written in another letter case", "remove one")
-            seen.add(key.lower())
+            seen.add(lower)
             yield from inspect(item, shape, where)
 
 

@@ -22,12 +22,18 @@ class Resolver:
         self._room = limits.BUNDLE_BYTES
 
     def resolve(self, value: Any, variables: Mapping[str, str]) -> Any:
+        if "${" in (text := repr(value)):
+            return self._resolved(value, variables)
+        self._spend(len(text))
+        return value
+
+    def _resolved(self, value: Any, variables: Mapping[str, str]) -> Any:
         if isinstance(value, dict):
             self._spend(sum(len(key) + 1 for key in value))
-            return {key: self.resolve(item, variables) for key, item in value.items()}
+            return {key: self._resolved(item, variables) for key, item in value.items()}
         if isinstance(value, list):
             self._spend(len(value))
-            return [self.resolve(item, variables) for item in value]
+            return [self._resolved(item, variables) for item in value]
         if not isinstance(value, str):
             return value
 
@@ -59,6 +65,11 @@ class Leftover(NamedTuple):
     def __str__(self) -> str:
         # A default, as in `${TOKEN:-abc}`, may be a secret.
         return f"{'^' * self.escaped}${{{self.name}{'}' if self.plain else '...'}"
+
+
+def may_have_leftovers(value: Any) -> bool:
+    """Far quicker than looking for them. `repr` keeps these two characters together."""
+    return "${" in repr(value)
 
 
 def leftovers(value: Any, path: str = "", *, in_key: bool = False) -> Iterator[Leftover]:

@@ -2,14 +2,16 @@
 
 import codecs
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from _ruamel_yaml import CParser
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from gitops.core.codes import Code
+
+T = TypeVar("T")
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -42,10 +44,12 @@ class Unreadable(Exception):
 def decode(data: bytes) -> str:
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8")
     try:
-        text = _INNER_MARK.sub("", data.decode(encoding))
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Unreadable(line, f"the text is not valid {encoding.upper()}", "save it as UTF-8") from None
+    if "\ufeff" in text:
+        text = _INNER_MARK.sub("", text)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if match := _CONTROL_CHARACTER.search(text):
         message = f"the text holds the control character U+{ord(match[0]):04X}"
@@ -53,26 +57,17 @@ def decode(data: bytes) -> str:
     return text
 
 
-def events(text: str) -> Iterator[Any]:
-    delivered = 0
+def parse(text: str, consume: Callable[[Iterator[Any]], T]) -> T:
+    """What `consume` makes of the events. It may be called a second time, with those of the other parser."""
     try:
-        parser = CParser(text)
-        while (event := parser.get_event()) is not None:
-            yield event
-            delivered += 1
+        return consume(iter(CParser(text).get_event, None))
     except MarkedYAMLError as error:
         if error.problem not in _TOO_OLD_FOR:
             raise _explain(text, error, str(error.problem)) from None
-        yield from _slow_events(text, skip=delivered)
     except (YAMLError, ValueError):
         raise Unreadable(1, "the text is not valid YAML") from None
-
-
-def _slow_events(text: str, skip: int) -> Iterator[Any]:
     try:
-        for index, event in enumerate(YAML(typ="safe", pure=True).parse(text)):
-            if index >= skip:
-                yield event
+        return consume(YAML(typ="safe", pure=True).parse(text))
     except MarkedYAMLError as error:
         # Unlike the C parser's, these messages quote the file.
         raise _explain(text, error, "the text is not valid YAML here") from None

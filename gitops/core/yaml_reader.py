@@ -15,7 +15,7 @@ from ruamel.yaml import events as ev
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, Origin, child, quote
 from gitops.core.scalars import Dialect, text_of
-from gitops.core.yaml_events import Unreadable, decode, events
+from gitops.core.yaml_events import Unreadable, decode, parse
 from gitops.model import limits
 from gitops.model.snapshot import TOO_LARGE, Refused
 
@@ -44,8 +44,7 @@ def read_yaml(file: str, data: bytes | Refused, dialect: Dialect) -> Parsed:
         code = Code.LIMIT_EXCEEDED if data is TOO_LARGE else Code.FILE_REFUSED
         return Parsed(failure=Diagnostic(code, f"the path {data.reason}", file=file, line=1))
     try:
-        reader = _Reader(file, events(decode(data)), dialect)
-        return Parsed(list(reader.documents()), reader.warnings)
+        return parse(decode(data), lambda events: _Reader(file, events, dialect).read())
     except Unreadable as error:
         return Parsed(failure=Diagnostic(error.code, error.message, None, error.hint, file, error.line))
 
@@ -72,7 +71,10 @@ class _Reader:
         self._values = self._size = self._deepest = 0
         self._alias_values = self._alias_size = 0
 
-    def documents(self) -> Iterator[Document]:
+    def read(self) -> Parsed:
+        return Parsed(list(self._documents()), self.warnings)
+
+    def _documents(self) -> Iterator[Document]:
         for event in self._stream:
             if type(event) is ev.DocumentStartEvent:
                 root = next(self._stream)
@@ -153,11 +155,26 @@ class _Reader:
     def _mapping(self, path: str, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         written: set[str] = set()
-        while type(event := next(self._stream)) is not ev.MappingEndEvent:
-            key = self._key(event, depth)
-            value_event = next(self._stream)
-            where = self._mark(path, key, event, value_event)
-            value = self._node(value_event, where, depth)
+        stream, lines, words = self._stream, self._lines, self._dialect.words
+        prefix = (f"{path}." if path else "") if len(path) <= _LONGEST_PATH else None
+        while type(event := next(stream)) is not ev.MappingEndEvent:
+            # Most of any file is bare words, each of which has been seen before. They skip what they cannot need.
+            key = words.get(event.value) if _is_bare(event) else None
+            if key is None or prefix is None:
+                key = self._key(event, depth)
+                where = self._mark(path, key, event, value_event := next(stream))
+            else:
+                self._size += len(key)
+                lines[where := prefix + key] = event.start_mark.line + 1
+                value_event = next(stream)
+                if type(value_event) is ev.ScalarEvent and value_event.style == "|":
+                    self._mark(path, key, event, value_event)
+            if _is_bare(value_event) and self._values < limits.FILE_VALUES:
+                self._values += 1
+                self._size += len(text := value_event.value)
+                value = words.get(text) or self._dialect.read(text)
+            else:
+                value = self._node(value_event, where, depth)
             if key == "<<" and type(event) is ev.ScalarEvent and not event.style:
                 self._merge(mapping, value, event)
                 continue
@@ -200,8 +217,13 @@ class _Reader:
         return where
 
 
+def _is_bare(event: Any) -> bool:
+    return type(event) is ev.ScalarEvent and not (event.style or event.anchor or event.ctag)
+
+
 def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
+    line: int = event.start_mark.line
+    return line + 1
 
 
 def _past_limit(event: Any, message: str) -> Unreadable:

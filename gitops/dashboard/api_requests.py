@@ -15,6 +15,7 @@ from starlette.routing import Route
 from gitops.core.diagnostics import printable
 from gitops.core.rules.fields import fields_are_valid
 from gitops.dashboard.pages import HEADERS
+from gitops.dashboard.shapes import Shape
 from gitops.kube.errors import ApiError
 from gitops.model.base import Model
 from gitops.model.constraints import DNS_LABEL, JOB_PATH, AtMost, Pattern, Range, Required
@@ -27,7 +28,7 @@ _ID = Pattern(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", "at most 100 letters, digits, 
 _LOCK = Pattern(rf"{DNS_LABEL.regex}/[^\x00-\x1f\x7f-\x9f]{{1,512}}", "a lock as OWNER/NAME")
 
 
-class ClaimRequest(Model):
+class ClaimRequest(Shape):
     job: Annotated[str, Required(), JOB_PATH] = ""
     """The caller's own job, without its folder."""
     locks: Annotated[list[str], AtMost(16), _LOCK] = Field(default=[])
@@ -42,7 +43,7 @@ class ClaimRequest(Model):
     """That build's job, if it is not `job`."""
 
 
-class StartRequest(Model):
+class StartRequest(Shape):
     job: Annotated[str, Required(), JOB_PATH] = ""
     """The job, without its tenant's folder."""
     team: Annotated[str | None, DNS_LABEL] = None

@@ -1,6 +1,6 @@
 """What the API returns, and what the pages are rendered from. The OpenAPI description comes from here."""
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from gitops.cluster.pulse import SyncRecord
 from gitops.core.claims import Claim
@@ -11,20 +11,24 @@ from gitops.model.status import Condition, Notice, Pause
 from gitops.model.team import ConcurrencyLimit, Export, Pipelines, Seat
 
 
-class Finding(Notice):
+class Shape(Model):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Finding(Notice, Shape):
     severity: str
     url: str | None = None
     """The file and line on the forge."""
 
 
-class LabelMatch(Model):
+class LabelMatch(Shape):
     label: str
     exists: bool
     """Whether a build that asks for it finds a template."""
     skipped: Finding | None = None
 
 
-class TeamRow(Model):
+class TeamRow(Shape):
     name: str
     display_name: str | None = None
     state: str
@@ -37,14 +41,14 @@ class TeamRow(Model):
     """The agent labels that the search found."""
 
 
-class TeamPage(Model):
+class TeamPage(Shape):
     teams: list[TeamRow]
     total: int
     page: int
     pages: int
 
 
-class CellRow(Model):
+class CellRow(Shape):
     key: str
     profile: str
     state: str
@@ -54,7 +58,7 @@ class CellRow(Model):
     max_tenants: int
 
 
-class Status(Model):
+class Status(Shape):
     connected: bool
     stale: list[str]
     """Why all the rest may be out of date."""
@@ -79,13 +83,13 @@ class Status(Model):
     syncs: list[SyncRecord] = Field(default=[])
 
 
-class Template(Model):
+class Template(Shape):
     name: str
     labels: list[str]
     images: list[str]
 
 
-class Window(Model):
+class Window(Shape):
     jobs: str | None = None
     """A job rule's glob. Without one this is the window of all other jobs."""
     asked: str | None = None
@@ -96,13 +100,13 @@ class Grant(Export):
     owner: str
 
 
-class Activity(Model):
+class Activity(Shape):
     at: str
     reason: str
     message: str
 
 
-class ReleaseRow(Model):
+class ReleaseRow(Shape):
     version: str
     released: str
     author: str
@@ -110,14 +114,14 @@ class ReleaseRow(Model):
     changes: dict[str, str]
 
 
-class JobRow(Model):
+class JobRow(Shape):
     name: str
     branch: str | None = None
     """Without one it is a multibranch pipeline, whose branches are its jobs."""
     may_start: bool
 
 
-class ClaimRow(Model):
+class ClaimRow(Shape):
     id: str
     state: str
     """waiting or running; for a start, also finished or failed."""
@@ -146,7 +150,7 @@ def claim_row(claim: Claim, is_running: bool, pipelines: Pipelines | None) -> Cl
     )
 
 
-class PipelineTemplateRow(Model):
+class PipelineTemplateRow(Shape):
     name: str
     folder: str
     """The tenant's, or empty for one of the whole fleet."""
@@ -155,11 +159,11 @@ class PipelineTemplateRow(Model):
     scm_definition: ScmDefinition | None = None
 
 
-class PipelineTemplates(Model):
+class PipelineTemplates(Shape):
     templates: list[PipelineTemplateRow]
 
 
-class EnvironmentRow(Model):
+class EnvironmentRow(Shape):
     name: str
     state: str
     """The reason of its Ready condition, or Kept for a namespace whose Environment is gone."""
@@ -170,7 +174,7 @@ class EnvironmentRow(Model):
     expires_at: str | None = None
 
 
-class CloudRow(Model):
+class CloudRow(Shape):
     name: str
     online: bool
     ready: bool
@@ -184,20 +188,20 @@ class CloudRow(Model):
     diagnostics: list[Finding] = Field(default=[])
 
 
-class BorrowerRow(Model):
+class BorrowerRow(Shape):
     key: str
     clouds: list[str]
     """Those that are online, nearest first."""
     leases: int | None = None
 
 
-class FolderRow(Model):
+class FolderRow(Shape):
     path: str
     clouds: list[CloudRow]
     cells: list[BorrowerRow]
 
 
-class FolderTree(Model):
+class FolderTree(Shape):
     folders: list[FolderRow]
 
 

@@ -39,10 +39,10 @@ class Action(StrEnum):
 
 def applied_by(obj: Json, manager: str) -> bool:
     """Labels can be copied. The API server alone records who applied an object."""
-    return {"manager": manager, "operation": "Apply"} in (
-        {key: entry.get(key) for key in ("manager", "operation")}
-        for entry in obj["metadata"].get("managedFields", [])
-    )
+    for entry in obj["metadata"].get("managedFields", ()):
+        if entry.get("manager") == manager and entry.get("operation") == "Apply":
+            return True
+    return False
 
 
 def same_content(api: Api, live: Json, desired: Json) -> bool:
@@ -129,7 +129,6 @@ class Applier:
         return {key: value for key, value in annotations_of(desired).items() if key not in self._unhashed}
 
     def _digest(self, desired: Json) -> str:
-        hashed = desired | {
-            "metadata": desired["metadata"] | {"annotations": self._hashed_annotations(desired)}
-        }
+        metadata = {key: value for key, value in desired["metadata"].items() if key != "finalizers"}
+        hashed = desired | {"metadata": metadata | {"annotations": self._hashed_annotations(desired)}}
         return hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()[:32]

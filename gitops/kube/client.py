@@ -11,10 +11,15 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from kubernetes.aio import config
 from kubernetes.aio.client import ApiClient, Configuration
+
+# Unlike the standard parser, it keeps one copy of each short string, over all the objects of a cache.
+from pydantic_core import from_json
 
 from gitops.kube.apis import SECRET, Api, Json, key_of
 from gitops.kube.errors import ApiError, NotConfigured
@@ -47,11 +52,20 @@ async def connect(kubeconfig: Path | None, context: str | None, manager: str) ->
             loader = await config.load_kube_config(file, context, settings, persist_config=False)
         else:
             config.load_incluster_config(client_configuration=settings)
+        _settle_proxy(settings)
         transport = ApiClient(settings)
     except Exception as error:
         raise NotConfigured(f"cannot use {file or 'the in-cluster identity'}: {_why(error)}") from None
     async with transport:
         yield Client(transport, loader, manager)
+
+
+def _settle_proxy(settings: Any) -> None:
+    """Left to itself, aiohttp reads the environment and ~/.netrc in a thread, for every request."""
+    url = urlsplit(settings.host)
+    settings.client_session_kwargs = {"trust_env": False}
+    if not settings.proxy and not proxy_bypass(url.hostname or ""):
+        settings.proxy = getproxies().get(url.scheme)
 
 
 class Client:
@@ -131,7 +145,8 @@ class Client:
             raise _unreachable(error) from None
 
     async def apply(self, api: Api, obj: Json) -> Json:
-        query = {"force": "true", "fieldValidation": "Strict"}
+        # An apply refuses unknown fields by itself. Strict validation would only parse the body a second time.
+        query = {"force": "true", "fieldValidation": "Ignore"}
         return await self.request("PATCH", api.path(key_of(obj)), query, obj, "application/apply-patch+yaml")
 
     async def patch(self, api: Api, key: str, patch: Json | list[Json], subresource: str = "") -> Json:
@@ -163,7 +178,7 @@ class Client:
         try:
             timeout = aiohttp.ClientTimeout(total=_REQUEST_SECONDS)
             response = await self._send(method, path, query, body, content_type, timeout)
-            answer: Json = json.loads(await response.read())
+            answer: Json = from_json(await response.read())
         except ApiError:
             raise
         except (*_NETWORK_ERRORS, ValueError) as error:
@@ -215,7 +230,7 @@ async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[Json]:
     async for chunk in response.content.iter_any():
         *lines, pending = (pending + chunk).split(b"\n")
         for line in lines:
-            event = json.loads(line)
+            event = from_json(line)
             if event["type"] == "ERROR":
                 raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
             yield event

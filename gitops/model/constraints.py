@@ -6,6 +6,7 @@ The one validator reads them instead, and a refusal lists every fault at once.
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from gitops.model.durations import parse_days, parse_duration
 
@@ -58,7 +59,11 @@ class Pattern:
     """Keeps a value that is refused, such as a URL with a password, out of the message."""
 
     def accepts(self, value: object) -> bool:
-        return isinstance(value, str) and re.fullmatch(self.regex, value) is not None
+        return isinstance(value, str) and self._compiled.fullmatch(value) is not None
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.regex)
 
 
 @dataclass(frozen=True)

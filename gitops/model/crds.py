@@ -8,6 +8,7 @@ from pydantic.fields import FieldInfo
 from gitops.model import names
 from gitops.model.base import Column, Json, Model, Resource
 from gitops.model.constraints import AtMost, Required, Unique, ValueConstraint
+from gitops.model.descriptions import descriptions
 
 _SCALAR_TYPES = {str: "string", int: "integer", bool: "boolean"}
 _AGE = Column("Age", ".metadata.creationTimestamp", "date")
@@ -18,7 +19,7 @@ def crd(kind: type[Resource]) -> Json:
         "apiVersion": {"type": "string", "description": f"Always {names.API_VERSION}."},
         "kind": {"type": "string", "description": f"Always {kind.__name__}."},
         "metadata": {"type": "object"},
-        "spec": property_schema(kind.model_fields["spec"]),
+        "spec": property_schema(kind, "spec"),
     }
     version: Json = {"name": names.VERSION, "served": True, "storage": True}
     if kind.status_model:
@@ -68,13 +69,17 @@ def _schema(annotation: Any) -> Json:
     if get_origin(annotation) is dict:
         return {"type": "object", "additionalProperties": _schema(get_args(annotation)[1])}
     if issubclass(annotation, Model):
-        fields = annotation.model_fields.values()
-        return {"type": "object", "properties": {field.alias: property_schema(field) for field in fields}}
+        fields = annotation.model_fields.items()
+        return {
+            "type": "object",
+            "properties": {field.alias: property_schema(annotation, name) for name, field in fields},
+        }
     return {"type": _SCALAR_TYPES[annotation]}
 
 
-def property_schema(field: FieldInfo) -> Json:
-    schema: Json = {"description": _description(field)}
+def property_schema(model: type[Model], name: str) -> Json:
+    field = model.model_fields[name]
+    schema: Json = {"description": _description(descriptions(model)[name], field)}
     if isinstance(field.default, Model):
         schema["default"] = {}
     elif field.default not in (None, "", [], {}):
@@ -82,8 +87,8 @@ def property_schema(field: FieldInfo) -> Json:
     return schema | _schema(field.annotation)
 
 
-def _description(field: FieldInfo) -> str:
-    sentences = [field.description or ""]
+def _description(text: str, field: FieldInfo) -> str:
+    sentences = [text]
     each = "Each is" if get_origin(field.annotation) in (list, dict) else "Allowed:"
     for constraint in field.metadata:
         if isinstance(constraint, Required):

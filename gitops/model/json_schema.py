@@ -39,7 +39,7 @@ def _resource(kind: type[Resource]) -> Json:
             "namespace": {"type": "string", **_value(constraints.DNS_LABEL)},
         },
     }
-    spec = _constrained(kind.model_fields["spec"].annotation, property_schema(kind.model_fields["spec"]), [])
+    spec = _constrained(kind.model_fields["spec"].annotation, property_schema(kind, "spec"), [])
     return {
         "description": kind.__doc__,
         "required": ["spec"] if spec["required"] else [],

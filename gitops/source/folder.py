@@ -1,5 +1,6 @@
 """A working tree, read as a commit of it would be."""
 
+import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,7 +35,7 @@ def read_folder(root: Path) -> Snapshot:
 
 
 def _walk(root: Path) -> Iterator[tuple[str, os.DirEntry[str] | Refused]]:
-    pending = [("", root)]
+    pending = [("", str(root))]
     while pending:
         prefix, folder = pending.pop()
         with os.scandir(folder) as entries:
@@ -48,16 +49,17 @@ def _walk(root: Path) -> Iterator[tuple[str, os.DirEntry[str] | Refused]]:
                 elif not entry.is_dir():
                     if is_data_file(entry.name) and entry.is_file():
                         yield path, entry
-                elif Path(entry, ".git").exists():
+                elif os.access(f"{entry.path}/.git", os.F_OK):
                     yield path, SUBMODULE
                 else:
-                    pending.append((f"{path}/", Path(entry)))
+                    pending.append((f"{path}/", entry.path))
 
 
 def _read(entry: os.DirEntry[str] | Refused) -> bytes | Refused:
     if isinstance(entry, Refused):
         return entry
     try:
-        return Path(entry).read_bytes()
+        with io.FileIO(entry) as file:
+            return file.readall()
     except OSError as error:
         return Refused(f"cannot be read: {error.strerror}")

@@ -231,19 +231,19 @@ def test_offline_clouds_swap_namespaces_and_a_cell_that_loses_its_team_loses_its
         }
 
     platform.push(
-        clouds(a="left", b="right"),
+        clouds(a="shared-left", b="shared-right"),
         {"t.yaml": team("t"), "u.yaml": team("u"), "own.yaml": cell("own", "team-t")},
     )
-    platform.push(clouds(a="right", b="left"))
+    platform.push(clouds(a="shared-right", b="shared-left"))
     eventually(
         lambda: (
             [cloud(platform, name).status.get("offer", {}).get("namespace") for name in "ab"]
-            == ["right", "left"]
+            == ["shared-right", "shared-left"]
         )
     )
-    eventually(lambda: platform.api.get("serviceaccounts", "left/varroa-cell.team-t.own"))
+    eventually(lambda: platform.api.get("serviceaccounts", "shared-left/varroa-cell.team-t.own"))
     platform.push({"t.yaml": None})
-    eventually(lambda: not platform.api.get("serviceaccounts", "left/varroa-cell.team-t.own"))
+    eventually(lambda: not platform.api.get("serviceaccounts", "shared-left/varroa-cell.team-t.own"))
 
 
 def test_a_lost_lease_is_recovered_only_when_its_cell_is_known_to_be_alive(platform, clock):

@@ -355,14 +355,14 @@ def test_the_registry_secret_follows_its_source_and_a_quota_holds(platform, deve
     platform.push({"t.yaml": None})
     settled(platform, "pulling", "TemplateUnusable")
     since = len(platform.audit())
-    rotate("second")
-    eventually(lambda: "second" in copied())
+    rotate("r0tated")
+    eventually(lambda: "r0tated" in copied())
     assert not [write for write in platform.writes(since) if "resourcequotas" in write]
     assert (stands(platform, namespace), platform.api.can("payments-group", "create", "pods", namespace)) == (
         True,
         False,
     )
-    assert "second" not in platform.controller.log.read_text()
+    assert "r0tated" not in platform.controller.log.read_text()
 
     platform.push({"t.yaml": environment_template("default", registryAccess=access, teams=["search"])})
     eventually(

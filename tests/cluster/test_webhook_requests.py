@@ -71,7 +71,7 @@ async def ask(app):
 
 
 def test_a_crash_in_a_rule_is_a_refusal_that_carries_the_uid():
-    status, body, _ = asyncio.run(ask(create_app(crash, lambda: True, lambda: None)))
+    status, body, _ = asyncio.run(ask(create_app(crash, crash, lambda: True, lambda: None)))
     response = json.loads(body)["response"]
     assert (status, response["uid"], response["allowed"], response["status"]["code"]) == (
         200,
@@ -83,7 +83,7 @@ def test_a_crash_in_a_rule_is_a_refusal_that_carries_the_uid():
 
 
 def test_nothing_is_judged_and_it_is_not_ready_before_the_caches_are_filled():
-    assert asyncio.run(ask(create_app(crash, lambda: False, lambda: "teams: not listed yet"))) == (
+    assert asyncio.run(ask(create_app(crash, crash, lambda: False, lambda: "teams: not listed yet"))) == (
         503,
         "the caches are not filled yet",
         503,

@@ -1,7 +1,9 @@
 """The API server as a test sees it, through no code of the product's client."""
 
+import atexit
 import http.client
 import json
+import select
 import ssl
 
 _GROUPS = {
@@ -14,12 +16,15 @@ _GROUPS = {
     "apis/coordination.k8s.io/v1": "leases",
 }
 _ROOTS = {plural: root for root, plurals in _GROUPS.items() for plural in plurals.split()}
+_IDLE = {}
+atexit.register(lambda: [connection.close() for idle in _IDLE.values() for connection in idle])
 
 
 class Api:
     def __init__(self, plane, token=None):
         self._plane, self._token = plane, token or plane.admin_token
         self._tls = ssl.create_default_context(cafile=plane.authority)
+        self._idle = _IDLE.setdefault(plane.port, [])
 
     def call(self, method, plural, key="", body=None, suffix=""):
         """The status and the answer. The key is `name`, `namespace/name`, `namespace/` or nothing."""
@@ -31,13 +36,23 @@ class Api:
         )
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": kind, "User-Agent": "tests"}
-        connection = http.client.HTTPSConnection("127.0.0.1", self._plane.port, context=self._tls, timeout=30)
+        request = (method, f"/{path}{suffix}", body and json.dumps(body), headers)
+        # A handshake costs more than most requests, so connections are kept. A restarted server closes them.
+        connection = self._idle.pop() if self._idle else self._connect()
         try:
-            connection.request(method, f"/{path}{suffix}", body and json.dumps(body), headers)
+            if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+                connection.close()
+            connection.request(*request)
             response = connection.getresponse()
-            return response.status, json.loads(response.read())
-        finally:
+            answer = response.status, json.loads(response.read())
+        except BaseException:
             connection.close()
+            raise
+        self._idle.append(connection)
+        return answer
+
+    def _connect(self):
+        return http.client.HTTPSConnection("127.0.0.1", self._plane.port, context=self._tls, timeout=30)
 
     def _must(self, *arguments, allowed=()):
         status, answer = self.call(*arguments)

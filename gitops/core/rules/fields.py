@@ -1,6 +1,7 @@
 """The constraints that the models declare beside their fields."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from gitops.core.codes import Code
@@ -9,12 +10,14 @@ from gitops.model import constraints
 from gitops.model.base import Model, Resource
 from gitops.model.constraints import AtMost, OneOf, Required, Unique, ValueConstraint
 
+_REQUIRED, _NEVER = Required(), object()
+
 
 def metadata_is_valid(resource: Resource) -> Iterator[Diagnostic]:
     metadata = resource.metadata
-    yield from _check(metadata.name, "metadata.name", [Required(), resource.name_format])
+    yield from _check(metadata.name, "metadata.name", [_REQUIRED, resource.name_format])
     if resource.namespaced:
-        yield from _check(metadata.namespace, "metadata.namespace", [Required(), constraints.DNS_LABEL])
+        yield from _check(metadata.namespace, "metadata.namespace", [_REQUIRED, constraints.DNS_LABEL])
     for key, value in metadata.labels.items():
         yield from check_value(key, child("metadata.labels", key), constraints.LABEL_KEY)
         yield from check_value(value, child("metadata.labels", key), constraints.LABEL_VALUE)
@@ -23,16 +26,29 @@ def metadata_is_valid(resource: Resource) -> Iterator[Diagnostic]:
 
 
 def fields_are_valid(model: Model, path: str = "") -> Iterator[Diagnostic]:
-    for name, field in type(model).model_fields.items():
-        value, where = getattr(model, name), child(path, str(field.alias))
-        if field.metadata:
-            yield from _check(value, where, field.metadata)
-        if isinstance(value, Model):
-            yield from fields_are_valid(value, where)
-        elif isinstance(value, list):
+    values = model.__dict__
+    for name, alias, rules, default in _plan_for(type(model)):
+        value = values[name]
+        if value == default:
+            continue
+        if rules:
+            yield from _check(value, child(path, alias), rules)
+        if type(value) is list:
             for index, item in enumerate(value):
                 if isinstance(item, Model):
-                    yield from fields_are_valid(item, child(where, index))
+                    yield from fields_are_valid(item, child(child(path, alias), index))
+        elif type(value) not in (str, int, bool, dict) and value is not None:
+            yield from fields_are_valid(value, child(path, alias))
+
+
+@cache
+def _plan_for(model: type[Model]) -> list[tuple[str, str, list[Any], object]]:
+    """Each field with its constraints, and with its default if that needs no check."""
+    return [
+        (name, str(field.alias), field.metadata, _NEVER if may_fail else field.default)
+        for name, field in model.model_fields.items()
+        for may_fail in [_REQUIRED in field.metadata or isinstance(field.default, Model)]
+    ]
 
 
 def check_value(value: object, field: str, constraint: ValueConstraint) -> Iterator[Diagnostic]:
@@ -57,7 +73,7 @@ def no_repeats(values: list[str], field: str, key: str = "") -> Iterator[Diagnos
 
 
 def _check(value: Any, field: str, rules: list[Any]) -> Iterator[Diagnostic]:
-    if value in (None, "", []) and Required() in rules:
+    if value in (None, "", []) and _REQUIRED in rules:
         message = "must not be empty" if value == [] else "is required"
         yield Diagnostic(Code.FIELD_REQUIRED, message, field)
         return
@@ -70,7 +86,8 @@ def _check(value: Any, field: str, rules: list[Any]) -> Iterator[Diagnostic]:
             yield from no_repeats(value, field)
         elif isinstance(rule, ValueConstraint) and value is not None:
             for where, item in _items(value, field):
-                yield from check_value(item, where, rule)
+                if not rule.accepts(item):
+                    yield from check_value(item, where, rule)
 
 
 def _items(value: Any, field: str) -> list[tuple[str, Any]]:

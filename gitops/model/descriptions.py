@@ -1,0 +1,21 @@
+"""The docstring under each field. pydantic can read them too, but at import, which every command would pay for."""
+
+import ast
+import inspect
+from functools import cache
+from itertools import pairwise
+
+from gitops.model.base import Model
+
+
+@cache
+def descriptions(model: type[Model]) -> dict[str, str]:
+    """By field name, inherited ones included."""
+    found: dict[str, str] = {}
+    for base in reversed(model.__mro__[: model.__mro__.index(Model)]):
+        [definition] = ast.parse(inspect.getsource(base)).body
+        for field, below in pairwise(definition.body if isinstance(definition, ast.ClassDef) else []):
+            match field, below:
+                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = inspect.cleandoc(text)
+    return found

@@ -1,0 +1,47 @@
+"""A pass that looks only at what has changed has to end where a full one would."""
+
+import json
+
+from tests.support.repos import CELL, jenkins, team, template, tenant
+from tests.support.waiting import eventually
+
+
+def edit(name, image):
+    return {f"bundles/{name}/jenkins.yaml": jenkins([template("golang", image)])}
+
+
+def test_an_edit_of_one_bundle_writes_only_that_teams_objects_while_another_team_stays_blocked(platform):
+    platform.push(CELL, tenant(), tenant("search"), {"bad.yaml": team("bad", roleRef="x")})
+    platform.sync()
+    since = len(platform.audit())
+    commit = platform.push(edit("payments", "second"))
+    assert (platform.images(), platform.team("payments").status["revision"]) == (
+        {"payments-golang": "second"},
+        commit,
+    )
+    others = [write for write in platform.writes(since) if "payments" not in write]
+    assert {write.rpartition("/")[2] for write in others} <= {"status", "varroa-releases", "events"}
+    assert not [write for write in others if "search" in write]
+    assert list(platform.config_repo().status["blockedTeams"]) == ["bad"]
+    assert "payments" in platform.cli("history", "payments").stdout.split(commit[:12])[1].partition("\n1.")[0]
+
+
+def test_a_bundle_that_breaks_and_is_mended_and_drift_in_between_end_as_render_says(platform):
+    index = {"bundles/payments/bundle.yaml": "jcasc: [jenkins.yaml]\nvariables: [variables.yaml]"}
+    platform.push(CELL, tenant(), index, {"bundles/payments/variables.yaml": "a: b"})
+    platform.push({"bundles/payments/variables.yaml": "[not a map]"}, edit("payments", "second"))
+    assert (platform.config_repo().reason, platform.images()) == (
+        "BundleInvalid",
+        {"payments-golang": "busybox"},
+    )
+    platform.push({"bundles/payments/variables.yaml": "a: c"})
+    assert (platform.config_repo().is_ready, platform.images()) == (True, {"payments-golang": "second"})
+
+    [stored] = platform.api.list("configmaps", "varroa-system", "varroa.dev/bundle-content")
+    key = f"varroa-system/{stored['metadata']['name']}"
+    platform.api.patch("configmaps", key, {"binaryData": {"content.json.gz": "AAAA"}})
+    platform.api.patch("teams", "payments", {"metadata": {"labels": {"app.kubernetes.io/managed-by": None}}})
+    eventually(lambda: platform.api.get("configmaps", key)["binaryData"] == stored["binaryData"])
+    eventually(lambda: "labels" in platform.team("payments")["metadata"])
+    rendered = json.loads(platform.cli("render", platform.repo.folder, "--format", "json").stdout)["items"]
+    eventually(lambda: platform.differences_from(rendered) == [])
