@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test soak bench lint format generate
+.PHONY: setup demo test test-install soak bench lint format generate
 
 setup: .venv/.installed
 
@@ -15,7 +15,10 @@ demo: setup
 	@exec $(BIN)/varroa-gitops demo $(ARGS)
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+test-install: setup
+	$(BIN)/pytest tests/install $(ARGS)
 
 soak: setup
 	$(BIN)/python -m tests.soak $(ARGS)

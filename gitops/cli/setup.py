@@ -29,6 +29,9 @@ def install(
     image: Annotated[
         str | None, typer.Option(metavar="IMAGE", help="The image that the Deployments run.")
     ] = None,
+    print_only: Annotated[
+        bool, typer.Option("--print", help="Print the manifests, and apply nothing.")
+    ] = False,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespace = names.HOME_NAMESPACE,
@@ -36,6 +39,7 @@ def install(
     """Apply the CRDs, accounts, Deployments and webhook configuration."""
     from gitops.cli.cluster_access import run_against_cluster
     from gitops.cluster import install as installer
+    from gitops.core.yaml_writer import write_yaml
 
     if webhook_url is not None:
         if not webhook_url.startswith("https://"):
@@ -43,6 +47,9 @@ def install(
         if not urlsplit(webhook_url).path.strip("/"):
             webhook_url = f"{webhook_url.rstrip('/')}/validate"
     objects = installer.manifests(namespace, crds_only=crds_only, webhook_url=webhook_url, image=image)
+    if print_only:
+        print(write_yaml(*objects), end="")
+        return
 
     async def work(client: "Client") -> None:
         async for title in installer.install(client, objects):

@@ -29,32 +29,37 @@ spec:
 _EDIT = '{"spec": {"pipelines": {"cronGrace": "10m"}}}'
 
 
-def run_demo(*, once: bool) -> int:
+def run_demo(*, once: bool, own_repo: Path | None) -> int:
     """The exit code."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _interrupt)
     try:
         with tempfile.TemporaryDirectory(prefix="varroa-demo-") as scratch:
-            repo = _scratch_repo(Path(scratch, "config-repo"))
+            repo = own_repo or _scratch_repo(Path(scratch, "config-repo"))
             _heading("Checking the config repo, offline", "varroa-gitops check")
             _offline("check", repo)
             try:
                 binaries = control_plane_binaries()
             except Unavailable as error:
+                if own_repo:
+                    raise DidNotStart(f"there is no control plane: {error}") from None
                 return _without_cluster(repo, error)
             _heading("Starting etcd, kube-apiserver, the webhook and the controller on loopback")
             with ControlPlane(binaries, Path(scratch)) as plane, Installation(plane) as product:
                 servers = [product.start_webhook(), product.start_controller()]
                 for server in servers:
                     server.wait_until_ready()
-                if not _tour(product, repo):
+                is_synced = _sync(product, repo)
+                if own_repo and once:
+                    return int(not is_synced)
+                if not own_repo and not (_tour(product) and is_synced):
                     raise DidNotStart(
                         f"the demo did not go as it should. The controller's log ends:\n{servers[1].log_tail()}"
                     )
                 if not once:
                     _heading("The dashboard. This link logs in, to read only:")
                     print(f"{servers[1].url}/login#token={product.viewer_token()}")
-                    _hand_over(plane, repo, servers)
+                    _hand_over(plane, None if own_repo else repo, servers)
     except KeyboardInterrupt:
         print("\nStopped. No process or file is left.")
     except DidNotStart as error:
@@ -70,11 +75,13 @@ def _interrupt(number: int, frame: object) -> None:
     raise KeyboardInterrupt
 
 
-def _tour(product: Installation, repo: Path) -> bool:
+def _sync(product: Installation, repo: Path) -> bool:
     _heading("Syncing it", f"varroa-gitops connect {repo} --interval 1s", "varroa-gitops status --wait")
     product.run("connect", repo, "--interval", "1s")
-    synced = product.run("status", "--wait", "--timeout", "2m", capture=False).returncode == 0
+    return product.run("status", "--wait", "--timeout", "2m", capture=False).returncode == 0
 
+
+def _tour(product: Installation) -> bool:
     _heading("The Teams", "kubectl get teams")
     _show(product.plane.kubectl("get", "teams"))
     _heading("A bad Team is refused, with every fault at once", "kubectl create -f checkout.yaml")
@@ -86,21 +93,22 @@ def _tour(product: Installation, repo: Path) -> bool:
     warned = _show(
         product.plane.kubectl("patch", "team", "payments", "--dry-run=server", "--type=merge", "-p", _EDIT)
     )
-    return synced and refused and "PodTemplateSkipped" in warned.stderr
+    return refused and "PodTemplateSkipped" in warned.stderr
 
 
-def _hand_over(plane: ControlPlane, repo: Path, servers: list[Server]) -> None:
-    _heading("Your turn. In another terminal, mend that template and watch the warning go:")
-    print(
-        f"  export KUBECONFIG={plane.kubeconfig}\n"
-        f"  export PATH={plane.binaries}:{Path(sys.executable).parent}:$PATH\n"
-        f"  cd {repo}\n"
-        "  sed -i.bak 's/${HOME}/$HOME/' bundles/payments/jenkins.yaml\n"
-        "  git commit -am 'Mend the lint template'\n"
-        "  varroa-gitops sync --wait\n\n"
-        f"Logs are in {plane.folder}. Ctrl-C stops everything and removes it.",
-        flush=True,
-    )
+def _hand_over(plane: ControlPlane, sample: Path | None, servers: list[Server]) -> None:
+    steps = [
+        f"export KUBECONFIG={plane.kubeconfig}",
+        f"export PATH={plane.binaries}:{Path(sys.executable).parent}:$PATH",
+    ]
+    if sample:
+        _heading("Your turn. In another terminal, mend that template and watch the warning go:")
+        steps += [f"cd {sample}", "sed -i.bak 's/${HOME}/$HOME/' bundles/payments/jenkins.yaml"]
+        steps += ["git commit -am 'Mend the lint template'", "varroa-gitops sync --wait"]
+    else:
+        _heading("Your turn. To reach it from another terminal:")
+    print(*(f"  {step}" for step in steps), sep="\n")
+    print(f"\nLogs are in {plane.folder}. Ctrl-C stops everything and removes it.", flush=True)
     while all(server.is_running for server in servers):
         time.sleep(1)
     stopped = next(server for server in servers if not server.is_running)

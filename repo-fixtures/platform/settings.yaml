@@ -7,3 +7,4 @@ spec:
   retention: {runs: 180d}
   jenkinsAdmins:
     - {kind: Group, name: platform-engineers}
+  pipelineTemplates: [go-test]

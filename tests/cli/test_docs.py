@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.repos import ROOT, Offline
+from tests.support.repos import ROOT, Offline, settings
 
 PAGES = sorted([ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
 
@@ -19,6 +19,9 @@ def test_links_lead_somewhere_and_manifests_are_valid(page):
         assert target.exists()
         assert not anchor or anchor in anchors(target)
     for example in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL):
+        if "apiVersion" not in example:
+            listed = {"s.yaml": settings(pipelineTemplates=["example"])}
+            assert Offline({"catalog/pipeline-templates/example.yaml": example}, listed).codes == []
         assert [
             error for error in Offline({"example.yaml": example}).errors if error[0] != "BundleInputNotFound"
         ] == []

@@ -1,5 +1,7 @@
 import json
 
+import yaml
+
 from tests.cli.test_offline_commands import run
 from tests.support.repos import CELL, ROOT, jenkins, team, template, tenant
 from tests.support.waiting import eventually
@@ -127,7 +129,15 @@ def test_the_whole_kustomization_is_accepted_and_its_pods_are_restricted(platfor
         "--field-manager=varroa-gitops-cli",
     )
     assert "deployment.apps/varroa-controller" in result.stdout
-    assert "PodSecurity" not in result.stderr
+    for file in ("controller.yaml", "webhook.yaml"):
+        pod = next(yaml.safe_load_all((ROOT / "manifests" / file).read_text()))["spec"]["template"]
+        pod["metadata"]["name"] = "server"
+        assert platform.api.call("POST", "pods", "varroa-system/", pod, "?dryRun=All")[0] == 201
+        del pod["spec"]["securityContext"]
+        assert (
+            "restricted"
+            in platform.api.call("POST", "pods", "varroa-system/", pod, "?dryRun=All")[1]["message"]
+        )
 
 
 def test_in_a_pod_a_command_uses_the_pods_identity(platform, tmp_path, monkeypatch):

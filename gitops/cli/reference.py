@@ -1,0 +1,44 @@
+"""The reference of commands, from the command line's own definition."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import typer
+
+import gitops.cli.main
+
+# They are described once, above the table.
+_EVERYWHERE = {"--kubeconfig", "--context", "--help"}
+
+
+def command_reference() -> str:
+    return "\n".join(_sections(typer.main.get_command(gitops.cli.main.app), []))
+
+
+def _sections(command: Any, path: list[str]) -> Iterator[str]:
+    for name, child in getattr(command, "commands", {}).items():
+        yield from _sections(child, [*path, name])
+    if hasattr(command, "commands"):
+        return
+    arguments = [each.metavar for each in command.params if each.param_type_name == "argument"]
+    yield f"### `{' '.join([*path, *arguments])}`\n\n{' '.join(command.help.split())}\n"
+    options = [each for each in command.params if each.param_type_name == "option" and not _is_common(each)]
+    if options:
+        yield "".join(f"- `{_usage(each)}`: {each.help}{_default(each)}\n" for each in options)
+
+
+def _is_common(option: Any) -> bool:
+    return bool(_EVERYWHERE.intersection(option.opts)) or "-n" in option.opts
+
+
+def _usage(option: Any) -> str:
+    value = "" if option.is_flag else option.metavar or "|".join(_choices(option))
+    return f"{', '.join([*option.opts, *option.secondary_opts])} {value}".strip()
+
+
+def _choices(option: Any) -> list[str]:
+    return [each.value for each in option.type_descriptor.annotation]
+
+
+def _default(option: Any) -> str:
+    return f" Default: `{option.default}`." if option.default and not option.is_flag else ""

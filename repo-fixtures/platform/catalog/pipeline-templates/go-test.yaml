@@ -1,0 +1,4 @@
+name: go-test
+description: Vets and tests a Go module.
+jenkinsfile: |
+  sh 'go vet ./... && go test ./...'
