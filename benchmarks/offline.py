@@ -12,33 +12,33 @@ from benchmarks.rows import Row, ratio
 from gitops import data
 from gitops.localcluster.binaries import conda_programs
 
-
-def _seconds(command: list[str | Path], runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        began = time.perf_counter()
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
+Command = list[str | Path]
 
 
-def _check(repo: Path, runs: int) -> float:
-    return _seconds([Path(sys.executable).with_name("varroa-gitops"), "check", repo], runs)
+def _seconds(command: Command) -> float:
+    began = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - began
+
+
+def _medians(runs: int, *commands: Command) -> list[float]:
+    """In turns, so that whatever else the machine does falls on all alike."""
+    rounds = [[_seconds(command) for command in commands] for _ in range(runs)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def _check(repo: Path) -> Command:
+    return [Path(sys.executable).with_name("varroa-gitops"), "check", repo]
 
 
 def rows(scratch: Path) -> Iterator[Row]:
     kustomize = conda_programs("kustomize-5", ["kustomize 5.*"]) / "kustomize"
-    repos = {teams: write_repo(scratch / f"offline-{teams}", teams) for teams in (100, 1000, 10_000)}
-    demo = _check(data.DEMO_REPO, 9)
+    small, medium, large = (write_repo(scratch / f"offline-{teams}", teams) for teams in (100, 1000, 10_000))
+    [demo] = _medians(9, _check(data.DEMO_REPO))
     yield Row("`check`, the demo repo", f"{demo:.2f} s", "under 0.5 s", demo < 0.5)
-    small, peer = _check(repos[100], 5), _seconds([kustomize, "build", repos[100]], 5)
-    yield Row("`check`, 100 Teams", f"{small:.2f} s; `kustomize build` {peer:.2f} s")
-    thousand = _check(repos[1000], 5)
-    yield ratio(
-        "`check`, 1,000 Teams",
-        thousand,
-        "`kustomize build`",
-        _seconds([kustomize, "build", repos[1000]], 3),
-        0.5,
-    )
-    yield ratio("`check`, 10,000 Teams", _check(repos[10_000], 3), "1,000 Teams", thousand, 12)
+    ours, peer = _medians(9, _check(small), [kustomize, "build", small])
+    yield Row("`check`, 100 Teams", f"{ours:.2f} s; `kustomize build` {peer:.2f} s")
+    ours, peer = _medians(9, _check(medium), [kustomize, "build", medium])
+    yield ratio("`check`, 1,000 Teams", ours, "`kustomize build`", peer, 0.5)
+    ours, peer = _medians(3, _check(large), _check(medium))
+    yield ratio("`check`, 10,000 Teams", ours, "1,000 Teams", peer, 12)
