@@ -16,6 +16,7 @@ from gitops.core.render import render_team
 from gitops.localcluster.binaries import control_plane_binaries
 from gitops.localcluster.control_plane import ControlPlane
 from gitops.localcluster.installation import Installation
+from gitops.model import names
 from gitops.model.team import Seat
 from tests.support.api import key_of
 from tests.support.platform import GENERATED, OURS, Platform
@@ -43,6 +44,10 @@ class Soak:
             "standby": pick([None, 0, 0, 1]),
             "image": f"v{pick(range(99))}",
         }
+
+    @property
+    def tenants(self):
+        return sorted(name for name, choices in self.teams.items() if choices["standby"] is not None)
 
     def desired_files(self):
         files = {
@@ -76,6 +81,12 @@ class Soak:
                 del self.teams[name]
             else:
                 self.teams[name] = self.new_team()
+        self.commit()
+
+    def edit_bundles(self):
+        """A commit that the sync may take in a narrow pass."""
+        for name in self.random.sample(self.tenants, min(2, len(self.tenants))):
+            self.teams[name]["image"] = f"v{self.random.randrange(99)}"
         self.commit()
 
     def shuffle_namespaces(self):
@@ -125,6 +136,7 @@ class Soak:
     def round(self, steps):
         weights = {
             self.change_teams: 6,
+            self.edit_bundles: 6,
             self.shuffle_namespaces: 3,
             self.evacuate_a_cell: 2,
             self.break_a_file: 2,
@@ -139,6 +151,10 @@ class Soak:
             time.sleep(self.random.uniform(0, 1.2))
         self.commit()
         eventually(self.has_converged, seconds=120)
+        # From a settled cluster, no full pass comes afterwards to make up for a narrow one.
+        for action in (self.edit_bundles, self.tamper, self.edit_bundles):
+            action()
+            eventually(self.has_converged, seconds=120)
         self.check_namespaces()
         return [action.__name__ for action in actions]
 
@@ -167,7 +183,10 @@ class Soak:
         differences = platform.differences_from(objects + offline.cell_objects)
         assert not differences, differences
         stored = platform.api.list("configmaps", "varroa-system", "varroa.dev/bundle-content")
-        assert len(stored) == len(platform.api.list("composedbundles")) == len(offline.facts.contents)
+        stored = sorted(each["metadata"]["annotations"][names.BUNDLE_ANNOTATION] for each in stored)
+        bundles = sorted(map(key_of, platform.api.list("composedbundles")))
+        wanted = sorted(f"team-{name}/{name}" for name in self.tenants)
+        assert stored == bundles == wanted, (stored, bundles, wanted)
         return True
 
 
