@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from pydantic_core import from_json
-
 from gitops.core.diagnostics import Diagnostic, count, shorten
+from gitops.kube.decoding import decode
 from gitops.model.base import Json
 
 API_VERSION = "admission.k8s.io/v1"
@@ -41,7 +40,7 @@ class Verdict:
 
 def parse(body: bytes) -> Request:
     try:
-        review = from_json(body)
+        review = decode(body)
     except ValueError:
         raise Malformed("the body is not JSON") from None
     if not isinstance(review, dict) or (review.get("apiVersion"), review.get("kind")) != (

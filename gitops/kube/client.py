@@ -18,10 +18,8 @@ import aiohttp
 from kubernetes.aio import config
 from kubernetes.aio.client import ApiClient, Configuration
 
-# Unlike the standard parser, it keeps one copy of each short string, over all the objects of a cache.
-from pydantic_core import from_json
-
 from gitops.kube.apis import SECRET, Api, Json, key_of
+from gitops.kube.decoding import decode
 from gitops.kube.errors import ApiError, NotConfigured
 
 # The server sends a bookmark about once a minute, so a longer silence means a dead connection.
@@ -178,7 +176,7 @@ class Client:
         try:
             timeout = aiohttp.ClientTimeout(total=_REQUEST_SECONDS)
             response = await self._send(method, path, query, body, content_type, timeout)
-            answer: Json = from_json(await response.read())
+            answer: Json = decode(await response.read())
         except ApiError:
             raise
         except (*_NETWORK_ERRORS, ValueError) as error:
@@ -230,7 +228,7 @@ async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[Json]:
     async for chunk in response.content.iter_any():
         *lines, pending = (pending + chunk).split(b"\n")
         for line in lines:
-            event = from_json(line)
+            event = decode(line)
             if event["type"] == "ERROR":
                 raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
             yield event

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import signal
-from functools import partial
+from functools import partial, reduce
 
 import pytest
 
@@ -270,3 +270,23 @@ def test_logs_are_json_and_name_the_team_and_the_revision(platform):
     assert {"event": "created", "object": "RoleBinding team-a/team-a", "team": "a", "revision": commit} in [
         {key: record.get(key) for key in ("event", "object", "team", "revision")} for record in records
     ]
+
+
+def test_a_tenants_deeply_nested_object_stops_neither_a_watch_nor_a_list(platform):
+    platform.push(CELL, tenant())
+    fields = reduce(lambda inner, _: {"f:a": inner}, range(300), {})
+    entry = {"manager": "x", "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1"}
+    annotations = {"varroa.dev/credential-id": "deep", "varroa.dev/credential-kind": "secretText"}
+    platform.put_secret("team-payments/deep", {"secret": "x"}, annotations=annotations)
+    metadata = {
+        "labels": {"varroa.dev/tenant-credential": "true"},
+        "managedFields": [entry | {"fieldsV1": fields}],
+    }
+    stored = platform.api.patch("secrets", "team-payments/deep", {"metadata": metadata})
+    assert json.dumps(fields) in json.dumps(stored)
+    eventually(lambda: list(platform.secrets()[1]) == ["deep"])
+
+    platform.controller.stop()
+    platform.start_controller()
+    platform.push(tenant(templates=[template("go", "second")]))
+    assert platform.images() == {"payments-go": "second"}

@@ -1,7 +1,11 @@
+from functools import reduce
+
 import pytest
 import yaml
 
+from gitops.core import validation
 from gitops.core.clouds import serving
+from gitops.model.shared_cloud import SharedCloud
 from tests.support.repos import CELL, Offline, cell, dump, shared_cloud, team, template, tenant
 
 # The layout that the specification of shared clouds works through.
@@ -165,3 +169,10 @@ def test_a_label_like_a_tenants_is_warned_of_and_a_refused_value_is_not_quoted()
 )
 def test_a_bad_cloud_or_a_claim_on_its_place_is_an_error(files, error):
     assert Offline({"c.yaml": shared_cloud("c")}, files).errors == [error]
+
+
+def test_a_template_from_kubectl_is_held_to_the_nesting_limit_of_files():
+    deep = reduce(lambda inner, _: {"a": [inner]}, range(30), {})
+    cloud = yaml.safe_load(shared_cloud("c", templates=[template("linux", extra=deep)]))
+    [fault] = validation.read(SharedCloud, cloud)[1]
+    assert (fault.code, fault.field) == ("LimitExceeded", "spec.templates[0]")

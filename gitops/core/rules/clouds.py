@@ -11,7 +11,7 @@ from gitops.core.diagnostics import Diagnostic, child, quote, some
 from gitops.core.facts import Facts
 from gitops.core.rules.access import protection_by_settings
 from gitops.core.rules.fields import fields_are_valid, no_repeats
-from gitops.model import names
+from gitops.model import limits, names
 from gitops.model.composed_bundle import ItemRef
 from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
@@ -22,7 +22,11 @@ _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,199}")
 def cloud_is_well_formed(cloud: SharedCloud) -> Iterator[Diagnostic]:
     for index, entry in enumerate(cloud.spec.templates):
         field = child("spec.templates", index)
-        if ITEM in entry and len(entry) > 1:
+        if _nesting(entry) > limits.NESTING:
+            yield Diagnostic(
+                Code.LIMIT_EXCEEDED, f"is nested deeper than the limit of {limits.NESTING} levels", field
+            )
+        elif ITEM in entry and len(entry) > 1:
             yield Diagnostic(Code.EXACTLY_ONE_OF, f"must be either a pod template or {ITEM} alone", field)
         elif ITEM in entry:
             try:
@@ -39,6 +43,12 @@ def cloud_is_well_formed(cloud: SharedCloud) -> Iterator[Diagnostic]:
                 Code.INVALID_VALUE, f"{quote(name)} is no variable's name", child("spec.inject.env", name)
             )
     yield from no_repeats([tool.key for tool in inject.tool_locations], "spec.inject.toolLocations", "key")
+
+
+def _nesting(value: object) -> int:
+    """A file is held to the limit as it is read, but what kubectl sends is not."""
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+    return 0 if items is None else 1 + max(map(_nesting, items), default=0)
 
 
 def cloud_has_its_own_place(cloud: SharedCloud, facts: Facts) -> Iterator[Diagnostic]:
