@@ -57,7 +57,11 @@ def status(
         if team is None:
             return overview.is_ready and (revision is None or overview.has_applied(revision))
         # Another Team's fault keeps the commit from being applied whole, and is not this Team's concern.
-        reached = revision is None or overview.has_applied(revision) or overview.has_released(revision)
+        reached = (
+            revision is None
+            or overview.has_applied(revision)
+            or (overview.has_released(revision) and not overview.is_catching_up)
+        )
         return (
             reached
             and not overview.holds_back(team)

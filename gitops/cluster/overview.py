@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from gitops.cluster import apis
+from gitops.core.codes import Code
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.client import Client
 from gitops.kube.status import condition_of
@@ -49,6 +50,11 @@ class Overview:
     @property
     def is_ready(self) -> bool:
         return all(readiness_of(obj)[0] for obj in filter(None, [self.repo, *self.teams, *self.cells]))
+
+    @property
+    def is_catching_up(self) -> bool:
+        """A Team may then still be Ready for the commit before, as when only the settings have changed."""
+        return any(each["reason"] == Code.PROGRESSING for each in self.repo_status.get("problems", []))
 
     def team(self, name: str) -> Json | None:
         return next((team for team in self.teams if key_of(team) == name), None)

@@ -25,6 +25,7 @@ _WAITING = (
     "AwaitingChecks",
     "TeamPaused",
     "AwaitingPromotion",
+    "Progressing",
 )
 
 

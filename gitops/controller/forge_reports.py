@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from gitops.controller.commit_status import describe
 from gitops.controller.context import Context
 from gitops.controller.forge_link import open_forge, repo_spec
 from gitops.controller.release_log import ReleaseLog
-from gitops.core.diagnostics import count, printable, some
 from gitops.forge.base import State
 from gitops.forge.http import ForgeError
 from gitops.kube.workqueue import WorkQueue
@@ -14,7 +14,6 @@ from gitops.model.config_repo import ConfigRepoStatus
 
 # After an outage or a restart, this many of the latest releases are looked for on the forge.
 _RELEASES_CAUGHT_UP = 10
-_NOT_FAULTS = ("DeletionHeld", "TeamPaused", "AwaitingChecks", "ChecksFailed")
 
 
 class ForgeReports:
@@ -32,29 +31,10 @@ class ForgeReports:
             self._wanted = self._sent = self.failure = None
         elif (
             status.released_revision
-            and (wanted := (status.released_revision, *self._describe(status))) != self._wanted
+            and (wanted := (status.released_revision, *describe(status, self._context.state))) != self._wanted
         ):
             self._wanted = wanted
             self.queue.add(names.SINGLETON)
-
-    def _describe(self, status: ConfigRepoStatus) -> tuple[State, str]:
-        state = self._context.state
-        teams = list(state.caches["Team"].objects)
-        warnings = count(sum(len(state.status(name).warnings) for name in teams), "warning")
-        if status.applied_revision == status.released_revision:
-            return State.SUCCESS, f"Applied {status.version}: {count(len(teams), 'Team')}, {warnings}"
-        held = f"{count(len(status.held_deletions), 'deletion')} held" if status.held_deletions else ""
-        places = [
-            each.team or each.file or each.reason
-            for each in status.problems
-            if each.reason not in _NOT_FAULTS
-        ]
-        if places:
-            blocked = printable(some(list(dict.fromkeys(places)), 3))
-            return State.FAILURE, "; ".join(
-                filter(None, [f"Blocked {status.version}", warnings, held, blocked])
-            )
-        return State.PENDING, f"Held {status.version}: {held or 'a Team is paused'}; {warnings}"
 
     async def _report(self, key: str) -> None:
         if not (wanted := self._wanted):

@@ -39,7 +39,7 @@ from gitops.model.environment import STARTED, Environment
 from gitops.model.snapshot import Snapshot
 from gitops.model.status import Pause
 
-# A commit is reported as applied once the reconcilers have caught up with it, or after this long.
+# How long a pass waits for the reconcilers to catch up, before it says that they have not and looks at git again.
 _SETTLE_SECONDS = 30
 
 
@@ -54,13 +54,13 @@ class Sync:
     ) -> None:
         self._context, self._state, self._cache = context, context.state, context.state.caches["ConfigRepo"]
         self._pollers, self._log, self._reconcilers = pollers, log, reconcilers
-        self._reading = Reading()
+        self._reading, self._wake = Reading(), wake
         self._bundles = BundleSync(context, pollers, self._reading)
         self.gate, self.reports = Gate(context, pollers, log, wake), ForgeReports(context, log, wake)
         self._changes = Changes(context.state, wake)
         self._last: SyncPass | None = None
         """The last pass, if it got through all that it meant to."""
-        self._uid = ""
+        self._uid, self._started = "", 0.0
 
     async def reconcile(self, name: str) -> None:
         live, found = self._cache.get(name), self._state.repos.get(name)
@@ -87,7 +87,8 @@ class Sync:
             await self._keep_at(choice, live, wants_tag=bool(spec.forge and spec.forge.tag_releases))
 
     async def _keep_at(self, choice: Choice, live: Json, *, wants_tag: bool) -> None:
-        started = time.monotonic()
+        if not self._last or self._last.is_settled:
+            self._started = time.monotonic()
         if commit := choice.head and choice.head.commit:
             head = Head(
                 revision=commit.id, author=commit.author, committed=commit.time, subject=commit.subject
@@ -113,10 +114,13 @@ class Sync:
             await report(self._context, self._cache, live, status)
             if sync and not choice.failure:
                 self.reports.commit_synced(status)
-                self._note(status, time.monotonic() - started)
+            if sync and sync.is_settled and not choice.failure:
+                self._note(status, time.monotonic() - self._started)
         if sync and sync.failure:
             raise sync.failure
         self._last = sync
+        if sync and not sync.is_settled:
+            self._wake()
 
     def _note(self, status: ConfigRepoStatus, seconds: float) -> None:
         result = (
@@ -161,7 +165,7 @@ class Sync:
         manifests = ManifestApplier(self._context, sync)
         for kind in sorted({kind for kind, _ in scope}):
             await manifests.apply(kind)
-        await self._settle()
+        await self._settle(sync)
         return sync
 
     async def _apply(self, snapshot: Snapshot, live: Json) -> SyncPass:
@@ -186,14 +190,14 @@ class Sync:
         # One that arrives keeps a shared namespace from going with one that stops or leaves.
         await manifests.apply("Environment", only=_is_started)
         await pruner.prune()
-        await self._settle()
+        await self._settle(sync)
         # These may be in a namespace that a Team has only now made.
         while manifests.has_stragglers:
             await manifests.apply("Cell")
             await manifests.apply("ComposedBundle")
             await manifests.apply("Environment", only=_is_started)
             await manifests.apply("Environment")
-            await self._settle()
+            await self._settle(sync)
         sync.problems += manifests.without_namespace()
         await self._bundles.finish(sync)
         sync.problems += manifests.withheld()
@@ -205,11 +209,13 @@ class Sync:
         faults = {identity: facts.faults(manifest) for identity, manifest in repository.manifests.items()}
         return SyncPass(repository, facts, {identity: found for identity, found in faults.items() if found})
 
-    async def _settle(self) -> None:
+    async def _settle(self, sync: SyncPass) -> None:
+        sync.is_settled = False
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_SETTLE_SECONDS):
                 while busy := [queue for queue in self._reconcilers if not queue.idle.is_set()]:
                     await busy[0].idle.wait()
+                sync.is_settled = True
 
 
 def _is_started(manifest: Manifest) -> bool:

@@ -43,8 +43,8 @@ class Changes:
         elif new["kind"] == "ComposedBundle" or _marks(old) != _marks(new):
             self._touched.add((new["kind"], key_of(new)))
             self._wake()
-        elif new["kind"] == "Team":
-            # The commit's status on the forge counts the Teams' warnings.
+        elif new["kind"] == "Team" or _problems(old) != _problems(new):
+            # The commit's status on the forge counts warnings, and names what could not be written.
             self._wake()
 
     def _content_changed(self, old: Json | None, new: Json | None) -> None:
@@ -71,3 +71,7 @@ def _bearing(obj: Json) -> object:
 
 def _marks(obj: Json) -> object:
     return obj["metadata"].get("labels"), annotations_of(obj)
+
+
+def _problems(obj: Json) -> object:
+    return obj.get("status", {}).get("problems")

@@ -32,6 +32,8 @@ class SyncPass:
     """Each with its paused Team. Their Environments stay as they are."""
     held: list[str] = field(default_factory=list)
     failure: ApiError | None = None
+    is_settled: bool = False
+    """Whether the reconcilers had caught up when it ended."""
     scope: set[tuple[str, str]] | None = None
     """If set, the pass is narrow: it looks at these objects alone, and all else stands as the last pass left it."""
 

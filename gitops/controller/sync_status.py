@@ -42,6 +42,12 @@ def synced_status(
         teams = sorted(key for kind, key in sync.blocked if kind == "Team")[:_MOST_BLOCKED_TEAMS]
         update |= {"released_revision": commit.id, "version": commit.version, "held_deletions": sync.held}
         update["blocked_teams"] = {name: sync.blocked["Team", name][0].to_notice() for name in teams}
+        # Once a commit is applied, later work of the reconcilers is not about it.
+        if not sync.is_settled and live.get("status", {}).get("appliedRevision") != commit.id:
+            own.append(
+                Diagnostic(Code.PROGRESSING, f"what version {commit.version} generates is being written")
+            )
+            del update["last_handled_sync"]
         if not own:
             update |= {
                 "applied_revision": commit.id,

@@ -129,6 +129,11 @@ class Code(StrEnum):
         ERROR,
         "The trigger is manual, and no commit has been promoted yet.",
     )
+    PROGRESSING = (
+        "Progressing",
+        ERROR,
+        "A commit's manifests are in, and what they generate is being written.",
+    )
     TOKEN_NOT_PUSHED = (
         "TokenNotPushed",
         WARNING,

@@ -85,8 +85,8 @@ class View:
         pulse, status, everything = self.sources.pulse(), self.repo_status, self.viewer.sees_all
         head = pulse.head if pulse.head and pulse.head.revision == status.get("observedRevision") else None
         problems = [Notice.model_validate(each) for each in status.get("problems", [])]
-        # A held deletion, a blocked Team and a failed fetch each have a place of their own on the page.
-        told = ("DeletionHeld", *["SourceUnavailable"] * bool(self.stale))
+        # A held deletion, a backlog, a blocked Team and a failed fetch each have a place of their own on the page.
+        told = ("DeletionHeld", "Progressing", *["SourceUnavailable"] * bool(self.stale))
         others = [
             each
             for each in problems

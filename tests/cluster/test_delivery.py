@@ -182,6 +182,11 @@ def test_a_commit_status_says_what_was_applied_held_or_blocked(platform, double)
         return last.get("state") or last["status"]
 
     assert reported(platform.push(version("a")), "3 Teams, 0 warnings") == "success"
+    too_large = {TEMPLATES: jenkins([template("go", yaml="#" * 1_100_000)])}
+    assert reported(platform.push(too_large), "0 warnings; payments") in ("failure", "failed")
+    homeless = {"b.yaml": team("b", namespaces=["never-made"], provisionNamespaces=False)}
+    assert reported(platform.push(version("a"), homeless), "1 not Ready") == "success"
+    platform.push({"b.yaml": team("b")})
     assert reported(platform.push({"a.yaml": team("a", roleRef="x")}), "0 warnings; a") in (
         "failure",
         "failed",

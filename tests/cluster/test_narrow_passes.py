@@ -1,8 +1,12 @@
 """A pass that looks only at what has changed has to end where a full one would."""
 
+import asyncio
 import json
+import threading
 
-from tests.support.repos import CELL, jenkins, team, template, tenant
+from gitops.controller import sync
+from gitops.controller.teams import TeamReconciler
+from tests.support.repos import CELL, jenkins, settings, team, template, tenant
 from tests.support.waiting import eventually
 
 
@@ -45,3 +49,25 @@ def test_a_bundle_that_breaks_and_is_mended_and_drift_in_between_end_as_render_s
     eventually(lambda: "labels" in platform.team("payments")["metadata"])
     rendered = json.loads(platform.cli("render", platform.repo.folder, "--format", "json").stdout)["items"]
     eventually(lambda: platform.differences_from(rendered) == [])
+
+
+def test_a_commit_is_not_applied_while_the_reconcilers_are_behind(platform, clock, monkeypatch):
+    first = platform.push(CELL, tenant())
+    converge, may_go = TeamReconciler._converge, threading.Event()
+
+    async def slowly(*arguments):
+        await asyncio.to_thread(may_go.wait)
+        await converge(*arguments)
+
+    monkeypatch.setattr(sync, "_SETTLE_SECONDS", 0.1)
+    monkeypatch.setattr(TeamReconciler, "_converge", slowly)
+    try:
+        commit = platform.repo.commit({"settings.yaml": settings(agentImage="agent:2")})
+        eventually(lambda: platform.config_repo().reason == "Progressing")
+        assert platform.config_repo().status["appliedRevision"] == first
+        assert platform.team("payments").is_ready
+        platform.cli("status", "payments", "--revision", commit, code=1)
+    finally:
+        may_go.set()
+    eventually(lambda: platform.config_repo().status["appliedRevision"] == commit)
+    assert "agent:2" in str(platform.seen("configmaps", "jenkins/varroa-tenant-payments.lts-1")["data"])
