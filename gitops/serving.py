@@ -1,9 +1,11 @@
-"""What the two servers share: the probes, and running until a signal."""
+"""What the two servers share: the probes, and running until a signal, for however long that is."""
 
 import asyncio
 import contextlib
+import gc
 import signal
 import socket
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import Any
 
@@ -95,3 +97,15 @@ async def until_signal() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     await stop.wait()
+
+
+async def collect_garbage(seconds: float = 60) -> None:
+    """The collector goes by the count of new objects, so a settled server never runs it, while each broken
+    connection leaves its buffers in a cycle. This takes at most a hundredth of the time.
+    """
+    took = 0.0
+    while True:
+        await asyncio.sleep(max(seconds, 100 * took))
+        began = time.monotonic()
+        gc.collect()
+        took = time.monotonic() - began

@@ -14,7 +14,7 @@ from gitops.kube.client import Client
 from gitops.lifetimes import tune_collector
 from gitops.logs import configure_logs
 from gitops.model import names
-from gitops.serving import first_of, serving, until_signal
+from gitops.serving import collect_garbage, first_of, serving, until_signal
 from webhook.admit import admit
 from webhook.app import create_app
 from webhook.certificate_sources import MountedFiles, SharedSecret
@@ -62,7 +62,10 @@ def serve(
         )
         async with serving(application, listener, ssl_context_factory=lambda *defaults: certificates.context):
             await first_of(
-                until_signal(), certificates.run(), *(informer.run() for informer in state.informers)
+                until_signal(),
+                collect_garbage(),
+                certificates.run(),
+                *(informer.run() for informer in state.informers),
             )
 
     with open_listener(listen) as listener:

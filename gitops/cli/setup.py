@@ -145,7 +145,7 @@ def controller(
     from gitops.controller.manager import CachesNotFilled, Manager, Options
     from gitops.kube.leader import LeadershipLost
     from gitops.logs import configure_logs
-    from gitops.serving import first_of, until_signal
+    from gitops.serving import collect_garbage, first_of, until_signal
 
     options = Options(
         namespace, once, max(round(seconds(lease, "--lease")), 1), seconds(git_timeout, "--git-timeout")
@@ -158,7 +158,7 @@ def controller(
         manager = Manager(client, options, Clock())
         server = listener and serve_controller(manager, listener, trust_proxy=trust_proxy_headers)
         async with server or contextlib.nullcontext():
-            await first_of(manager.run(), until_signal())
+            await first_of(manager.run(), until_signal(), collect_garbage())
         caches = manager.context.state.caches
         return Overview(
             caches["ConfigRepo"].get(names.SINGLETON),

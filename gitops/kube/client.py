@@ -22,7 +22,8 @@ from gitops.kube.apis import SECRET, Api, Json, key_of
 from gitops.kube.decoding import decode
 from gitops.kube.errors import ApiError, NotConfigured
 
-# The server sends a bookmark about once a minute, so a longer silence means a dead connection.
+# The server is asked to end each watch sooner than this, so a longer silence means a dead connection.
+# Bookmarks cannot show that, since it sends none for a kind of which nothing has changed.
 SILENCE_SECONDS = 90.0
 
 _REQUEST_SECONDS = 30
@@ -128,7 +129,7 @@ class Client:
         query |= {
             "labelSelector": selector,
             "fieldSelector": fields,
-            "timeoutSeconds": str(random.randint(300, 600)),
+            "timeoutSeconds": str(max(1, int(self.watch_silence * random.uniform(0.5, 0.8)))),
         }
         timeout = aiohttp.ClientTimeout(connect=_REQUEST_SECONDS, sock_read=self.watch_silence)
         try:

@@ -32,7 +32,7 @@ def proxy(platform):
     with contextlib.closing(ApiProxy(platform.plane)) as proxy:
         kubeconfig = proxy.kubeconfig(platform.product.kubeconfigs["controller"])
         platform.controller = platform.product.start_controller(
-            *CONTROLLER_FLAGS, "--watch-timeout", "3s", KUBECONFIG=str(kubeconfig)
+            *CONTROLLER_FLAGS, "--watch-timeout", "4s", KUBECONFIG=str(kubeconfig)
         )
         try:
             platform.controller.wait_until_ready()
@@ -161,6 +161,12 @@ def test_a_watch_that_goes_silent_is_replaced(platform, proxy):
     eventually(lambda: not answers(f"{platform.controller.url}/readyz"))
     proxy.mode = "pass"
     eventually(lambda: platform.api.get("rolebindings", "team-a/team-a"))
+
+
+def test_a_watch_of_a_kind_that_never_changes_is_renewed_and_does_not_fail(platform, proxy):
+    before = platform.controller.log.read_text().count("did not answer in time")
+    eventually(lambda: proxy.watched.count("/apis/varroa.dev/v1alpha1/sharedclouds") >= 3)
+    assert platform.controller.log.read_text().count("did not answer in time") == before
 
 
 def test_it_outlasts_a_restart_of_the_api_server_and_its_health_says_what_is_so(platform):

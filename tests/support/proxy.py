@@ -27,7 +27,7 @@ class ApiProxy:
     def __init__(self, plane):
         self.mode = "pass"
         """`silent` holds back all watch events. `gone` and `gone-in-stream` answer a resumed watch with 410."""
-        self.lists = []
+        self.lists, self.watched = [], []
         self._plane, self._watches, self._lock = plane, set(), threading.Lock()
         self._tls = ssl.create_default_context(cafile=plane.authority)
         self._expired = set()
@@ -83,8 +83,8 @@ class ApiProxy:
             re.sub(r"(resourceVersion|timeoutSeconds)=\d+", "", handler.path),
         )
         mode = self.mode
-        if "limit=" in handler.path:
-            self.lists.append(handler.path.partition("?")[0])
+        if is_watch or "limit=" in handler.path:
+            (self.watched if is_watch else self.lists).append(handler.path.partition("?")[0])
         if is_watch and self.mode.startswith("gone") and resource not in self._expired:
             self._expired.add(resource)
             status = {"kind": "Status", "code": 410, "message": "too old resource version"}
@@ -120,6 +120,9 @@ class ApiProxy:
                         )
                         if not deaf:
                             handler.wfile.write(chunk)
+                    # Nor does a dead connection pass on that the watch has ended.
+                    if is_watch and self.mode == "silent":
+                        handler.rfile.read(1)
             finally:
                 with self._lock:
                     self._watches.discard(connection)
