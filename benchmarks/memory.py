@@ -1,20 +1,25 @@
 """What the two servers hold at 1,000 Teams, and whether that grows over 500 commits."""
 
 import re
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.cluster import Cluster, until
-from benchmarks.repos import team_name
+from benchmarks.repos import manifest, team_name
 from benchmarks.rows import Row
 from benchmarks.syncing import change, is_quiet
 from gitops.localcluster.processes import Process
 from tests.support.repos import GitRepo
 
 _COMMITS = 500
-# The allocator's own wandering is about one percent.
-_FLAT = 1.05
+_BETWEEN_SAMPLES = 100
+# Every fifth commit edits a manifest too, and so takes a full pass.
+_FULL_EVERY = 5
+# The first commits fill the history of releases, the allocator's pools and the API server's pool of connections.
+# After that, memory wanders by about one percent.
+_WARMING, _FLAT = 1.05, 1.01
 
 
 class Footprint(NamedTuple):
@@ -34,24 +39,34 @@ def footprint(process: Process) -> Footprint:
 
 def rows(cluster: Cluster, repo: GitRepo, teams: int) -> Iterator[Row]:
     servers = {"Controller": (cluster.controller, 250), "Webhook": (cluster.webhook, 150)}
-    before = {name: footprint(server) for name, (server, _) in servers.items()}
-    for turn in range(_COMMITS):
-        change(cluster, repo, team_name(turn * 7 % teams), 1000 + turn)
-    until(lambda: is_quiet(cluster), 0)
-    for name, (server, most) in servers.items():
-        was, now = before[name], footprint(server)
+    samples = {name: [footprint(server)] for name, (server, _) in servers.items()}
+    full = []
+    for turn in range(1, _COMMITS + 1):
+        team, revision = team_name(turn * 7 % teams), 1000 + turn
+        if turn % _FULL_EVERY:
+            change(cluster, repo, team, revision)
+        else:
+            full.append(change(cluster, repo, team, revision, manifest(team, revision)))
+        if turn % _BETWEEN_SAMPLES == 0:
+            until(lambda: is_quiet(cluster), 0)
+            for name, (server, _) in servers.items():
+                samples[name].append(footprint(server))
+    yield Row("One manifest changed, 1,000 Teams", f"{statistics.median(full):.2f} s")
+    for name, (_, most) in servers.items():
+        first, _, warm, *_, last = samples[name]
         yield Row(
             f"{name}'s peak memory, 1,000 Teams",
-            f"{now.peak:.0f} MiB",
+            f"{last.peak:.0f} MiB",
             f"at most {most} MiB",
-            now.peak <= most,
+            last.peak <= most,
         )
         yield Row(
-            f"{name} before and after {_COMMITS} commits",
-            f"{was.resident:.0f} and {now.resident:.0f} MiB; {was.files} and {now.files} open files; "
-            f"{was.processes} and {now.processes} processes",
-            "within 5%, and no more files or processes",
-            now.resident <= was.resident * _FLAT
-            and now.files <= was.files
-            and now.processes <= was.processes,
+            f"{name} at every {_BETWEEN_SAMPLES}th of {_COMMITS} commits",
+            f"{', '.join(f'{each.resident:.0f}' for each in samples[name])} MiB; "
+            f"{', '.join(str(each.files) for each in samples[name])} open files; "
+            f"{max(each.processes for each in samples[name])} process",
+            "5% more in all; over the last 300, 1% and no more files; no more processes",
+            last.resident <= min(first.resident * _WARMING, warm.resident * _FLAT)
+            and last.files <= warm.files
+            and last.processes <= first.processes,
         )

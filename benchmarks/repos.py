@@ -20,7 +20,7 @@ kind: Team
 metadata:
   name: {name}
 spec:
-  displayName: Team {name}
+  displayName: Team {name}, revision {revision}
   subjects:
     - kind: Group
       name: {name}-developers
@@ -81,10 +81,16 @@ def bundle(name: str, revision: int = 0) -> dict[str, str]:
     return {f"bundles/{name}/jenkins.yaml": text}
 
 
+def manifest(name: str, revision: int = 0) -> dict[str, str]:
+    return {f"teams/{name}.yaml": _TEAM.format(name=name, revision=revision)}
+
+
 def manifests(teams: int) -> dict[str, str]:
     cells = [f"cell-{number:03}" for number in range(-(-teams // TENANTS_A_CELL))]
     files = {f"cells/{name}.yaml": _CELL.format(name=name, room=TENANTS_A_CELL) for name in cells}
-    return files | {f"teams/{name}.yaml": _TEAM.format(name=name) for name in map(team_name, range(teams))}
+    for number in range(teams):
+        files |= manifest(team_name(number))
+    return files
 
 
 def write_repo(folder: Path, teams: int) -> Path:

@@ -57,9 +57,9 @@ def kubectl_apply(folder: Path, objects: list[dict]) -> float:
         return time.perf_counter() - began
 
 
-def change(cluster: Cluster, repo: GitRepo, name: str, revision: int) -> float:
+def change(cluster: Cluster, repo: GitRepo, name: str, revision: int, *more: dict[str, str]) -> float:
     """From the push hook until the ConfigRepo reports the commit as applied."""
-    commit = repo.commit(bundle(name, revision))
+    commit = repo.commit(bundle(name, revision), *more)
     began = time.perf_counter()
     cluster.call_hook()
     until(lambda: cluster.has_applied(commit), 0.01)
