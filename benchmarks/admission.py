@@ -15,7 +15,7 @@ from benchmarks.load import Load, measure
 from benchmarks.rows import Row
 from gitops.localcluster.processes import Process, clean_environment, free_port
 
-_CONNECTIONS, _SECONDS, _ROUNDS = 16, 5, 3
+_CONNECTIONS, _SECONDS, _ROUNDS = 16, 2, 9
 
 
 def reviews(cluster: Cluster) -> list[bytes]:

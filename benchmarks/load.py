@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import uvloop
 
-_WARM_UP_SECONDS = 2
+_WARM_UP_SECONDS = 1
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 _ALLOWED = re.compile(rb'"allowed": ?true')
 

@@ -46,7 +46,7 @@ def create_app(
             metrics.REQUESTS.labels(kind, "crashed").inc()
             return JSONResponse(review.crashed(request))
         _count(kind, verdict)
-        if not verdict.faults:
+        if kind == "Environment" and not verdict.faults:
             response.background = BackgroundTask(record, request)
         return response
 

@@ -10,9 +10,9 @@ from webhook.review import Request
 
 
 async def record_request(client: Client, request: Request) -> None:
-    """For a request that has been allowed."""
+    """For a request about an Environment that has been allowed."""
     about = request.object or request.old_object
-    if request.kind != "Environment" or request.is_dry_run or not about:
+    if request.is_dry_run or not about:
         return
     was, now = (each.get("spec", {}) if each else None for each in (request.old_object, request.object))
     if now is None:

@@ -5,14 +5,14 @@ from typing import Any
 
 import typer
 
-import gitops.cli.main
+from gitops.cli.commands import program
 
 # They are described once, above the table.
 _EVERYWHERE = {"--kubeconfig", "--context", "--help"}
 
 
 def command_reference() -> str:
-    return "\n".join(_sections(typer.main.get_command(gitops.cli.main.app), []))
+    return "\n".join(_sections(typer.main.get_command(program()), []))
 
 
 def _sections(command: Any, path: list[str]) -> Iterator[str]:
