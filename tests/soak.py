@@ -1,7 +1,8 @@
 """Random commits, edits, kills and API server restarts. Run it with `make soak`.
 
 After each round the cluster must equal `render` of the last commit, but for the choice of cell and
-the tokens, and no namespace may have been lost.
+the tokens. No namespace may have been lost, but that of an Environment which was stopped, and each
+of those must be gone.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import time
 from pathlib import Path
 
 from gitops.core.assessment import assess
+from gitops.core.environment_preview import environment_objects
 from gitops.core.render import render_team
 from gitops.localcluster.binaries import control_plane_binaries
 from gitops.localcluster.control_plane import ControlPlane
@@ -20,7 +22,17 @@ from gitops.model import names
 from gitops.model.team import Seat
 from tests.support.api import key_of
 from tests.support.platform import GENERATED, OURS, Platform
-from tests.support.repos import Offline, bundle, cell, jenkins, pipelines, team, template
+from tests.support.repos import (
+    Offline,
+    bundle,
+    cell,
+    environment,
+    jenkins,
+    pipelines,
+    shared_cloud,
+    team,
+    template,
+)
 from tests.support.waiting import eventually
 
 NAMES = [f"t{number}" for number in range(12)]
@@ -33,7 +45,9 @@ class Soak:
         self.files, self.namespaces = {}, {}
         self.teams = {name: self.new_team() for name in NAMES[:8]}
         self.spares = {}
-        self.evacuating = None
+        self.evacuating, self.cloud_is_online = None, True
+        # Whether each Team's Environment is started. The namespaces of those that have stayed so, with their UIDs.
+        self.started, self.running = {}, {}
         self.commit()
         platform.connect()
 
@@ -54,7 +68,11 @@ class Soak:
             f"cells/{name}.yaml": cell(name, maxTenants=50, evacuate=name == self.evacuating)
             for name in "abc"
         }
+        files["cloud.yaml"] = shared_cloud("spare", online=self.cloud_is_online)
         for name, choices in self.teams.items():
+            if name in self.started:
+                state = "started" if self.started[name] else "stopped"
+                files[f"environments/{name}.yaml"] = environment("review", f"team-{name}", state=state)
             spec = {
                 "namespaces": [
                     f"team-{name}",
@@ -79,6 +97,8 @@ class Soak:
         for name in self.random.sample(NAMES, self.random.randint(1, 4)):
             if name in self.teams and len(self.teams) > 4 and self.random.random() < 0.4:
                 del self.teams[name]
+                self.started.pop(name, None)
+                self.running.pop(name, None)
             else:
                 self.teams[name] = self.new_team()
         self.commit()
@@ -87,6 +107,20 @@ class Soak:
         """A commit that the sync may take in a narrow pass."""
         for name in self.random.sample(self.tenants, min(2, len(self.tenants))):
             self.teams[name]["image"] = f"v{self.random.randrange(99)}"
+        self.commit()
+
+    def change_environments(self):
+        for name in self.random.sample(sorted(self.teams), 2):
+            choice = self.random.choice(["start", "start", "stop", "delete"])
+            self.started[name] = choice == "start"
+            if choice != "start":
+                self.running.pop(name, None)
+            if choice == "delete":
+                del self.started[name]
+        self.commit()
+
+    def switch_the_cloud(self):
+        self.cloud_is_online = not self.cloud_is_online
         self.commit()
 
     def shuffle_namespaces(self):
@@ -111,7 +145,8 @@ class Soak:
             "teams": {"spec": {"members": ["intruder"]}},
         }
         delete, position = self.random.random() < 0.5, self.random.random()
-        if found := api.list(kind, selector=OURS):
+        # The record of an Environment's namespace is derived from nothing, so it cannot be repaired.
+        if found := api.list(kind, selector=f"{OURS},!{names.TENANCY_LABEL}"):
             key = key_of(found[int(position * len(found))])
             api.call(
                 "DELETE" if delete or kind not in edits else "PATCH",
@@ -137,6 +172,8 @@ class Soak:
         weights = {
             self.change_teams: 6,
             self.edit_bundles: 6,
+            self.change_environments: 5,
+            self.switch_the_cloud: 2,
             self.shuffle_namespaces: 3,
             self.evacuate_a_cell: 2,
             self.break_a_file: 2,
@@ -159,10 +196,15 @@ class Soak:
         return [action.__name__ for action in actions]
 
     def check_namespaces(self):
-        listed = [each["metadata"] for each in self.platform.api.list("namespaces")]
-        live = {each["name"]: each["uid"] for each in listed if "deletionTimestamp" not in each}
-        assert self.namespaces.items() <= live.items(), "a namespace was lost"
-        self.namespaces = live
+        lasting = self.live_namespaces(f"!{names.ENVIRONMENT_LABEL}")
+        assert self.namespaces.items() <= lasting.items(), "a namespace was lost"
+        self.namespaces = lasting
+        theirs = self.live_namespaces(names.ENVIRONMENT_LABEL)
+        assert set(self.running.values()) <= theirs.items(), "a running Environment's namespace was lost"
+
+    def live_namespaces(self, selector):
+        listed = [each["metadata"] for each in self.platform.api.list("namespaces", selector=selector)]
+        return {each["name"]: each["uid"] for each in listed if "deletionTimestamp" not in each}
 
     def has_converged(self):
         self.revive()
@@ -180,6 +222,7 @@ class Soak:
             offline.facts.seat(name, [Seat(**seat) for seat in live.status["placement"]])
         assessments = [assess(each.team, offline.facts) for each in offline.assessments.values()]
         objects = [obj for each in assessments for obj in render_team(each, offline.facts).objects]
+        objects += [obj for name in self.teams for obj in environment_objects(name, offline.facts)]
         differences = platform.differences_from(objects + offline.cell_objects)
         assert not differences, differences
         stored = platform.api.list("configmaps", "varroa-system", "varroa.dev/bundle-content")
@@ -187,6 +230,9 @@ class Soak:
         bundles = sorted(map(key_of, platform.api.list("composedbundles")))
         wanted = sorted(f"team-{name}/{name}" for name in self.tenants)
         assert stored == bundles == wanted, (stored, bundles, wanted)
+        live, wanted = self.live_namespaces(names.ENVIRONMENT_LABEL), offline.facts.tenancies.by_namespace
+        assert live.keys() == wanted.keys(), (sorted(live), sorted(wanted))
+        self.running = {record.team: (name, live[name]) for name, record in wanted.items()}
         return True
 
 
