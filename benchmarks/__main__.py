@@ -17,18 +17,19 @@ from benchmarks.rows import Row, ratio
 PARTS = ("check", "sync", "change", "admission", "memory", "restart")
 
 
-def rows(scratch: Path, parts: Collection[str]) -> Iterator[Row]:
+def rows(scratch: Path, parts: Collection[str], commits: int) -> Iterator[Row]:
     if "check" in parts:
         yield from offline.rows(scratch)
+    if "sync" in parts:
+        yield syncing.beside_kubectl(scratch)
     if "change" in parts:
         with fresh_cluster(scratch / "small") as cluster:
             syncing.cold_sync(cluster, repo := committed_repo(scratch / "repo-100", 100), 100)
             small, _ = syncing.changes(cluster, repo, 100)
-    if set(parts) == {"check"}:
+    if set(parts) <= {"check", "sync"}:
         return
     with fresh_cluster(scratch / "large") as cluster:
         cold = syncing.cold_sync(cluster, repo := committed_repo(scratch / "repo-1000", 1000), 1000)
-        objects = syncing.final_objects(cluster) if "sync" in parts else []
         if "change" in parts:
             large, strays = syncing.changes(cluster, repo, 1000)
             yield Row("One bundle changed, 1,000 Teams", f"{large:.2f} s", "under 1 s", large < 1)
@@ -42,20 +43,24 @@ def rows(scratch: Path, parts: Collection[str]) -> Iterator[Row]:
         if "admission" in parts:
             yield from admission.rows(cluster)
         if "memory" in parts:
-            yield from memory.rows(cluster, repo, 1000)
+            yield from memory.rows(cluster, repo, 1000, commits)
         if "restart" in parts:
             yield from syncing.restart(cluster, cold)
-    if "sync" in parts:
-        peer = syncing.kubectl_apply(scratch / "peer", objects)
-        yield ratio(
-            "Cold sync, 1,000 Teams", cold, f"`kubectl apply` of its {len(objects):,} objects", peer, 1
-        )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")
-    parts = parser.parse_args().parts or PARTS
+    parser.add_argument(
+        "--commits",
+        type=int,
+        choices=range(300, 10_001, 100),
+        default=500,
+        metavar="N",
+        help="for memory; a multiple of 100",
+    )
+    options = parser.parse_args()
+    parts = options.parts or PARTS
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")
     # An installed program has its bytecode on disk.
@@ -67,7 +72,7 @@ def main() -> int:
     print("| Work | Measured | Target | |\n|---|---|---|---|")
     missed = False
     with tempfile.TemporaryDirectory(prefix="varroa-bench-") as scratch:
-        for row in rows(Path(scratch), parts):
+        for row in rows(Path(scratch), parts, options.commits):
             print(row, flush=True)
             missed |= row.holds is False
     return int(missed)

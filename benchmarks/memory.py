@@ -1,4 +1,4 @@
-"""What the two servers hold at 1,000 Teams, and whether that grows over 500 commits."""
+"""What the two servers hold at 1,000 Teams, and whether that grows over many commits."""
 
 import re
 import statistics
@@ -13,7 +13,6 @@ from benchmarks.syncing import change, is_quiet
 from gitops.localcluster.processes import Process
 from tests.support.repos import GitRepo
 
-_COMMITS = 500
 _BETWEEN_SAMPLES = 100
 # Every fifth commit edits a manifest too, and so takes a full pass.
 _FULL_EVERY = 5
@@ -37,11 +36,11 @@ def footprint(process: Process) -> Footprint:
     return Footprint(resident, peak, len(list((folder / "fd").iterdir())), 1 + len(children))
 
 
-def rows(cluster: Cluster, repo: GitRepo, teams: int) -> Iterator[Row]:
+def rows(cluster: Cluster, repo: GitRepo, teams: int, commits: int) -> Iterator[Row]:
     servers = {"Controller": (cluster.controller, 250), "Webhook": (cluster.webhook, 150)}
     samples = {name: [footprint(server)] for name, (server, _) in servers.items()}
     full = []
-    for turn in range(1, _COMMITS + 1):
+    for turn in range(1, commits + 1):
         team, revision = team_name(turn * 7 % teams), 1000 + turn
         if turn % _FULL_EVERY:
             change(cluster, repo, team, revision)
@@ -61,11 +60,11 @@ def rows(cluster: Cluster, repo: GitRepo, teams: int) -> Iterator[Row]:
             last.peak <= most,
         )
         yield Row(
-            f"{name} at every {_BETWEEN_SAMPLES}th of {_COMMITS} commits",
+            f"{name} at every {_BETWEEN_SAMPLES}th of {commits} commits",
             f"{', '.join(f'{each.resident:.0f}' for each in samples[name])} MiB; "
             f"{', '.join(str(each.files) for each in samples[name])} open files; "
             f"{max(each.processes for each in samples[name])} process",
-            "5% more in all; over the last 300, 1% and no more files; no more processes",
+            "5% more in all; after the 200th, 1% and no more files; no more processes",
             last.resident <= min(first.resident * _WARMING, warm.resident * _FLAT)
             and last.files <= warm.files
             and last.processes <= first.processes,

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.cluster import Cluster, fresh_cluster, until
-from benchmarks.repos import bundle, team_name
+from benchmarks.repos import bundle, committed_repo, team_name
 from benchmarks.rows import Row, ratio
 from gitops.localcluster.processes import clean_environment
 from tests.support.platform import OURS, Seen
 from tests.support.repos import GitRepo
 
-_CHANGES = 21
+_CHANGES, _PAIRS = 21, 3
 # In an order in which kubectl can apply them.
 _FINAL_KINDS = "namespaces cells teams composedbundles serviceaccounts roles rolebindings configmaps secrets"
 # Any commit moves these two: the ConfigRepo's status, with an Event, and the log of releases.
@@ -55,6 +55,17 @@ def kubectl_apply(folder: Path, objects: list[dict]) -> float:
         result = cluster.plane.kubectl("apply", "--server-side", "-f", file)
         assert result.returncode == 0, result.stderr[-2000:]
         return time.perf_counter() - began
+
+
+def beside_kubectl(scratch: Path) -> Row:
+    """In turns, since a machine's speed can drift in the minute that each side takes."""
+    repo, pairs = committed_repo(scratch / "repo-cold", 1000), []
+    for turn in range(_PAIRS):
+        with fresh_cluster(scratch / f"cold-{turn}") as cluster:
+            ours, objects = cold_sync(cluster, repo, 1000), final_objects(cluster)
+        pairs.append((ours, kubectl_apply(scratch / f"peer-{turn}", objects)))
+    ours, peer = (statistics.median(times) for times in zip(*pairs, strict=True))
+    return ratio("Cold sync, 1,000 Teams", ours, f"`kubectl apply` of its {len(objects):,} objects", peer, 1)
 
 
 def change(cluster: Cluster, repo: GitRepo, name: str, revision: int, *more: dict[str, str]) -> float:
