@@ -25,7 +25,7 @@ def describe(status: ConfigRepoStatus, state: ClusterState) -> tuple[State, str]
     is_applied = status.applied_revision == status.released_revision
     held = f"{count(len(status.held_deletions), 'deletion')} held" if status.held_deletions else ""
     faults = [] if is_applied else [each for each in status.problems if each.reason not in _NOT_FAULTS]
-    if places := [*(each.team or each.file or each.reason for each in faults), *_not_written(state)]:
+    if places := [*(each.team or each.file or each.reason for each in faults), *sorted(_not_written(state))]:
         blocked = printable(some(list(dict.fromkeys(places)), 3))
         return State.FAILURE, "; ".join(filter(None, [f"Blocked {status.version}", warnings, held, blocked]))
     if is_applied:
@@ -40,7 +40,7 @@ def describe(status: ConfigRepoStatus, state: ClusterState) -> tuple[State, str]
 def _not_written(state: ClusterState) -> Iterator[str]:
     """The manifests from git that are in the cluster, while something that they generate is not."""
     for kind in ("Team", "Cell", "SharedCloud", "Environment"):
-        for key, live in sorted(state.caches[kind].objects.items()):
+        for key, live in state.caches[kind].objects.items():
             problems = live.get("status", {}).get("problems", [])
             if any(each["reason"] in _WRITE_FAILURES for each in problems) and (source := source_of(live)):
                 yield key if kind == "Team" else source
