@@ -17,7 +17,11 @@ class Code(StrEnum):
         return code
 
     SYNTAX_ERROR = "SyntaxError", ERROR, "The file is not valid YAML or JSON, or not UTF-8 or UTF-16 text."
-    LIMIT_EXCEEDED = "LimitExceeded", ERROR, "A file or a bundle is past one of the limits on input."
+    LIMIT_EXCEEDED = (
+        "LimitExceeded",
+        ERROR,
+        "A file, a bundle or a shared cloud's template is past a limit on input.",
+    )
     FILE_EMPTY = "FileEmpty", ERROR, "A manifest file was emptied. Delete the file to delete its objects."
     FILE_REFUSED = "FileRefused", ERROR, "The path is a link or a submodule, or cannot be read."
     UNKNOWN_KIND = "UnknownKind", ERROR, "The `kind` or `apiVersion` is not one that a config repo may hold."
