@@ -96,7 +96,8 @@ def test_a_tenants_repo_that_hangs_holds_up_that_tenant_alone(platform, tarpit):
     )
     remote = {"composed/payments.yaml": bundle("payments", {"gitSource": {"repoURL": tarpit}})}
     platform.push(remote, tenant("search", [template("go", "new")]))
-    assert (platform.images("search"), bool(processes_naming(tarpit))) == ({"search-go": "new"}, True)
+    # Being Ready shows that the fetch has yet to time out.
+    assert (platform.images("search"), platform.team("payments").is_ready) == ({"search-go": "new"}, True)
     eventually(lambda: platform.team("payments").reason == "SourceUnavailable")
     assert (platform.images(), platform.config_repo().is_ready) == ({"payments-golang": "busybox"}, True)
     eventually(lambda: processes_naming(tarpit))
@@ -188,9 +189,8 @@ def test_a_bundle_from_a_tenants_own_repo_is_polled_with_its_own_secret(platform
     platform.push({"s.yaml": settings(allowedBundleHosts=["127.0.0.1"])})
     eventually(lambda: platform.images() == {"payments-go": "first"})
     eventually(lambda: "there is no Secret team-search/their-git" in platform.team("search").message)
-    assert (
-        platform.team("payments").status["warnings"][0]["file"] == f"{gitea.url}/{name}.git//ci/jenkins.yaml"
-    )
+    [skipped] = eventually(lambda: platform.team("payments").status["warnings"])
+    assert skipped["file"] == f"{gitea.url}/{name}.git//ci/jenkins.yaml"
     theirs.commit({"ci/jenkins.yaml": jenkins([template("go", "second")])})
     gitea.push(theirs, name)
     eventually(lambda: platform.images() == {"payments-go": "second"})
