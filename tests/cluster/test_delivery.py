@@ -96,12 +96,13 @@ def test_from_a_pull_request_on_gitea_to_a_version_in_the_cluster(platform, gite
     assert "1 added, 0 changed, 0 removed. 0 new errors, 1 new warning" in plan(code=0)
 
     def merge():
-        with contextlib.suppress(urllib.error.HTTPError):
-            gitea.call(
-                "POST",
-                f"/repos/{name}/pulls/1/merge",
-                {"Do": "merge", "head_commit_id": repo.git("rev-parse", "HEAD")},
-            )
+        request = {"Do": "merge", "head_commit_id": repo.git("rev-parse", "HEAD")}
+        try:
+            gitea.call("POST", f"/repos/{name}/pulls/1/merge", request)
+        except urllib.error.HTTPError as error:
+            # Gitea refuses until it has looked for conflicts, in the background.
+            with error:
+                raise AssertionError(error.read()) from None
         return gitea.call("GET", f"/repos/{name}/pulls/1")["merge_commit_sha"]
 
     merged = eventually(merge)

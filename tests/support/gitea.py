@@ -19,6 +19,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 
 from gitops.localcluster.binaries import conda_programs
 from gitops.localcluster.processes import Process, answers, clean_environment, free_port
+from tests.support.waiting import eventually
 from webhook import pki
 
 USER = "platform"
@@ -54,6 +55,9 @@ PASSWORD_HASH_ALGO = pbkdf2_v1
 ALLOWED_HOST_LIST = loopback
 [queue]
 TYPE = channel
+; A channel can take an item for queued after it has left, and a pull request is then never found mergeable.
+[queue.pr_patch_checker]
+TYPE = level
 [cron]
 ENABLED = false
 [cron.update_checker]
@@ -148,3 +152,5 @@ class Gitea:
     def push(self, repo, name, refspec="main"):
         url = f"https://{USER}:{self.token}@127.0.0.1:{self.port}/{name}.git"
         repo.git("push", "--force", url, refspec, GIT_SSL_CAINFO=str(self.folder / "ca.crt"))
+        # Gitea takes note of a first push in the background, and until then refuses pull requests and releases.
+        eventually(lambda: not self.call("GET", f"/repos/{name}")["empty"])
