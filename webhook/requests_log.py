@@ -2,6 +2,7 @@
 
 from gitops.cluster.apis import source_of
 from gitops.core.diagnostics import printable
+from gitops.kube.apis import Json
 from gitops.kube.client import Client
 from gitops.kube.status import record_event
 from gitops.model import names
@@ -19,8 +20,15 @@ async def record_request(client: Client, request: Request) -> None:
         verb = "delete"
     elif was is None or any(was.get(key) != now.get(key) for key in ("state", "renewedAt")):
         verb = "start" if now.get("state") == STARTED else "stop"
+    elif was != now and now.get("state") == STARTED and _has_run_out(request.old_object or {}):
+        # The ttl counts from the last change of the spec, so any edit starts it again.
+        verb = "start"
     else:
         return
     by_git = request.field_manager == names.FIELD_MANAGER and (source := source_of(about))
     who = f"{source} in git" if by_git else request.user
     await record_event(client, about, f"{verb.title()}Requested", printable(f"{who} asked to {verb} it"))
+
+
+def _has_run_out(environment: Json) -> bool:
+    return environment.get("status", {}).get("phase") in ("Stopping", "Expired")

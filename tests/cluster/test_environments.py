@@ -172,10 +172,9 @@ def test_expiry_and_deletion_purge_and_a_restart_waits_for_the_old_namespace(pla
     developer.apply(environment("expiring", ttl="1h"))
     settled(platform, "expiring", "NamespaceTerminating")
     platform.api.patch("configmaps", f"{namespace}/held", {"metadata": {"finalizers": None}})
-    assert (settled(platform, "expiring", "Started").status["namespace"], stands(platform, namespace)) == (
-        namespace,
-        True,
-    )
+    revived = settled(platform, "expiring", "Started")
+    assert (revived.status["namespace"], stands(platform, namespace)) == (namespace, True)
+    assert platform.events(revived).count("StartRequested: developer asked to start it") == 2
 
 
 def test_what_is_static_or_was_started_under_keep_stays_and_follows_the_team(platform, developer):
