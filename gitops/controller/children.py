@@ -106,7 +106,11 @@ class Children:
             references = live["metadata"].get("ownerReferences", [])
             return is_ours(live) or any(each["uid"] == owner["metadata"]["uid"] for each in references)
 
-        action = await self._context.ensure(self.caches[obj["kind"]], obj, may_take)
+        cache = self.caches[obj["kind"]]
+        cached = cache.get(key_of(obj))
+        if cached and is_ours(cached) and not (title_of(owner) in owners_of(cached) or is_terminating(owner)):
+            await self._confirm(owner)
+        action = await self._context.ensure(cache, obj, may_take)
         if action is Action.REPAIRED:
             await self._context.record_repair(owner, "DriftRepaired", f"undid an edit of {title_of(obj)}")
         elif action is Action.SKIPPED:
@@ -114,6 +118,17 @@ class Children:
             progress.problems.append(Diagnostic(Code.OBJECT_NOT_OURS, message, hint="delete or rename it"))
             # We do not watch strangers' objects, so only a retry can notice that it has gone.
             progress.failure = ApiError(409, message)
+
+    async def _confirm(self, owner: Json) -> None:
+        """A deletion with `--cascade=orphan` takes the references off, and the owner's cache may not show it yet.
+
+        An object that got its reference back would be deleted with the owner after all.
+        """
+        state = self._context.state
+        cache = state.namespaces if owner["kind"] == "Namespace" else state.caches[owner["kind"]]
+        latest = await self._context.client.get(cache.api, key_of(owner))
+        if not latest or is_terminating(latest) or latest["metadata"]["uid"] != owner["metadata"]["uid"]:
+            raise ApiError(409, f"{title_of(owner)} has been deleted")
 
     async def _provision(self, namespace: Json, progress: Progress) -> None:
         """A namespace that somebody else made is used as it is: a new Pod Security level could stop its pods."""

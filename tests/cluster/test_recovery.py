@@ -163,6 +163,25 @@ def test_a_watch_that_goes_silent_is_replaced(platform, proxy):
     eventually(lambda: platform.api.get("rolebindings", "team-a/team-a"))
 
 
+def test_what_a_deletion_orphans_is_not_taken_back_by_a_controller_that_has_yet_to_hear_of_it(
+    platform, proxy
+):
+    platform.push(CELL)
+    platform.apply(team("kept", pipelines=pipelines("kept")))
+    eventually(lambda: platform.team("kept").is_ready)
+    kept, passes = platform.generated("kept"), 'varroa_pass_seconds_count{queue="team"}'
+    platform.agent_pod("build", "kept")
+    proxy.lagging = "teams"
+    platform.kubectl("delete", "team", "kept", "--cascade=orphan", "--wait=false")
+    eventually(lambda: "orphan" not in platform.team("kept")["metadata"]["finalizers"])
+    before = metric(platform.controller, passes)
+    platform.api.patch("rolebindings", "team-kept/team-kept", {"metadata": {"labels": {"nudge": "1"}}})
+    eventually(lambda: metric(platform.controller, passes) > before)
+    proxy.caught_up.set()
+    eventually(lambda: platform.team_names == [])
+    assert (platform.generated("kept"), platform.pod_names) == (kept, ["build"])
+
+
 def test_a_watch_of_a_kind_that_never_changes_is_renewed_and_does_not_fail(platform, proxy):
     before = platform.controller.log.read_text().count("did not answer in time")
     eventually(lambda: proxy.watched.count("/apis/varroa.dev/v1alpha1/sharedclouds") >= 3)

@@ -27,6 +27,9 @@ class ApiProxy:
     def __init__(self, plane):
         self.mode = "pass"
         """`silent` holds back all watch events. `gone` and `gone-in-stream` answer a resumed watch with 410."""
+        self.lagging = None
+        """The events of this resource, such as `teams`, wait for `caught_up`."""
+        self.caught_up = threading.Event()
         self.lists, self.watched = [], []
         self._plane, self._watches, self._lock = plane, set(), threading.Lock()
         self._tls = ssl.create_default_context(cafile=plane.authority)
@@ -74,6 +77,7 @@ class ApiProxy:
 
     def close(self):
         self._server.shutdown()
+        self.caught_up.set()
         self.cut_watches()
         self._server.server_close()
 
@@ -118,6 +122,8 @@ class ApiProxy:
                         deaf = deaf or (
                             is_watch and (self.mode == "silent" or self.mode not in ("pass", mode))
                         )
+                        if is_watch and f"/{self.lagging}?" in handler.path:
+                            self.caught_up.wait()
                         if not deaf:
                             handler.wfile.write(chunk)
                     # Nor does a dead connection pass on that the watch has ended.
