@@ -274,6 +274,7 @@ def test_a_lost_lease_is_recovered_only_when_its_cell_is_known_to_be_alive(platf
         clock.advance(minutes=2)
         eventually(lambda: "of-refreshes" not in platform.pod_names)
         assert "of-answers" in platform.pod_names
+        eventually(lambda: len(clock.cached("Pod")) == 4)
         clock.advance(minutes=1)
         eventually(lambda: sorted(cloud(platform).status["flagged"]) == ["in-use", "of-silent"])
         assert (platform.pod_names, cloud(platform).condition("LeasesFlagged")["status"]) == (

@@ -229,12 +229,13 @@ def test_one_teams_member_learns_nothing_of_another_on_any_replica(platform, rep
         assert list(mine) == []
 
 
-def test_a_team_can_be_granted_singly_and_a_lost_leader_shows(platform, replica):
+def test_a_team_can_be_granted_singly_and_a_lost_leader_shows(platform, replica, viewer):
     platform.push({"a.yaml": team("a"), "b.yaml": team("b")})
     platform.kubectl(
         "create", "clusterrole", "get-a", "--verb=get", "--resource=teams.varroa.dev", "--resource-name=a"
     )
     platform.kubectl("create", "clusterrolebinding", "get-a", "--clusterrole=get-a", "--user=auditor")
+    eventually(lambda: api(replica, "teams", viewer)["total"] == 2)
     assert [row["name"] for row in api(replica, "teams", {"X-Forwarded-User": "auditor"})["teams"]] == ["a"]
     assert api(replica, "teams", {"X-Forwarded-User": "stranger"})["total"] == 0
     platform.api.patch(

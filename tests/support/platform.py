@@ -87,7 +87,7 @@ class Platform:
         self.start_webhook()
         self.start_controller()
         self.repo = GitRepo(folder)
-        self.api.delete("configrepos", "default")
+        self._disconnect()
         for pod in self.api.list("pods"):
             self.api.patch("pods", key_of(pod), {"metadata": {"finalizers": None}})
             self.api.delete("pods", key_of(pod))
@@ -124,6 +124,13 @@ class Platform:
             return not left
 
         eventually(is_empty)
+
+    def _disconnect(self):
+        """A controller that has yet to hear of it would put back what is deleted next."""
+        if self.api.get("configrepos", "default"):
+            self.api.patch("configrepos", "default", {"spec": {"suspend": True}})
+            eventually(lambda: self.config_repo().is_current)
+            self.api.delete("configrepos", "default")
 
     def start_controller(self, **env):
         if not self.controller.is_running:
