@@ -112,7 +112,10 @@ def test_the_example_gives_its_order_and_capacity_holds_whichever_cell_asks(plat
         (each["path"], [x["leases"] for x in each["clouds"]], len(each["cells"])) for each in folders
     ] == [("", [0], 1), ("F1", [2], 1), ("F1/F3", [], 1), ("F2", [0], 1)]
     platform.api.ensure_namespace("monitoring")
-    assert "ObjectNotOurs" in platform.apply(shared_cloud("c", namespace="monitoring"), ok=False).stderr
+    intruder = shared_cloud("c", namespace="monitoring")
+    assert (
+        "ObjectNotOurs" in eventually(lambda: platform.apply(intruder, "--dry-run=server", ok=False)).stderr
+    )
     assert "shared cloud" in platform.apply(team("t", namespaces=["shared-c1"]), ok=False).stderr
 
 

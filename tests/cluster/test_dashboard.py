@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import re
+import uuid
 from urllib.parse import urlencode
 
 import jsonschema
@@ -234,9 +235,15 @@ def test_a_team_can_be_granted_singly_and_a_lost_leader_shows(platform, replica,
     platform.kubectl(
         "create", "clusterrole", "get-a", "--verb=get", "--resource=teams.varroa.dev", "--resource-name=a"
     )
-    platform.kubectl("create", "clusterrolebinding", "get-a", "--clusterrole=get-a", "--user=auditor")
+    platform.kubectl("create", "clusterrolebinding", "get-a", "--clusterrole=get-a", "--group=auditors")
+
+    def shown_to_an_auditor():
+        # What a user may see is remembered for a while, so each look is another user's.
+        auditor = {"X-Forwarded-User": uuid.uuid4().hex, "X-Forwarded-Groups": "auditors"}
+        return [row["name"] for row in api(replica, "teams", auditor)["teams"]]
+
     eventually(lambda: api(replica, "teams", viewer)["total"] == 2)
-    assert [row["name"] for row in api(replica, "teams", {"X-Forwarded-User": "auditor"})["teams"]] == ["a"]
+    assert eventually(shown_to_an_auditor) == ["a"]
     assert api(replica, "teams", {"X-Forwarded-User": "stranger"})["total"] == 0
     platform.api.patch(
         "leases",
