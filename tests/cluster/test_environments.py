@@ -37,7 +37,8 @@ class Developer:
         return self.platform.apply(text, "--kubeconfig", self.kubeconfig, *flags, ok=ok)
 
     def start(self, name, **spec):
-        self.apply(environment(name, **spec))
+        # The webhook refuses it until it has heard of the Team and the template.
+        eventually(lambda: self.apply(environment(name, **spec)))
         return settled(self.platform, name, "Started").status["namespace"]
 
 
