@@ -102,15 +102,15 @@ class Children:
                     progress.fail(f"deleting {title_of(obj)}", error)
 
     async def _apply_one(self, owner: Json, obj: Json, progress: Progress) -> None:
-        def may_take(live: Json) -> bool:
+        def is_owned(live: Json) -> bool:
             references = live["metadata"].get("ownerReferences", [])
-            return is_ours(live) or any(each["uid"] == owner["metadata"]["uid"] for each in references)
+            return any(each["uid"] == owner["metadata"]["uid"] for each in references)
 
         cache = self.caches[obj["kind"]]
-        cached = cache.get(key_of(obj))
-        if cached and is_ours(cached) and not (title_of(owner) in owners_of(cached) or is_terminating(owner)):
+        action = await self._context.ensure(cache, obj, is_owned)
+        if action is Action.SKIPPED:
             await self._confirm(owner)
-        action = await self._context.ensure(cache, obj, may_take)
+            action = await self._context.ensure(cache, obj, lambda live: is_owned(live) or is_ours(live))
         if action is Action.REPAIRED:
             await self._context.record_repair(owner, "DriftRepaired", f"undid an edit of {title_of(obj)}")
         elif action is Action.SKIPPED:
@@ -124,6 +124,9 @@ class Children:
 
         An object that got its reference back would be deleted with the owner after all.
         """
+        # A SharedCloud that is known to be going still has to close its quota.
+        if is_terminating(owner):
+            return
         state = self._context.state
         cache = state.namespaces if owner["kind"] == "Namespace" else state.caches[owner["kind"]]
         latest = await self._context.client.get(cache.api, key_of(owner))

@@ -175,7 +175,7 @@ def test_what_a_deletion_orphans_is_not_taken_back_by_a_controller_that_has_yet_
     platform.kubectl("delete", "team", "kept", "--cascade=orphan", "--wait=false")
     eventually(lambda: "orphan" not in platform.team("kept")["metadata"]["finalizers"])
     before = metric(platform.controller, passes)
-    platform.api.patch("rolebindings", "team-kept/team-kept", {"metadata": {"labels": {"nudge": "1"}}})
+    platform.api.patch("namespaces", "team-kept", {"metadata": {"annotations": {"nudge": "1"}}})
     eventually(lambda: metric(platform.controller, passes) > before)
     proxy.caught_up.set()
     eventually(lambda: platform.team_names == [])
