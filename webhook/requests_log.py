@@ -1,10 +1,12 @@
 """Events that say who asked for an Environment to start or stop. Only admission knows the user."""
 
+from datetime import UTC, datetime
+
 from gitops.cluster.apis import source_of
 from gitops.core.diagnostics import printable
 from gitops.kube.apis import Json
 from gitops.kube.client import Client
-from gitops.kube.status import record_event
+from gitops.kube.status import record_event, timestamp
 from gitops.model import names
 from gitops.model.environment import STARTED
 from webhook.review import Request
@@ -31,4 +33,7 @@ async def record_request(client: Client, request: Request) -> None:
 
 
 def _has_run_out(environment: Json) -> bool:
-    return environment.get("status", {}).get("phase") in ("Stopping", "Expired")
+    status = environment.get("status", {})
+    is_current = status.get("observedGeneration") == environment["metadata"].get("generation")
+    end = status.get("expiresAt")
+    return bool(is_current and end and end <= timestamp(datetime.now(UTC)))
