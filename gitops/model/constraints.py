@@ -10,6 +10,13 @@ from functools import cached_property
 
 from gitops.model.durations import parse_days, parse_duration
 
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def xml_can_hold(text: str) -> bool:
+    """Jenkins keeps its configuration as XML, and fails on text that it cannot write there and read back."""
+    return _NOT_IN_XML.search(text) is None
+
 
 @dataclass(frozen=True)
 class Required:
