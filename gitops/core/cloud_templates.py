@@ -7,6 +7,7 @@ from typing import Any
 
 from gitops.core.content import Content, Entry
 from gitops.core.diagnostics import Diagnostic, child
+from gitops.core.jenkins_text import folded
 from gitops.core.pod_templates import Tenant, lift
 from gitops.model import names
 from gitops.model.base import Json
@@ -102,14 +103,14 @@ def _with_property(template: Json, kind: str, field: str, added: list[Json]) -> 
     properties, taken = _list(template, "nodeProperties"), {each["key"] for each in added}
     own = [pair for each in properties for pair in _list(_value(each, kind), field)]
     merged = [pair for pair in own if str(_value(pair, "key")) not in taken] + added
-    others = [each for each in properties if _value(each, kind) is None and str(each).lower() != kind.lower()]
+    others = [each for each in properties if _value(each, kind) is None and folded(str(each)) != folded(kind)]
     return _without(template, "nodeProperties") | {"nodeProperties": [*others, {kind: {field: merged}}]}
 
 
 # JCasC matches attributes in any letter case.
 def _value(holder: Any, key: str) -> Any:
     pairs = holder.items() if isinstance(holder, dict) else ()
-    return next((value for name, value in pairs if name.lower() == key.lower()), None)
+    return next((value for name, value in pairs if folded(name) == folded(key)), None)
 
 
 def _list(holder: Any, key: str) -> list[Any]:
@@ -117,5 +118,5 @@ def _list(holder: Any, key: str) -> list[Any]:
 
 
 def _without(holder: Json, *keys: str) -> Json:
-    dropped = {key.lower() for key in keys}
-    return {key: value for key, value in holder.items() if key.lower() not in dropped}
+    dropped = {folded(key) for key in keys}
+    return {key: value for key, value in holder.items() if folded(key) not in dropped}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from gitops.core.codes import ERROR, Code
 from gitops.model.base import Json
+from gitops.model.constraints import xml_can_hold
 from gitops.model.status import Notice
 
 _POSITION = re.compile(r"\[[0-9]+\]|:[0-9]+$")
@@ -105,6 +106,8 @@ def child(path: str, key: str | int) -> str:
     """The path of a map's key or of a list's item: `spec.namespaces[1]`."""
     if isinstance(key, int):
         return f"{path}[{key}]"
+    if not key.isprintable() and not xml_can_hold(key):
+        key = printable(key)
     if len(key) > _LONGEST_QUOTED:
         key = shorten(key, _LONGEST_QUOTED)
     return f"{path}.{key}" if path else key

@@ -8,7 +8,8 @@ from typing import ClassVar
 
 from gitops.core.codes import Code
 from gitops.core.content import Entry
-from gitops.core.diagnostics import Diagnostic, child, quote, some
+from gitops.core.diagnostics import Diagnostic, child, printable, quote, some
+from gitops.core.jenkins_text import XML_HINT, folded, xml_faults
 from gitops.core.scalars import KUBECTL, text_of
 from gitops.core.skip_rules import Skip, first_skip, title
 from gitops.core.template_schema import Remark, inspect
@@ -91,15 +92,16 @@ class _Candidate:
         self.entry, self.skip = entry, skip
         value: Json = {} if skip else entry.value
         self.name: str = value.get("name", "")
-        self.body = {key: item for key, item in value.items() if key.lower() not in _OWNED_KEYS}
+        self.body = {key: item for key, item in value.items() if folded(key) not in _OWNED_KEYS}
         self.labels = [
             token for token in value.get("label", "").split() if not token.startswith(names.TENANT_PREFIX)
         ]
-        self.remarks = list(inspect(self.body))
+        self.remarks = [Remark(True, path, f"{path} {why}", XML_HINT) for path, why in xml_faults(value)]
+        self.remarks += inspect(self.body)
         self.parents = {
             key: text_of(item).split()
             for key, item in self.body.items()
-            if key.lower() == "inheritfrom" and isinstance(item, str | int)
+            if folded(key) == "inheritfrom" and isinstance(item, str | int)
         }
         """The tokens of `inheritFrom`, under each spelling of that key."""
 
@@ -178,7 +180,7 @@ def _suspicions(candidate: _Candidate, tenant: Tenant, kept: _Kept) -> Iterator[
                 message = (
                     f"inheritFrom names {quote(token)}, which is missing or skipped, so Jenkins ignores it"
                 )
-                hint = f"name one of {some([*filter(None, [default]), *kept])}"
+                hint = f"name one of {printable(some([*filter(None, [default]), *kept]))}"
                 yield Remark(False, key, message, hint)
     for path, fragment in _pod_fragments(candidate.body):
         if _names_a_namespace(fragment):
@@ -190,9 +192,9 @@ def _suspicions(candidate: _Candidate, tenant: Tenant, kept: _Kept) -> Iterator[
 
 def _pod_fragments(body: Json) -> Iterator[tuple[str, object]]:
     for key, value in body.items():
-        if key.lower() == "yaml":
+        if folded(key) == "yaml":
             yield key, value
-        elif key.lower() == "yamls" and isinstance(value, list):
+        elif folded(key) == "yamls" and isinstance(value, list):
             yield from ((child(key, index), item) for index, item in enumerate(value))
 
 

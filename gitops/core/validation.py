@@ -46,6 +46,7 @@ _CAUTIONS: dict[type[Resource], Sequence[_PlatformRule]] = {
     VarroaRoleBinding: [grants.tenants_exist],
     SharedCloud: [clouds.listed_teams_exist],
 }
+_REACH_JENKINS = (Team, Cell, SharedCloud, PlatformSettings)
 
 
 def read(kind: type[R], manifest: Json) -> tuple[R, list[Diagnostic]]:
@@ -54,7 +55,12 @@ def read(kind: type[R], manifest: Json) -> tuple[R, list[Diagnostic]]:
     rules: list[_Rule] = [fields.metadata_is_valid, fields.fields_are_valid, *_OWN_RULES.get(kind, ())]
     found = (fault for rule in rules for fault in rule(resource))
     # A field that was dropped for its type would be reported again as missing.
-    return resource, faults + [f for f in found if not any(is_within(f.field, path) for path in dropped)]
+    faults = faults + [f for f in found if not any(is_within(f.field, path) for path in dropped)]
+    if kind in _REACH_JENKINS:
+        # Most fields have a format that has already refused such text.
+        at_fault = {fault.field for fault in faults}
+        faults += [fault for fault in fields.text_fits_xml(manifest) if fault.field not in at_fault]
+    return resource, faults
 
 
 def conflicts(resource: Resource, facts: Facts) -> list[Diagnostic]:

@@ -14,6 +14,7 @@ from gitops.core.content import Content
 from gitops.core.globs import glob
 from gitops.core.template_schema import TEMPLATE
 from gitops.core.yaml_writer import write_yaml
+from gitops.model.constraints import xml_can_hold
 from gitops.model.crds import crd
 from gitops.model.kinds import KINDS
 from tests.support.repos import CELL, FIXTURES, Offline, bundle, dump, lifted, pipelines, team, tenant
@@ -139,7 +140,9 @@ def test_the_core_never_raises_on_any_spec(kind, data):
 def test_no_tenants_variable_syntax_reaches_a_cell(entries, v, w):
     files = {
         "teams/payments.yaml": team(
-            "payments", displayName=v, pipelines=pipelines("payments", composedBundleRef={"name": "payments"})
+            "payments",
+            displayName="".join(filter(xml_can_hold, v)),
+            pipelines=pipelines("payments", composedBundleRef={"name": "payments"}),
         ),
         "bundles/payments/variables.yaml": dump({"v": v, "w": w}),
         "bundles/payments/jobs.yaml": dump(

@@ -47,6 +47,7 @@ REFUSED = {
     "empty namespaces": (team("a", namespaces=[]), [("FieldRequired", "spec.namespaces")]),
     "a bad namespace": (team("a", namespaces=["a.b"]), [("InvalidValue", "spec.namespaces[0]")]),
     "a namespace with a line end": (team("a", namespaces=["a\n"]), [("InvalidValue", "spec.namespaces[0]")]),
+    "a name that XML cannot hold": (team("a", displayName="Ops\a"), [("InvalidValue", "spec.displayName")]),
     "a repeated namespace": (team("a", namespaces=["x", "x"]), [("DuplicateValue", "spec.namespaces[1]")]),
     "protected namespaces": (
         team("a", namespaces=["kube-system", "default", "jenkins", "varroa-system"]),

@@ -6,8 +6,9 @@ from typing import Any
 
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, child, did_you_mean, quote
+from gitops.core.jenkins_text import XML_HINT, xml_faults
 from gitops.model import constraints
-from gitops.model.base import Model, Resource
+from gitops.model.base import Json, Model, Resource
 from gitops.model.constraints import AtMost, OneOf, Required, Unique, ValueConstraint
 
 _REQUIRED, _NEVER = Required(), object()
@@ -39,6 +40,11 @@ def fields_are_valid(model: Model, path: str = "") -> Iterator[Diagnostic]:
                     yield from fields_are_valid(item, child(child(path, alias), index))
         elif type(value) not in (str, int, bool, dict) and value is not None:
             yield from fields_are_valid(value, child(path, alias))
+
+
+def text_fits_xml(manifest: Json) -> Iterator[Diagnostic]:
+    for field, message in xml_faults(manifest.get("spec"), "spec"):
+        yield Diagnostic(Code.INVALID_VALUE, message, field, XML_HINT)
 
 
 @cache

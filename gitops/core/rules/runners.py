@@ -44,7 +44,7 @@ def _is_host_key(text: str) -> bool:
     except ValueError:
         return False
     sizes, curve = [len(part) for part in parts], kind.removeprefix("ecdsa-sha2-")
-    if name != kind.encode():
+    if not kind.isascii() or name != kind.encode():
         return False
     if kind == "ssh-rsa":
         return len(sizes) == 2 and 1 <= sizes[0] <= 8 and 128 <= sizes[1] <= 2049
