@@ -7,6 +7,7 @@ from typing import Any
 from gitops.core.codes import Code
 from gitops.core.content import Job
 from gitops.core.diagnostics import Diagnostic, Origin, child, did_you_mean, quote
+from gitops.core.jenkins_text import folded
 from gitops.core.scalars import text_of, type_name
 from gitops.model.constraints import REPO_PATH
 from gitops.model.git_urls import parse_git_url
@@ -15,6 +16,8 @@ _KEYS = ("name", "repoURL", "scriptPath", "branch", "credentialsId")
 # Jenkins refuses these characters in an item's name, and a name that ends in a dot.
 _SEGMENT = r"(?! )[^?*/\\%!@#$^&|<>\[\]:;]{1,200}(?<![. ])"
 _NAME = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT}){{0,9}}")
+# Each segment names a directory. Ten of these, each under `jobs/`, take 2,610 of a path's 4,096 bytes.
+_SEGMENT_BYTES = 255
 
 Fault = tuple[str, str, str | None]
 """The key at fault, what is wrong, and a hint."""
@@ -43,8 +46,8 @@ class JobList:
                 {key: text_of(value) for key, value in entry.items() if value is not None}
             )
             self.jobs.append(job)
-            self._taken.add(job.name.lower())
-            self._folders.update(folders_of(job.name.lower()))
+            self._taken.add(folded(job.name))
+            self._folders.update(folders_of(folded(job.name)))
 
     def _faults(self, entry: Any) -> Iterator[Fault]:
         if not isinstance(entry, dict):
@@ -57,10 +60,13 @@ class JobList:
         yield from source_faults(entry, _KEYS)
 
     def _name_faults(self, text: str) -> Iterator[Fault]:
-        name = text.lower()
+        name = folded(text)
         if not _NAME.fullmatch(text):
             hint = "use letters, digits, -, _ and / for subfolders"
             yield "name", f"Jenkins refuses the name {quote(text)}", hint
+        elif (size := max(len(segment.encode()) for segment in text.split("/"))) > _SEGMENT_BYTES:
+            message = f"a part of its name takes {size} bytes of UTF-8, and a directory's name at most {_SEGMENT_BYTES}"
+            yield "name", message, "shorten it"
         elif name in self._taken or name in self._folders or self._taken.intersection(folders_of(name)):
             yield "name", f"{quote(text)} clashes with an earlier job or its folder", "rename one"
 

@@ -184,6 +184,8 @@ def test_merge_keys_follow_the_yaml_spec_and_the_output_has_no_alias():
         ({"name": "a"}, "repoURL is required"),
         ({"name": "../search/x", "repoURL": "https://h/r"}, "refuses the name"),
         ({"name": "/x", "repoURL": "https://h/r"}, "refuses the name"),
+        ({"name": "界" * 90, "repoURL": "https://h/r"}, "270 bytes"),
+        ({"name": f"{'é' * 128}/a", "repoURL": "https://h/r"}, "256 bytes"),
         ({"name": "Good", "repoURL": "https://h/r"}, "clashes"),
         ({"name": "good/inner", "repoURL": "https://h/r"}, "clashes"),
         ({"name": "a", "repoURL": "file:///var/jenkins_home"}, "https or ssh"),
@@ -201,3 +203,22 @@ def test_a_bad_job_is_an_error_and_the_other_jobs_apply(entry, message):
     assert message in fault.message
     assert [job.name for job in result.preview.assessments["payments"].content.jobs] == ["good"]
     assert "hunter2" not in result.as_json()
+
+
+def jobs_kept(*names):
+    entries = [{"name": name, "repoURL": "https://h/r"} for name in names]
+    result = lifted([], {INDEX: "jobs: [jobs.yaml]", JOBS: dump(entries)})
+    return [job.name for job in result.preview.assessments["payments"].content.jobs]
+
+
+def test_the_longest_job_name_fits_the_file_system(tmp_path):
+    segments = ["界" * 85] * 10
+    assert jobs_kept("/".join(segments), "/".join(["a"] * 11)) == ["/".join(segments)]
+    folder = tmp_path.joinpath(*(f"jobs/{name}" for name in ["t" * 63, *segments]), "branches", "b" * 255)
+    folder.mkdir(parents=True)
+    assert folder.is_dir()
+
+
+def test_job_names_clash_when_they_are_equal_to_jenkins():
+    dotless, long_s = "\N{LATIN SMALL LETTER DOTLESS I}", "\N{LATIN SMALL LETTER LONG S}"
+    assert jobs_kept("ci", f"c{dotless}/a", "s", long_s, "ß", "ss") == ["ci", "s", "ß", "ss"]
