@@ -5,11 +5,12 @@ changes, and at a restart Jenkins itself. An unknown attribute only warns, by th
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gitops.core.diagnostics import child, did_you_mean, quote, some
+from gitops.core.jenkins_text import folded
 from gitops.core.scalars import text_of, type_name
 
 
@@ -24,7 +25,7 @@ class Remark(NamedTuple):
 class Text:
     """A scalar. JCasC turns any text into a number or a boolean, so only a few have a format."""
 
-    regex: str = ""
+    accepts: Callable[[str], object] | None = None
     allowed: str = ""
 
 
@@ -37,10 +38,18 @@ class ListOf:
 
 
 class Record:
-    def __init__(self, scalars: str = "", *, required: str = "", **nested: "Shape") -> None:
-        self.required = required
-        self.shapes: dict[str, Shape] = dict.fromkeys(scalars.split(), _ANY_TEXT) | nested
-        self.by_lower = {name.lower(): shape for name, shape in self.shapes.items()}
+    """The attributes of one Java class.
+
+    Those in `exact` are parameters of its constructor and have no setter. JCasC gives a constructor only
+    the keys in the right letter case, and throws when it finds no setter for one in another case.
+    Without a key in `required`, a constructor throws.
+    """
+
+    def __init__(self, scalars: str = "", *, exact: str = "", required: str = "", **nested: "Shape") -> None:
+        self.required = required.split()
+        self.exact = {folded(name): name for name in exact.split()}
+        self.shapes: dict[str, Shape] = dict.fromkeys(f"{scalars} {exact}".split(), _ANY_TEXT) | nested
+        self.by_lower = {folded(name): shape for name, shape in self.shapes.items()}
 
 
 class Choice:
@@ -49,13 +58,25 @@ class Choice:
     def __init__(self, kinds: dict[str, Record]) -> None:
         self.names = [synonyms.split()[0] for synonyms in kinds]
         self.by_lower = {
-            name.lower(): shape for synonyms, shape in kinds.items() for name in synonyms.split()
+            folded(name): shape for synonyms, shape in kinds.items() for name in synonyms.split()
         }
 
 
 Shape = Text | ListOf | Record | Choice
 
-_COUNT = Text(r"\s*|[-+]?[0-9]{1,9}", "a whole number")
+# Java does not count the no-break spaces and U+0085 as blank.
+_BLANK = re.compile(r"[^\S\x85\xa0\u2007\u202f]*")
+_INTEGER = re.compile(r"([-+]?)0*(\d{1,10})")
+
+
+def _is_blank_or_java_int(text: str) -> bool:
+    if match := _INTEGER.fullmatch(text):
+        # Java reads the digits of any script, but only those that take one UTF-16 unit.
+        return max(text) <= "\uffff" and -(2**31) <= int(match[1] + match[2]) < 2**31
+    return _BLANK.fullmatch(text) is not None
+
+
+_COUNT = Text(_is_blank_or_java_int, "a whole number, at most 2147483647")
 _PAIR = Record("key value")
 _CLAIM = "accessModes requestsSize storageClassName"
 _RESOURCES = "resourceRequestCpu resourceRequestMemory resourceLimitCpu resourceLimitMemory"
@@ -70,37 +91,47 @@ _ENV_VARS = ListOf(
 )
 _VOLUME = Choice(
     {
-        "configMapVolume": Record("mountPath configMapName optional subPath"),
-        "secretVolume": Record("mountPath secretName defaultMode optional"),
-        "emptyDirVolume": Record("mountPath memory"),
-        "hostPathVolume": Record("mountPath hostPath readOnly"),
-        "nfsVolume": Record("mountPath serverAddress serverPath readOnly"),
-        "persistentVolumeClaim": Record("mountPath claimName readOnly"),
+        "configMapVolume": Record("subPath", exact="mountPath configMapName optional"),
+        "secretVolume": Record(exact="mountPath secretName defaultMode optional"),
+        "emptyDirVolume": Record(exact="mountPath memory"),
+        "hostPathVolume": Record(exact="mountPath hostPath readOnly"),
+        "nfsVolume": Record(exact="mountPath serverAddress serverPath readOnly"),
+        "persistentVolumeClaim": Record(exact="mountPath claimName readOnly"),
         "genericEphemeralVolume dynamicPVC dynamicPVCVolume": Record(f"mountPath {_CLAIM}"),
     }
 )
 _WORKSPACE = Choice(
     {
-        "emptyDirWorkspaceVolume emptyDir": Record("memory sizeLimit"),
-        "hostPathWorkspaceVolume hostPath": Record("hostPath"),
-        "nfsWorkspaceVolume nfs": Record("serverAddress serverPath readOnly"),
-        "persistentVolumeClaimWorkspaceVolume persistentVolumeClaim": Record("claimName readOnly"),
+        "emptyDirWorkspaceVolume emptyDir": Record("sizeLimit", exact="memory"),
+        "hostPathWorkspaceVolume hostPath": Record(exact="hostPath"),
+        "nfsWorkspaceVolume nfs": Record(exact="serverAddress serverPath readOnly"),
+        "persistentVolumeClaimWorkspaceVolume persistentVolumeClaim": Record(exact="claimName readOnly"),
         "genericEphemeralVolume genericEphemeral genericEphemeralWorkspaceVolume": Record(_CLAIM),
         "dynamicPVC dynamicPVCWorkspaceVolume": Record(_CLAIM),
     }
 )
+_VARIABLE = Record(exact="key value", required="key value")
+_TOOL = Record(
+    exact="key home",
+    required="key",
+    key=Text(lambda text: "@" in text, "the class of the tool's descriptor, then @ and the tool's name"),
+)
 # Plugins add node properties. These are the ones that every Jenkins has.
 _NODE_PROPERTY = Choice(
     {
-        "envVars": Record(env=ListOf(_PAIR)),
-        "toolLocation": Record(locations=ListOf(Record("key home"))),
+        "envVars": Record(exact="env", env=ListOf(_VARIABLE)),
+        "toolLocation": Record(exact="locations", locations=ListOf(_TOOL)),
+        "diskSpaceMonitor": Record(
+            exact="freeDiskSpaceThreshold freeDiskSpaceWarningThreshold"
+            " freeTempSpaceThreshold freeTempSpaceWarningThreshold"
+        ),
     }
 )
 _CONTAINER = Record(
     f"name command args workingDir shell runAsUser runAsGroup ttyEnabled privileged alwaysPullImage"
     f" {_RESOURCES} resourceRequestEphemeralStorage resourceLimitEphemeralStorage",
     required="image",
-    image=Text(r"\S+", "an image name with no spaces"),
+    image=Text(re.compile(r"\S+").fullmatch, "an image name with no spaces"),
     envVars=_ENV_VARS,
     ports=ListOf(Record("name containerPort hostPort")),
     livenessProbe=Record(
@@ -116,7 +147,7 @@ TEMPLATE = Record(
     idleMinutesStr=_COUNT,
     activeDeadlineSecondsStr=_COUNT,
     slaveConnectTimeoutStr=_COUNT,
-    nodeUsageMode=Text("NORMAL|EXCLUSIVE", "NORMAL or EXCLUSIVE"),
+    nodeUsageMode=Text(lambda text: text in ("NORMAL", "EXCLUSIVE"), "NORMAL or EXCLUSIVE"),
     yamls=ListOf(Text()),
     containers=ListOf(_CONTAINER),
     annotations=ListOf(_PAIR),
@@ -143,7 +174,7 @@ def inspect(value: Any, shape: Shape = TEMPLATE, path: str = "") -> Iterator[Rem
         yield from _not(value, "a list", path)
     elif value is None or isinstance(value, dict | list):
         yield from _not(value, "a single value", path)
-    elif shape.regex and not re.fullmatch(shape.regex, text_of(value)):
+    elif shape.accepts and not shape.accepts(text_of(value)):
         yield Remark(True, path, f"{path} must be {shape.allowed}")
 
 
@@ -152,12 +183,16 @@ def _not(value: Any, expected: str, path: str) -> Iterator[Remark]:
 
 
 def _record(value: dict[str, Any], record: Record, path: str) -> Iterator[Remark]:
-    if record.required and value.get(record.required) is None:
-        hint = f"add {record.required}, spelt in lower case"
-        yield Remark(True, path, f"{path} has no {record.required}", hint)
+    for name in record.required:
+        if value.get(name) is None:
+            yield Remark(True, path, f"{path} has no {name}", f"add {name}, spelt in lower case")
     seen: set[str] = set()
     for key, item in value.items():
-        shape = record.by_lower.get(lower := key.lower())
+        shape = record.by_lower.get(lower := folded(key))
+        if item is not None and (name := record.exact.get(lower, key)) != key:
+            where = child(path, key)
+            yield Remark(True, where, f"{where} is in the wrong letter case", f"write it as {name}")
+            continue
         if shape is _ANY_TEXT and type(item) is str and lower not in seen:
             seen.add(lower)
             continue
@@ -192,7 +227,7 @@ def _choice(value: Any, choice: Choice, path: str) -> Iterator[Remark]:
         yield Remark(True, path, f"{path} must name exactly one kind", hint)
         return
     kind, attributes = present[0]
-    if record := choice.by_lower.get(kind.lower()):
+    if record := choice.by_lower.get(folded(kind)):
         yield from inspect(attributes, record, child(path, kind))
     else:
         hint = did_you_mean(kind, choice.names) or f"the kinds are {some(choice.names)}"

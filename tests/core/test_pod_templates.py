@@ -1,6 +1,17 @@
 import pytest
 
-from tests.support.repos import CELL, Offline, cell, cloud_of, jenkins, lifted, settings, template, tenant
+from tests.support.repos import (
+    CELL,
+    Offline,
+    cell,
+    cloud_of,
+    jenkins,
+    lifted,
+    settings,
+    shared_cloud,
+    template,
+    tenant,
+)
 
 FIRST = "jenkins.clouds[0].kubernetes.templates[0]"
 
@@ -184,6 +195,24 @@ REFUSED_BY_JCASC = [
     {"podRetention": "sometimes"},
     {"nodeUsageMode": "normal"},
     {"instanceCapStr": "ten"},
+    {"instanceCapStr": "2147483648"},
+    {"idleMinutesStr": "\N{NO-BREAK SPACE}"},
+    {"idleMinutesStr": " 5"},
+    *(
+        {"nodeProperties": [{"toolLocation": {"locations": [location]}}]}
+        for location in ({"key": "jdk", "home": "/a"}, {"home": "/a"}, {"key": "a@b", "Home": "/a"})
+    ),
+    *(
+        {"nodeProperties": [{"envVars": {"env": [pair]}}]}
+        for pair in ({"key": "A"}, {"key": "A", "value": None}, {"value": "b"}, {"Key": "A", "value": "b"})
+    ),
+    {"nodeProperties": [{"envVars": {"Env": []}}]},
+    {"nodeProperties": [{"toolLocation": {"Locations": []}}]},
+    {"volumes": [{"emptyDirVolume": {"mountpath": "/a"}}]},
+    {"volumes": [{"secretVolume": {"secretName": "a", "SecretName": "a"}}]},
+    {"volumes": [{"configMapVolume": {"configmapName": "a"}}]},
+    {"workspaceVolume": {"nfsWorkspaceVolume": {"readonly": True}}},
+    {"volume\N{LATIN SMALL LETTER LONG S}": "x"},
     {"unknown": [None]},
     {"inheritFrom": "bad"},
     {"InheritFrom": "payments-bad"},
@@ -197,6 +226,52 @@ def test_a_template_that_would_stop_jenkins_is_skipped_unless_the_platform_lets_
     assert (result.codes, result.template_names) == (["PodTemplateSkipped"], ["payments-good"])
     passed = lifted(templates, {"s.yaml": settings(invalidTemplates="pass")})
     assert passed.template_names == ["payments-bad", "payments-good"]
+
+
+def test_a_node_property_that_would_throw_is_named_with_its_line():
+    skip = lifted(
+        "- name: a\n  nodeProperties:\n  - toolLocation:\n      locations:\n      - home: /a\n        key: jdk"
+    ).only("PodTemplateSkipped")
+    assert (skip.line, "nodeProperties[0].toolLocation.locations[0].key" in skip.message) == (10, True)
+
+
+def test_a_shared_cloud_cannot_inject_or_hold_a_node_property_that_would_throw():
+    def checked(**spec):
+        return Offline(CELL, {"c.yaml": shared_cloud("c", **spec)})
+
+    tools = checked(inject={"toolLocations": [{"key": "jdk", "home": "/a"}, {"home": "/a"}]})
+    assert [field for _, field in tools.errors] == [f"spec.inject.toolLocations[{n}].key" for n in (0, 1)]
+    own = template("t", nodeProperties=[{"envVars": {"env": [{"key": "A"}]}}])
+    assert checked(templates=[own], inject={"env": {"B": ""}}).codes == ["PodTemplateSkipped"]
+
+
+ACCEPTED_BY_JCASC = [
+    *({"instanceCapStr": text} for text in ("2147483647", "-2147483648", "+000000000005", " ", "", 5)),
+    {"nodeProperties": ["envVars", {"toolLocation": {}}]},
+    {"nodeProperties": [{"envVars": {"env": [{"key": "A", "value": ""}, {"key": "", "value": 0}]}}]},
+    {"nodeProperties": [{"toolLocation": {"locations": [{"key": "@"}]}}]},
+    {"nodeProperties": [{"diskSpaceMonitor": {"freeDiskSpaceThreshold": "1GiB"}}]},
+    {"envVars": [{"envVar": {"key": "A"}}, {"secretEnvVar": {"SecretName": "a"}}]},
+    {"annotations": [{"Key": "a"}]},
+    {"volumes": [{"configMapVolume": {"subpath": "a"}}, {"genericEphemeralVolume": {"mountpath": "/a"}}]},
+    {"volumes": [{"emptyDirVolume": {"mountpath": None}}]},
+    {"workspaceVolume": {"emptyDirWorkspaceVolume": {"sizelimit": "1Gi"}}},
+    {"containers": [{"image": "a", "ports": [{"containerport": "x"}], "livenessProbe": {"execargs": "a"}}]},
+]
+
+
+@pytest.mark.parametrize("body", ACCEPTED_BY_JCASC, ids=str)
+def test_an_odd_template_that_jenkins_loads_is_kept(body):
+    result = lifted([{"name": "odd"} | body])
+    assert (result.codes, result.template_names) == ([], ["payments-odd"])
+
+
+def test_a_key_that_jenkins_takes_for_one_of_the_operators_is_dropped():
+    theirs = {
+        "name\N{LATIN SMALL LETTER LONG S}pace": "kube-system",
+        "\N{LATIN SMALL LETTER DOTLESS I}d": "x",
+    }
+    assert lifted([{"name": "a"} | theirs]).templates() == lifted([{"name": "a"}]).templates()
 
 
 def test_templates_that_inherit_from_each_other_are_skipped_and_free_their_names():
