@@ -6,8 +6,8 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import quote, urlencode
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote, urlencode
 
 import aiohttp
 from yarl import URL
@@ -16,6 +16,7 @@ _REQUEST_SECONDS = 60
 _PAGE = 1000
 _LARGEST_ANSWER = 16 * 1024 * 1024
 _BUILD_FIELDS = "number,timestamp,duration,building,inProgress,keepLog,result"
+_REDIRECTS = (302, 303)
 _QUEUE_ITEM = re.compile(r"/queue/item/([0-9]{1,18})/?$")
 
 
@@ -55,6 +56,12 @@ class Item:
 class Queued:
     cancelled: bool
     build: int | None
+
+
+class _Answer(NamedTuple):
+    status: int
+    location: str
+    body: bytes
 
 
 @asynccontextmanager
@@ -115,14 +122,23 @@ class Jenkins:
         return None if found is None else _build(found)
 
     async def delete_build(self, job: str, number: int) -> None:
-        await self._send("POST", f"{_path(job)}/{number}/doDelete")
+        answer = await self._send("POST", f"{_path(job)}/{number}/doDelete")
+        # Success is a redirect to the job. A failure is a page that offers to try again, with status 200.
+        page = unquote(answer.location.partition("?")[0]).rstrip("/")
+        if answer.status not in _REDIRECTS or not page.endswith(f"/job/{job.rpartition('/')[2]}"):
+            message = f"Jenkins did not delete build {number} of {job}: it answered {answer.status}"
+            raise JenkinsError(answer.status, f"{message}, and not with a redirect to the job")
 
     async def start(self, job: str, parameters: Mapping[str, str] | None) -> int | None:
         """The id of its item in the queue. A job that has parameters has to be given a map, if an empty one."""
         action = "build" if parameters is None else "buildWithParameters"
-        _, location = await self._send("POST", f"{_path(job)}/{action}?delay=0sec", parameters)
-        match = _QUEUE_ITEM.search(location)
-        return int(match[1]) if match else None
+        answer = await self._send("POST", f"{_path(job)}/{action}?delay=0sec", parameters)
+        if match := _QUEUE_ITEM.search(answer.location):
+            return int(match[1])
+        # When the queue turns a build down, Jenkins redirects to the job.
+        if answer.status == 302:
+            raise JenkinsError(answer.status, f"Jenkins did not queue a build of {job}")
+        return None
 
     async def queued(self, item: int) -> Queued | None:
         """Jenkins forgets an item five minutes after it has left the queue, and when it restarts."""
@@ -142,7 +158,7 @@ class Jenkins:
 
     async def _read(self, path: str, tree: str) -> dict[str, Any] | None:
         try:
-            body, _ = await self._send("GET", f"{path}/api/json?{urlencode({'tree': tree})}")
+            body = (await self._send("GET", f"{path}/api/json?{urlencode({'tree': tree})}")).body
         except JenkinsError as error:
             if error.status == 404:
                 return None
@@ -155,7 +171,7 @@ class Jenkins:
             raise JenkinsError(0, f"the answer for {path} is not Jenkins's JSON")
         return answer
 
-    async def _send(self, method: str, path: str, form: Mapping[str, str] | None = None) -> tuple[bytes, str]:
+    async def _send(self, method: str, path: str, form: Mapping[str, str] | None = None) -> _Answer:
         url, body = URL(self._root + path, encoded=True), bytearray()
         try:
             async with self._session.request(
@@ -168,12 +184,12 @@ class Jenkins:
         except (aiohttp.ClientError, TimeoutError) as error:
             raise JenkinsError(0, f"cannot reach {url.host}: {type(error).__name__}") from None
         # Jenkins answers an action with a redirect to the page that a browser should show next.
-        if response.status >= 300 and not (method == "POST" and response.status in (302, 303)):
+        if response.status >= 300 and not (method == "POST" and response.status in _REDIRECTS):
             hint = "; check the API token and its user's rights" * (response.status in (401, 403))
             raise JenkinsError(
                 response.status, f"{method} {url.path} was answered with {response.status}{hint}"
             )
-        return bytes(body), response.headers.get("Location", "")
+        return _Answer(response.status, response.headers.get("Location", ""), bytes(body))
 
 
 def _is_segment(name: object) -> bool:

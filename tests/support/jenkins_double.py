@@ -7,7 +7,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 CREDENTIALS = {"username": "varroa", "token": "the-jenkins-api-token"}
 DAY = 86_400
@@ -18,6 +18,10 @@ class Job:
     parameters: list = field(default_factory=list)
     builds: dict = field(default_factory=dict)
     next_number: int = 1
+    undeletable: set = field(default_factory=set)
+    """The builds whose files cannot be removed."""
+    is_vetoed: bool = False
+    """Whether a plugin keeps it out of the queue."""
 
     def add(self, days_ago=0.0, **fields):
         number, self.next_number = self.next_number, self.next_number + 1
@@ -34,6 +38,7 @@ class JenkinsDouble:
         self.queue, self.requests, self.deleted = {}, [], []
         self.extra_children, self.agents = [], []
         self.before_answer = lambda request: None
+        """It may return a status to answer with, or a status and a location."""
         double = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -79,7 +84,7 @@ class JenkinsDouble:
         if request == "GET /ci/login":
             return 200, None, None
         if interruption := self.before_answer(request):
-            return interruption, None, None
+            return (*interruption, None) if isinstance(interruption, tuple) else (interruption, None, None)
         if (
             headers["Authorization"]
             != "Basic " + base64.b64encode(":".join(CREDENTIALS.values()).encode()).decode()
@@ -116,6 +121,7 @@ class JenkinsDouble:
 
     def _on_job(self, name, request, tree, form):
         job = self.jobs[name]
+        page = "/ci" + "".join(f"/job/{quote(segment)}" for segment in name.split("/")) + "/"
         if request == "GET /api/json":
             builds = list(reversed(job.builds.values()))
             definitions = [{"parameterDefinitions": [{"name": each} for each in job.parameters]}] * bool(
@@ -138,6 +144,8 @@ class JenkinsDouble:
         if request in ("POST /build", "POST /buildWithParameters"):
             if bool(job.parameters) != request.endswith("Parameters"):
                 return 400, None, None
+            if job.is_vetoed:
+                return 302, page, None
             self.queue[item := len(self.queue) + 1] = {"job": name, "form": form}
             return 201, f"/ci/queue/item/{item}/", None
         match = re.fullmatch(r"GET /(\d+)/api/json|POST /(\d+)/doDelete", request)
@@ -145,10 +153,12 @@ class JenkinsDouble:
             return 404, None, None
         if match[1]:
             return 200, None, _pick(job.builds[number], tree)
-        # Jenkins refuses some of these itself. This does not, so that only our own care is tested.
+        if number in job.undeletable:
+            return 200, None, "a page that offers to try again"
+        # Jenkins refuses a build that is kept or running. This does not, so that only our own care is tested.
         del job.builds[number]
         self.deleted.append(f"{name}#{number}")
-        return 302, "/ci/", None
+        return 302, page, None
 
 
 def _pick(value, tree):
