@@ -30,7 +30,11 @@ class Code(StrEnum):
     UNKNOWN_FIELD = "UnknownField", ERROR, "The kind has no such field."
     WRONG_TYPE = "WrongType", ERROR, "The value is of another type than the field."
     FIELD_REQUIRED = "FieldRequired", ERROR, "A required field is missing or empty."
-    INVALID_VALUE = "InvalidValue", ERROR, "The value is outside the field's range, choices or format."
+    INVALID_VALUE = (
+        "InvalidValue",
+        ERROR,
+        "The value is outside the field's range, choices or format, or is text for Jenkins that XML cannot hold.",
+    )
     TOO_MANY_ITEMS = "TooManyItems", ERROR, "The list is longer than the field allows."
     DUPLICATE_VALUE = "DuplicateValue", ERROR, "A name that must be unique in its list is repeated."
     EXACTLY_ONE_OF = "ExactlyOneOf", ERROR, "Of two alternative fields, both or neither are set."
@@ -91,7 +95,11 @@ class Code(StrEnum):
         WARNING,
         "Only pod templates are taken from `jenkins.yaml`. It is an error when the file does not parse.",
     )
-    POD_TEMPLATE_SKIPPED = "PodTemplateSkipped", WARNING, "A pod template was left out. The others apply."
+    POD_TEMPLATE_SKIPPED = (
+        "PodTemplateSkipped",
+        WARNING,
+        "A pod template was left out, by one of [seven rules](pod-templates.md#what-is-skipped). The others apply.",
+    )
     POD_TEMPLATE_SUSPECT = (
         "PodTemplateSuspect",
         WARNING,
@@ -99,7 +107,11 @@ class Code(StrEnum):
     )
     LABEL_COLLISION = "LabelCollision", WARNING, "Two tenants of a cell render the same agent label."
     CREDENTIAL_SKIPPED = "CredentialSkipped", WARNING, "A labelled Secret did not become a credential."
-    JOB_SKIPPED = "JobSkipped", ERROR, "An entry of `jobs.yaml` was left out. The others apply."
+    JOB_SKIPPED = (
+        "JobSkipped",
+        ERROR,
+        "An entry of `jobs.yaml` was left out, such as one whose name is too long for a directory. The others apply.",
+    )
     PIPELINE_TEMPLATE_SKIPPED = (
         "PipelineTemplateSkipped",
         WARNING,

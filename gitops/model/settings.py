@@ -41,7 +41,7 @@ class SettingsSpec(Model):
     jenkins_admins: list[Subject] = Field(default=[])
     """Who administers every cell."""
     agent_image: Annotated[str, TOKEN] = "jenkins/inbound-agent:3385.vf1123fb_515da_-1"
-    """The image of each tenant's default pod template."""
+    """The image of each tenant's default pod template. It reaches another only through `inheritFrom`."""
     allowed_bundle_hosts: Annotated[list[str], DNS_SUBDOMAIN] = Field(default=[])
     """The hosts that a bundle's `repoURL` may name. Empty means the config repo's own host."""
     pipeline_templates: Annotated[list[str], Unique(), AtMost(200), ITEM_NAME] = Field(default=[])

@@ -97,7 +97,7 @@ spec:
                       description: 'The name as the identity provider reports it. It may not start with `system:`. Required. Allowed: 1 to 512 characters on one line, unpadded.'
                       type: string
               agentImage:
-                description: 'The image of each tenant''s default pod template. Allowed: 1 to 512 characters with no spaces.'
+                description: 'The image of each tenant''s default pod template. It reaches another only through `inheritFrom`. Allowed: 1 to 512 characters with no spaces.'
                 default: jenkins/inbound-agent:3385.vf1123fb_515da_-1
                 type: string
               allowedBundleHosts:
