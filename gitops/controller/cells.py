@@ -1,13 +1,11 @@
 """The Cell reconciler: each cell's base file, its shared clouds with their tokens, and its status."""
 
-from datetime import datetime
-
 from gitops.cluster import apis
 from gitops.controller.children import Children, Progress, owned_by
 from gitops.controller.conditions import readiness, report
 from gitops.controller.context import Context, is_ours
 from gitops.controller.retention import Retention
-from gitops.controller.tokens import TOKEN_LIFE, half_life
+from gitops.controller.tokens import SHARED_CLOUDS, TOKEN_LIFE, half_life
 from gitops.core import validation
 from gitops.core.cloud_objects import CREDENTIALS_KEY, clouds_file, clouds_secret
 from gitops.core.credentials import tokens_in
@@ -22,17 +20,10 @@ from gitops.model.cell import Cell, CellStatus
 class CellReconciler:
     def __init__(self, context: Context, children: Children, retention: Retention) -> None:
         self._context, self._children, self._retention = context, children, retention
-        self._alarms: dict[str, datetime] = {}
-
-    def due(self) -> list[str]:
-        """The Cells that have a token past its half life."""
-        now = self._context.clock.now()
-        return [key for key, moment in self._alarms.items() if moment <= now]
 
     async def reconcile(self, key: str) -> None:
         state, progress = self._context.state, Progress()
         live, found = state.caches["Cell"].get(key), state.all_cells.get(key)
-        self._alarms.pop(key, None)
         if not live or not found:
             if self._children.of(f"Cell {key}") and not await self._context.client.get(apis.CELL, key):
                 await self._children.prune(f"Cell {key}", lambda obj: False, progress)
@@ -67,14 +58,18 @@ class CellReconciler:
         """The Secret with a token for each account that a cloud has given the cell, if there is any."""
         accounts = self._accounts(cell)
         tokens = {name: token for name, token in self._stored_tokens(live, cell).items() if name in accounts}
+        renewals = self._context.renewals
+        is_in_round = renewals.is_in_round(cell.key, SHARED_CLOUDS)
         for name, account in accounts.items():
             try:
-                if half_life(tokens.get(name, ""), account) <= self._context.clock.now():
+                if is_in_round or half_life(tokens.get(name, ""), account) <= self._context.clock.now():
                     tokens[name], _ = await request_token(self._context.client, key_of(account), TOKEN_LIFE)
             except ApiError as error:
                 progress.fail(f"a token for {key_of(account)}", error)
-        if tokens:
-            self._alarms[cell.key] = min(half_life(token, accounts[name]) for name, token in tokens.items())
+        # A token that could not be renewed is tried again with the pass, and must not start a round each minute.
+        moments = [half_life(token, accounts[name]) for name, token in tokens.items()]
+        if ahead := [moment for moment in moments if moment > self._context.clock.now()]:
+            renewals.note(cell.key, SHARED_CLOUDS, min(ahead))
         return [clouds_secret(cell, tokens)] if tokens else []
 
     def _accounts(self, cell: Cell) -> dict[str, Json]:

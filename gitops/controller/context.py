@@ -8,6 +8,7 @@ from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import ClusterState
 from gitops.controller import metrics
 from gitops.controller.clock import Clock
+from gitops.controller.tokens import Renewals
 from gitops.core.diagnostics import Diagnostic
 from gitops.kube.apis import Api, Json, is_terminating, key_of, title_of
 from gitops.kube.apply import Action, Applier, applied_by, same_content
@@ -31,6 +32,7 @@ class Context:
         self.forge_warnings: dict[str, list[Diagnostic]] = {}
         """By Team. The queues that talk to the forge leave them here, for the Team's status."""
         self.pulse = Pulse()
+        self.renewals = Renewals()
         self.applier = Applier(client, names.DIGEST_ANNOTATION, unhashed=(names.REVISION_ANNOTATION,))
 
     async def ensure(

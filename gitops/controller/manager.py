@@ -28,6 +28,7 @@ from gitops.controller.starts import Starts
 from gitops.controller.sync import Sync
 from gitops.controller.teams import TeamReconciler
 from gitops.controller.tenant_secrets import TenantSecrets
+from gitops.controller.tokens import SHARED_CLOUDS
 from gitops.controller.triggers import Triggers
 from gitops.core.access_objects import namespace_object
 from gitops.core.agent_pods import CHECK_INTERVAL
@@ -170,7 +171,11 @@ class Manager:
             await self.context.clock.sleep(CHECK_INTERVAL)
             self._team_queue.add_all(self._teams.due())
             self._deploy_tokens.wake_due()
-            self._cell_queue.add_all(self._cells.due())
+            for cell, holder in self.context.renewals.start_rounds(self.context.clock.now()):
+                if holder == SHARED_CLOUDS:
+                    self._cell_queue.add(cell)
+                else:
+                    self._team_queue.add(holder)
             self._environments.wake_due()
             self._clouds.wake_due()
             self._retention_queue.add("round")

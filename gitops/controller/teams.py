@@ -35,7 +35,7 @@ class TeamReconciler:
         self._alarms: dict[str, datetime] = {}
 
     def due(self) -> list[str]:
-        """The Teams for which a time has come: a token's half life, or the limit of a drain or a teardown."""
+        """The Teams for which a time has come: the limit of a drain or a teardown."""
         now = self._context.clock.now()
         return [name for name, moment in self._alarms.items() if moment <= now]
 
@@ -106,9 +106,8 @@ class TeamReconciler:
         return outcome
 
     async def _deliver(self, live: Json, outcome: Outcome, progress: Progress) -> None:
-        namespace, seats = outcome.agent_namespace, outcome.seats
-        self._wake(
-            key_of(live), await self._secrets.deliver(live, namespace, seats, outcome.projection, progress)
+        await self._secrets.deliver(
+            live, outcome.agent_namespace, outcome.seats, outcome.projection, progress
         )
 
     async def _hold(self, name: str, before: TeamStatus, progress: Progress) -> Outcome:
@@ -202,9 +201,8 @@ class TeamReconciler:
         notice = repo.get("status", {}).get("blockedTeams", {}).get(name)
         return Notice.model_validate(notice) if notice else None
 
-    def _wake(self, name: str, moment: datetime | None) -> None:
-        if moment:
-            self._alarms[name] = min(moment, self._alarms.get(name, moment))
+    def _wake(self, name: str, moment: datetime) -> None:
+        self._alarms[name] = min(moment, self._alarms.get(name, moment))
 
 
 def _cell_of(obj: Json) -> str | None:

@@ -1,6 +1,7 @@
 """The Secret that each of a tenant's cells gets: its cloud's token and its folder's credentials."""
 
-from datetime import datetime
+from collections.abc import Callable
+from functools import partial
 
 from gitops.controller.children import Children, Progress, owned_by
 from gitops.controller.context import Context
@@ -30,37 +31,38 @@ class TenantSecrets:
 
     async def deliver(
         self, team: Json, namespace: str | None, seats: list[Seat], projection: Projection, progress: Progress
-    ) -> datetime | None:
-        """When the first token is due for renewal.
-
-        With no agent namespace the Secret is emptied. Deleting it would leave its credentials in Jenkins.
-        """
-        name, state, renewals = key_of(team), self._context.state, []
+    ) -> None:
+        """With no agent namespace the Secret is emptied. Deleting it would leave its credentials in Jenkins."""
+        name, state = key_of(team), self._context.state
         account = self._children.caches["ServiceAccount"].get(f"{namespace}/{names.cloud_account(name)}")
         # A Cell that has become invalid is included, or the token there would run out.
         for cell, _ in filter(None, (state.all_cells.get(seat.key) for seat in seats)):
+            uids = _uid(team), _uid(state.caches["Cell"].objects[cell.key])
+            secret_with = partial(tenant_secret, name, cell, projection, *uids)
             if not account:
-                await self._children.apply(team, [tenant_secret(name, cell, None, projection)], progress)
+                await self._children.apply(team, [secret_with(None)], progress)
                 continue
             try:
-                renewals.append(await self._deliver_to(cell, team, account, projection, progress))
+                token = self._token_to_keep(cell, team, account, secret_with)
+                if not token:
+                    token, _ = await request_token(self._context.client, key_of(account), TOKEN_LIFE)
+                    await self._children.apply(team, [secret_with(token)], progress)
+                self._context.renewals.note(cell.key, name, half_life(token, account))
             except ApiError as error:
                 progress.fail(f"a token for {key_of(account)}", error)
-        return min(renewals, default=None)
 
-    async def _deliver_to(
-        self, cell: Cell, team: Json, account: Json, projection: Projection, progress: Progress
-    ) -> datetime:
-        name, cache = key_of(team), self._children.caches["Secret"]
+    def _token_to_keep(
+        self, cell: Cell, team: Json, account: Json, secret_with: Callable[[str], Json]
+    ) -> str | None:
+        """The token in the Secret, if nothing about that Secret has to change."""
+        name, cache, context = key_of(team), self._children.caches["Secret"], self._context
         live = cache.get(f"{cell.metadata.namespace}/{names.tenant_config(name, cell.name)}")
+        if not live or not (token := token_in(live, name)) or context.renewals.is_in_round(cell.key, name):
+            return None
         # The Secret is the only place where the token is kept. Its digest shows that nobody has swapped it.
-        if live and (token := token_in(live, name)):
-            renew_at = half_life(token, account)
-            secret = owned_by(team, tenant_secret(name, cell, token, projection))
-            if self._context.clock.now() < renew_at and self._context.applier.is_current(
-                cache.api, live, secret
-            ):
-                return renew_at
-        token, _ = await request_token(self._context.client, key_of(account), TOKEN_LIFE)
-        await self._children.apply(team, [tenant_secret(name, cell, token, projection)], progress)
-        return half_life(token, account)
+        is_intact = context.applier.is_current(cache.api, live, owned_by(team, secret_with(token)))
+        return token if is_intact and context.clock.now() < half_life(token, account) else None
+
+
+def _uid(obj: Json) -> str:
+    return str(obj["metadata"]["uid"])

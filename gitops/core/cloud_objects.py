@@ -4,6 +4,7 @@ import base64
 from collections.abc import Mapping
 
 from gitops.core.access_objects import CLOUD_RULES, generated, namespace_object, role_ref
+from gitops.core.cell_data import write_file
 from gitops.core.clouds import Clouds, in_scope
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
@@ -66,7 +67,10 @@ def clouds_file(cell: Cell, owner: str | None, clouds: Clouds) -> tuple[Json | N
     """None for a cell that has nothing to do with any. If they do not all fit, the farthest are left out."""
     scope, room, online, problems = in_scope(cell, owner, clouds), _MOST_BYTES, {}, []
     for name, offer in scope:
-        if offer.online and (size := len(_file([_cloud(name, offer, cell)]).encode())) <= room:
+        if (
+            offer.online
+            and (size := len(write_yaml(_document([_cloud(name, offer, cell)])).encode())) <= room
+        ):
             online[name], room = offer, room - size
         elif offer.online:
             message = (
@@ -77,7 +81,9 @@ def clouds_file(cell: Cell, owner: str | None, clouds: Clouds) -> tuple[Json | N
             )
     # Jenkins does not know that other cells have filled a cloud, and would go on asking it.
     order = sorted(online, key=lambda name: clouds[name].full)
-    data = {CLOUDS_KEY: _file([_cloud(name, online[name], cell) for name in order])}
+    data = {
+        CLOUDS_KEY: write_file(CLOUDS_KEY, _document([_cloud(name, online[name], cell) for name in order]))
+    }
     # Jenkins can neither run steps in an agent nor end it once its cloud is gone.
     draining: list[Json] = [
         _cloud(name, each.offer, cell) | {"templates": []}
@@ -85,7 +91,7 @@ def clouds_file(cell: Cell, owner: str | None, clouds: Clouds) -> tuple[Json | N
         if each.offer and cell.key in each.holders and name not in online
     ]
     if draining:
-        data[DRAINING_KEY] = _file(draining)
+        data[DRAINING_KEY] = write_file(DRAINING_KEY, _document(draining))
     return cell_file(cell, names.clouds_config(cell.name), {}, data) if scope or draining else None, problems
 
 
@@ -95,7 +101,7 @@ def clouds_secret(cell: Cell, tokens: Mapping[str, str]) -> Json:
         {"string": {"scope": "SYSTEM", "id": names.cloud_credential(name), "secret": token}}
         for name, token in sorted(tokens.items())
     ]
-    text = write_yaml({"credentials": system_credentials(credentials)})
+    text = write_file(CREDENTIALS_KEY, {"credentials": system_credentials(credentials)})
     data = {CREDENTIALS_KEY: base64.b64encode(text.encode()).decode()}
     return cell_file(cell, names.clouds_config(cell.name), {}, data, "Secret")
 
@@ -128,5 +134,5 @@ def _in_one_order(value: object) -> object:
     return [_in_one_order(item) for item in value] if isinstance(value, list) else value
 
 
-def _file(clouds: list[Json]) -> str:
-    return write_yaml({"jenkins": {"clouds": [{"kubernetes": cloud} for cloud in clouds]}})
+def _document(clouds: list[Json]) -> Json:
+    return {"jenkins": {"clouds": [{"kubernetes": cloud} for cloud in clouds]}}

@@ -6,16 +6,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gitops.core import job_dsl
+from gitops.core.cell_data import as_base64_json, write_file
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, did_you_mean, quote
 from gitops.core.jcasc import as_text, system_credentials
 from gitops.core.render import cell_file
-from gitops.core.yaml_writer import write_yaml
 from gitops.model import names
 from gitops.model.base import Json
 from gitops.model.cell import Cell
-from gitops.model.constraints import CREDENTIAL_ID
+from gitops.model.constraints import CREDENTIAL_ID, xml_can_hold
 from gitops.model.runner import Runner
 
 _KEYS = {
@@ -54,7 +53,7 @@ def project(team: str, secrets: Sequence[Json], runners: Sequence[Runner] = ()) 
     for secret in sorted(secrets, key=lambda s: (s["metadata"]["creationTimestamp"], s["metadata"]["name"])):
         name = secret["metadata"]["name"]
         try:
-            credential = _read(secret)
+            credential = _storable(_read(secret))
             if first := owners.get(credential["id"]):
                 raise _Unusable(
                     f"Secret {quote(first)} already has the id {quote(credential['id'])}", "change one"
@@ -97,6 +96,14 @@ def _login(team: str, credential: dict[str, str]) -> Json | None:
     return {"basicSSHUserPrivateKey": {**login, "passphrase": text["passphrase"], "privateKeySource": source}}
 
 
+def _storable(credential: dict[str, str]) -> dict[str, str]:
+    """Jenkins encrypts the secret parts before it writes them, and writes the others as they are."""
+    for key in ("description", "username", "filename"):
+        if not xml_can_hold(credential.get(key, "")):
+            raise _Unusable(f"its {key} holds a control character, which Jenkins cannot store")
+    return credential
+
+
 def _read(secret: Json) -> dict[str, str]:
     annotations, data = secret["metadata"].get("annotations", {}), secret.get("data", {})
     kind, id_ = (
@@ -132,16 +139,18 @@ def _read(secret: Json) -> dict[str, str]:
 
 
 def secret_key(team: str) -> str:
-    # JCasC runs scripts in the order of file names, and this sorts after the file that makes the folder.
     return f"varroa-tenant.{team}.credentials.yaml"
 
 
-def tenant_secret(team: str, cell: Cell, token: str | None, projection: Projection) -> Json:
+def tenant_secret(
+    team: str, cell: Cell, projection: Projection, team_uid: str, cell_uid: str, token: str | None
+) -> Json:
+    """By the two UIDs the cell tells this Team from an earlier one of the same name."""
     # The SYSTEM scope lets the cloud use the token, and no job.
     cloud = {"string": {"scope": "SYSTEM", "id": names.cloud_account(team), "secret": token}}
-    script = job_dsl.credentials_script(team, projection.credentials)
+    secrets = as_base64_json({"uid": team_uid, "cell": cell_uid, "credentials": projection.credentials})
     system = system_credentials([cloud] * bool(token) + projection.for_runners)
-    text = write_yaml({"credentials": system, "jobs": [{"script": script}]})
+    text = write_file(secret_key(team), {"credentials": system}, {f"secrets.{team}": secrets})
     data = {secret_key(team): base64.b64encode(text.encode()).decode()}
     return cell_file(cell, names.tenant_config(team, cell.name), {names.TEAM_LABEL: team}, data, "Secret")
 

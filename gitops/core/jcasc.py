@@ -1,22 +1,31 @@
-"""The JCasC files of a cell: one for each tenant, and a base.
+"""The JCasC files of a cell: one for each tenant, a base, and the runtime.
 
 JCasC merges the files. Lists are joined, and a scalar that two files set is a conflict even when the
 values are equal, so a tenant's file holds nothing but list items.
 """
 
+import hashlib
 from collections.abc import Iterator, Sequence
+from functools import cache
 
-from gitops.core import job_dsl
 from gitops.core.assessment import Assessment, tenant_of
+from gitops.core.cell_data import as_json, write_file
+from gitops.core.codes import Code
+from gitops.core.content import Job
+from gitops.core.placement import role_on
 from gitops.core.pod_templates import default_template
 from gitops.core.runners import POD_AGENT_NAMES, node_name, nodes
-from gitops.core.yaml_writer import write_yaml
+from gitops.jenkins import runtime
 from gitops.model import names
 from gitops.model.base import Json, Subject
 from gitops.model.cell import Cell
+from gitops.model.durations import parse_days
 from gitops.model.settings import SettingsSpec
 
 BASE_KEY = "varroa-base.yaml"
+# JCasC takes files in the order of their names, and a script sees only the data that came before it.
+# A dot sorts after the hyphen that all our other files have in its place.
+RUNTIME_KEY = "varroa.runtime.yaml"
 
 # Long enough for a build to be resumed after its cell restarts.
 POD_COLLECTION_SECONDS = 2400
@@ -32,7 +41,29 @@ def tenant_key(team: str) -> str:
 
 
 def tenant_file(assessment: Assessment, cell: Cell | None, settings: SettingsSpec) -> str:
-    return write_yaml(tenant_document(assessment, cell, settings))
+    document = tenant_document(assessment, cell, settings)
+    return write_file(tenant_key(assessment.team.name), document, tenant_data(assessment, cell))
+
+
+def tenant_data(assessment: Assessment, cell: Cell | None) -> dict[str, str]:
+    """What the cell's runtime makes the tenant's folder and jobs from."""
+    team, content = assessment.team, assessment.content
+    folder = {
+        "displayName": team.spec.display_name or team.name,
+        "clouds": [team.name, *assessment.shared_clouds],
+        # A job that is missing because of a mistake has not been removed.
+        "jobsAreComplete": assessment.bundle == team.bundle_key
+        and not content.faults
+        and not any(finding.code == Code.JOB_SKIPPED for finding in content.findings),
+        "jobs": [_job(team.name, job) for job in content.jobs],
+    }
+    role = {f"role.{team.name}": role_on(assessment.placement.seats, cell.key)} if cell else {}
+    return role | {f"tenant.{team.name}": as_json(folder)}
+
+
+def _job(team: str, job: Job) -> Json:
+    # A branch source whose id changes loses its branches' history.
+    return job.to_json() | {"id": hashlib.sha256(f"{team}/{job.name}".encode()).hexdigest()[:32]}
 
 
 def tenant_document(assessment: Assessment, cell: Cell | None, settings: SettingsSpec) -> Json:
@@ -55,10 +86,7 @@ def tenant_document(assessment: Assessment, cell: Cell | None, settings: Setting
     if assessment.runners:
         jenkins["nodes"] = list(nodes(team.name, assessment.runners))
         roles["agents"] = list(_runner_roles(assessment, builder))
-    return {
-        "jenkins": jenkins | {"authorizationStrategy": _strategy(roles)},
-        "jobs": [{"script": job_dsl.tenant_script(team, assessment.content.jobs, assessment.shared_clouds)}],
-    }
+    return {"jenkins": jenkins | {"authorizationStrategy": _strategy(roles)}}
 
 
 def _runner_roles(assessment: Assessment, builder: Subject) -> Iterator[Json]:
@@ -74,13 +102,22 @@ def _runner_roles(assessment: Assessment, builder: Subject) -> Iterator[Json]:
         yield role | {"pattern": "|".join(inbound)}
 
 
-def base_file(settings: SettingsSpec) -> str:
+@cache
+def runtime_file() -> str:
+    """The same for every cell."""
+    sources = {f"source.{name}": text for name, text in runtime.SOURCES.items()}
+    return write_file(RUNTIME_KEY, {}, sources, runtime.BOOTSTRAP)
+
+
+def base_file(cell: Cell, settings: SettingsSpec) -> str:
     admins = _role("varroa-admins", ["Overall/Administer"], settings.jenkins_admins)
     anyone = [Subject(kind="Group", name="authenticated")]
     everyone = _role("varroa-everyone", _EVERYONE_PERMISSIONS, anyone)
     # Which pods a build gets is decided by its folder's permitted cloud. A global role would cover runners too.
     pods = _role("varroa-agent-pods", ["Agent/Build"], anyone) | {"pattern": POD_AGENT_NAMES}
-    return write_yaml(
+    days = parse_days(cell.spec.delete_removed_after or "")
+    return write_file(
+        BASE_KEY,
         {
             # By default one tenant's misspelt attribute would stop the whole cell from loading.
             "configuration-as-code": {"unknown": "warn", "deprecated": "warn"},
@@ -91,8 +128,8 @@ def base_file(settings: SettingsSpec) -> str:
                 "authorizationStrategy": _strategy({"global": [admins, everyone], "agents": [pods]}),
             },
             "credentials": system_credentials([]),
-            "jobs": [{"script": job_dsl.BUILD_IDENTITY}],
-        }
+        },
+        {"cell.deleteAfterDays": str(days)} if days else {},
     )
 
 
@@ -101,8 +138,12 @@ def system_credentials(credentials: list[Json]) -> Json:
 
 
 def as_text(text: str) -> str:
-    """Keeps JCasC from expanding `${...}`, with which it can read any file of the controller."""
-    return text.replace("${", "^${")
+    """Keeps JCasC from expanding `${...}`, with which it can read any file of the controller.
+
+    It expands only an opening that a brace closes somewhere after it, and only there does it take the escape away.
+    """
+    closed, brace, rest = text.rpartition("}")
+    return closed.replace("${", "^${") + brace + rest
 
 
 def _role(name: str, permissions: list[str], subjects: Sequence[Subject]) -> Json:

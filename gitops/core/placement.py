@@ -76,6 +76,15 @@ def place(team: Team, facts: Facts) -> Placement:
     return Placement(seats)
 
 
+def role_on(seats: list[Seat], cell: str) -> str:
+    """The tenant's role as that cell is told it. Its first active cell is `home`, where its jobs start by themselves.
+
+    Seats keep their order, so a new member takes no trigger away from the cell whose builds have set it.
+    """
+    home = next((seat.key for seat in seats if seat.role == ACTIVE), None)
+    return "home" if cell == home else next(seat.role for seat in seats if seat.key == cell)
+
+
 def recount(loads: dict[str, int], before: list[Seat], after: list[Seat]) -> None:
     for change, seats in ((-1, before), (1, after)):
         for seat in seats:

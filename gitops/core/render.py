@@ -53,7 +53,8 @@ def surely_fits(assessment: Assessment, facts: Facts) -> bool:
         return True
     cells = [facts.cells.by_key.get(seat.key) for seat in assessment.placement.seats]
     longest = max(filter(None, cells), key=lambda cell: len(cell.spec.jenkins_url), default=None)
-    size = most_bytes(jcasc.tenant_document(assessment, longest, facts.settings))
+    document = jcasc.tenant_document(assessment, longest, facts.settings)
+    size = most_bytes([document, jcasc.tenant_data(assessment, longest)])
     pipelines = cell_data(
         names.tenant(assessment.team.name), assessment.team.name, assessment.pipeline_templates
     )
@@ -62,7 +63,8 @@ def surely_fits(assessment: Assessment, facts: Facts) -> bool:
 
 def render_cell(cell: Cell, facts: Facts) -> Json:
     data = {
-        jcasc.BASE_KEY: jcasc.base_file(facts.settings),
+        jcasc.BASE_KEY: jcasc.base_file(cell, facts.settings),
+        jcasc.RUNTIME_KEY: jcasc.runtime_file(),
         **cell_data(names.FLEET, "", fleet_templates(facts)),
     }
     return cell_file(cell, names.cell_config(cell.name), {}, data)

@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gitops.model.base import Column, Model, Resource, SecretRef, condition_column
-from gitops.model.constraints import FOLDER, IDENTITY, LABEL_KEY, Range, Required
+from gitops.model.constraints import FOLDER, IDENTITY, LABEL_KEY, Days, Range, Required
 from gitops.model.status import Status
 
 
@@ -33,6 +33,8 @@ class CellSpec(Model):
     """A Secret in the Cell's namespace with the `username` and API `token` of a Jenkins user."""
     retention: CellRetention | None = None
     """Opts in to the retention round."""
+    delete_removed_after: Annotated[str | None, Days()] = None
+    """Deletes a job that left its bundle, or the folder of a tenant that left, with its history, after so many days."""
 
 
 class RetentionReport(Model):
@@ -55,6 +57,8 @@ class RetentionReport(Model):
 class CellStatus(Status):
     tenants: int | None = None
     """How many tenants are placed here."""
+    started_at: str | None = None
+    """When its Jenkins last started, as far as it has been heard from."""
     retention: RetentionReport | None = None
     """The last retention round."""
 
@@ -71,6 +75,8 @@ class Cell(Resource):
         Column("Tenants", ".status.tenants", "integer"),
         Column("Max", ".spec.maxTenants", "integer"),
         Column("Evacuate", ".spec.evacuate", "boolean"),
+        condition_column("Reachable", "Reachable"),
+        condition_column("Loaded", "Loaded"),
         condition_column("Message", "Ready", "message", wide=True),
     )
 

@@ -186,6 +186,7 @@ class Team(Resource):
         condition_column("Reason", "Ready", "reason"),
         Column("Cell", ".status.placement[0].cell"),
         condition_column("Warnings", "TenantWarnings"),
+        condition_column("Loaded", "Loaded"),
         Column("Namespaces", ".spec.namespaces", wide=True),
         Column("Revision", ".status.revision", wide=True),
         condition_column("Message", "Ready", "message", wide=True),

@@ -39,6 +39,14 @@ spec:
       type: boolean
       jsonPath: ".spec.evacuate"
       priority: 0
+    - name: Reachable
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Reachable\")].status"
+      priority: 0
+    - name: Loaded
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Loaded\")].status"
+      priority: 0
     - name: Message
       type: string
       jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
@@ -109,6 +117,9 @@ spec:
                     description: Makes each round only report what it would delete.
                     default: false
                     type: boolean
+              deleteRemovedAfter:
+                description: 'Deletes a job that left its bundle, or the folder of a tenant that left, with its history, after so many days. Allowed: whole days, 1d to 3650d.'
+                type: string
           status:
             description: What the controller last saw and did.
             default: {}
@@ -172,6 +183,9 @@ spec:
               tenants:
                 description: How many tenants are placed here.
                 type: integer
+              startedAt:
+                description: When its Jenkins last started, as far as it has been heard from.
+                type: string
               retention:
                 description: The last retention round.
                 type: object

@@ -35,6 +35,10 @@ spec:
       type: string
       jsonPath: ".status.conditions[?(@.type==\"TenantWarnings\")].status"
       priority: 0
+    - name: Loaded
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Loaded\")].status"
+      priority: 0
     - name: Namespaces
       type: string
       jsonPath: ".spec.namespaces"

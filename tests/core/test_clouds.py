@@ -114,8 +114,8 @@ def test_a_cloud_for_listed_teams_is_permitted_to_their_folders_alone():
         CELL, private, tenant(), tenant("search"), {"c.yaml": shared_cloud("c", teams=["payments"])}
     )
     assert given_to(result)["c"]["usageRestricted"] is True
-    assert "permittedClouds(['payments', 'c'])" in result.jcasc()["jobs"][0]["script"]
-    assert "permittedClouds(['search'])" in result.jcasc("search")["jobs"][0]["script"]
+    assert result.folder()["clouds"] == ["payments", "c"]
+    assert result.folder("search")["clouds"] == ["search"]
     assert [
         each["metadata"]["name"]
         for each in result.of_kind("Role")

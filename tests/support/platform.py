@@ -255,8 +255,8 @@ class Platform:
         jcasc = yaml.safe_load(base64.b64decode(data))
         domains = jcasc["credentials"]["system"]["domainCredentials"]
         token = domains[0]["credentials"][0]["string"]["secret"] if domains else None
-        encoded = re.search(r"def encoded = \['(.*)'\]", jcasc["jobs"][0]["script"])[1]
-        return token, {each["id"]: each for each in json.loads(base64.b64decode(encoded))}
+        encoded = jcasc["jobs"][0]["providedEnv"][f"varroa.secrets.{team}"]
+        return token, {each["id"]: each for each in json.loads(base64.b64decode(encoded))["credentials"]}
 
     def events(self, obj):
         found = [

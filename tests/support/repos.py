@@ -150,6 +150,11 @@ class Offline:
     def jcasc(self, name="payments", cell="lts-1"):
         return yaml.safe_load(self.jcasc_text(name, cell))
 
+    def folder(self, name="payments", cell="lts-1"):
+        """What the cell's runtime is told of the tenant, with its `role` there."""
+        data = self.jcasc(name, cell)["jobs"][0]["providedEnv"]
+        return json.loads(data[f"varroa.tenant.{name}"]) | {"role": data[f"varroa.role.{name}"]}
+
     def templates(self, name="payments"):
         """The tenant's own, after the default one."""
         return cloud_of(self.jcasc(name))["templates"][1:]

@@ -1,0 +1,1 @@
+"""Cells: what they are given, and what they report."""

@@ -1,0 +1,213 @@
+package varroa
+
+import hudson.ExtensionList
+import hudson.init.InitMilestone
+import hudson.model.Item
+import hudson.model.Queue
+import hudson.model.queue.QueueTaskDispatcher
+import hudson.security.ACL
+import io.jenkins.plugins.casc.ConfigurationAsCode
+import java.util.logging.Level
+import java.util.logging.Logger
+import jenkins.model.Jenkins
+import jenkins.model.TransientActionFactory
+import jenkins.security.QueueItemAuthenticatorProvider
+
+/**
+ * Stays in Jenkins from one load to the next. A load only hands over its data. One thread of ours does the work, so
+ * that no tenant's failure can fail a load, and it waits for the boot to end: JCasC runs before any job is read from disk.
+ */
+class CellRuntime {
+  private static final Logger LOG = Logger.getLogger('varroa')
+  // In the order of their dependencies. They need plugins, and if one is missing the rest can still say so.
+  private static final List<String> PARTS = ['Record', 'Retirement', 'Jobs', 'FolderCredentials', 'Tenants', 'Fence', 'Probe']
+  private static final long QUIET_MILLIS = 1_000
+  private static final long LONGEST_DELAY_MILLIS = 10_000
+  private static final long PASS_MILLIS = 15_000
+  private static final long LONGEST_LOAD_MILLIS = 120_000
+
+  Map<String, String> sources
+  /** When this Jenkins first ran a runtime. It changes with a restart, and not with an upgrade of ours. */
+  long startedAt
+  Thread worker
+  volatile Given given
+
+  private final Jenkins cell = Jenkins.get()
+  private final List<List> extensions = []
+  private List endpoints
+  private tenants
+  private probe
+
+  /** The load whose tenants have all been applied, and what failed. */
+  private volatile Map applied = [given: null, failures: []]
+  private volatile String refusal
+  private volatile String fault
+  private volatile long lastLoadSeen
+  private volatile boolean isReloading
+  private volatile boolean isStopped
+  private long firstRequest, lastRequest, nextPass
+
+  void start(GroovyClassLoader loader, Map sources, Map entries, earlier) {
+    this.sources = sources
+    startedAt = earlier?.startedAt ?: System.currentTimeMillis()
+    load(entries)
+    extend(QueueItemAuthenticatorProvider, new BuildIdentityProvider())
+    extend(Queue.QueueDecisionHandler, new OneHome(runtime: this))
+    extend(QueueTaskDispatcher, new HoldUntilReady(runtime: this))
+    extend(TransientActionFactory, new DefaultAgent(runtime: this))
+    try {
+      PARTS.each { loader.parseClass(given.one('source', it), it + '.groovy') }
+      loader.loadClass('varroa.Fence').newInstance().install(this)
+      probe = loader.loadClass('varroa.Probe').newInstance()
+      tenants = loader.loadClass('varroa.Tenants').newInstance()
+    } catch (Throwable error) {
+      LOG.log(Level.SEVERE, 'The varroa-gitops runtime cannot use the plugins of this Jenkins', error)
+      fault = Failures.describe(error)
+    }
+    endpoints = [new ReportEndpoint(this), new ReloadEndpoint(this)]
+    // Of two actions with one address, Jenkins takes the first.
+    cell.actions.addAll(0, endpoints)
+    // The new rules are in place before the old ones go, so that no build starts without any.
+    earlier?.stop()
+    // A file may have arrived while nobody took requests for reloads, as during the boot.
+    requestReload()
+    Thread before = earlier?.worker
+    worker = new Thread({ work(before) } as Runnable, 'varroa-gitops')
+    worker.daemon = true
+    worker.contextClassLoader = cell.pluginManager.uberClassLoader
+    worker.start()
+  }
+
+  void stop() {
+    isStopped = true
+    cell.actions.removeAll(endpoints)
+    extensions.each { type, extension -> ExtensionList.lookup(type).remove((Object) extension) }
+  }
+
+  void extend(Class type, extension) {
+    ExtensionList.lookup(type).add(extension)
+    extensions << [type, extension]
+  }
+
+  void load(Map entries) {
+    given = new Given(entries)
+    lastLoadSeen = lastLoadBegun()
+    if (!isReloading) {
+      refusal = null
+    }
+  }
+
+  synchronized void requestReload() {
+    lastRequest = System.currentTimeMillis()
+    firstRequest = firstRequest ?: lastRequest
+  }
+
+  /** The tenant in whose folder an item is. It is empty for anything else. */
+  String tenantOf(item) {
+    def path = item instanceof Item ? item.fullName.tokenize('/') : []
+    path.size() > 1 && given.hasTenant(path[0]) ? path[0] : ''
+  }
+
+  String whyBuildsWait() {
+    if (fault) {
+      return 'The varroa-gitops runtime cannot run on this cell. The status of the Cell says why.'
+    }
+    applied.given == null ? 'varroa-gitops is setting up the folders of this cell.' : null
+  }
+
+  /** What ReportEndpoint sends. */
+  Map answer(Map question) {
+    if (question.probe) {
+      probe?.request(question.probe, startedAt)
+    }
+    // These are read before the results, so that a reload which ends meanwhile is not reported as over with the old ones.
+    boolean isBusy = isReloadWanted() || isReloading || !given.is(applied.given)
+    Map done = applied
+    [
+      now: System.currentTimeMillis(),
+      startedAt: startedAt,
+      busy: isBusy,
+      files: done.given?.all('digest') ?: [:],
+      failures: done.failures,
+      refusal: refusal ?: unfinishedLoad(),
+      fault: fault,
+      probe: probe?.result(),
+      plugins: question.plugins ? activePlugins() : [:],
+    ]
+  }
+
+  void work(Thread earlier) {
+    earlier?.join()
+    ACL.as2(ACL.SYSTEM2)
+    while (!isStopped && !cell.terminating) {
+      try {
+        if (cell.initLevel == InitMilestone.COMPLETED) {
+          step()
+        }
+      } catch (Throwable error) {
+        LOG.log(Level.WARNING, 'A pass of the varroa-gitops runtime failed', error)
+        applied = [given: given, failures: [[team: '', item: 'the runtime', message: Failures.describe(error)]]]
+      }
+      Thread.sleep(100)
+    }
+  }
+
+  void step() {
+    if (takeRequest()) {
+      reload()
+    }
+    if (isStopped || fault) {
+      return
+    }
+    Given latest = given
+    boolean hasProbeMoved = probe.step(latest)
+    if (hasProbeMoved || !latest.is(applied.given) || System.currentTimeMillis() >= nextPass) {
+      nextPass = System.currentTimeMillis() + PASS_MILLIS
+      applied = [given: latest, failures: tenants.apply(latest, probe)]
+    }
+  }
+
+  synchronized boolean isReloadWanted() { firstRequest != 0 }
+
+  synchronized boolean takeRequest() {
+    long now = System.currentTimeMillis()
+    if (!firstRequest || (now - lastRequest < QUIET_MILLIS && now - firstRequest < LONGEST_DELAY_MILLIS)) {
+      return false
+    }
+    isReloading = true
+    firstRequest = 0
+    true
+  }
+
+  void reload() {
+    Given before = given
+    try {
+      ConfigurationAsCode.get().configure()
+      refusal = null
+      // A whole load that did not run our script means that the Cell has been deleted, and its tenants have left.
+      if (given.is(before) && !isStopped) {
+        tenants?.removeClouds(before.teams())
+        given = new Given([:])
+      }
+    } catch (Throwable error) {
+      LOG.log(Level.SEVERE, 'JCasC refused the configuration', error)
+      refusal = Failures.describe(error)
+    } finally {
+      lastLoadSeen = lastLoadBegun()
+      isReloading = false
+    }
+  }
+
+  /** A load that somebody else began, as from the web interface, shows its error only to them. */
+  String unfinishedLoad() {
+    long begun = lastLoadBegun()
+    boolean isLost = !isReloading && begun > lastLoadSeen && System.currentTimeMillis() - begun > LONGEST_LOAD_MILLIS
+    isLost ? 'a load that was started by hand did not finish; the log of Jenkins says why' : null
+  }
+
+  long lastLoadBegun() { ConfigurationAsCode.get().lastTimeLoaded.time }
+
+  Map<String, String> activePlugins() {
+    cell.pluginManager.plugins.findAll { it.active }.collectEntries { [it.shortName, it.version] }
+  }
+}
