@@ -29,7 +29,7 @@ _OWN_RULES: dict[type[Resource], Sequence[_Rule]] = {
     EnvironmentTemplate: [environments.variables_are_known, environments.keys_are_usable],
     Cell: [platform.cell_is_addressable, platform.retention_has_a_token],
     ComposedBundle: [platform.inputs_are_well_formed],
-    PlatformSettings: [platform.admins_are_not_system],
+    PlatformSettings: [platform.admins_are_not_system, platform.known_hosts_are_usable],
     ConfigRepo: [platform.repo_url_is_usable, platform.forge_is_known],
 }
 _PLATFORM_RULES: dict[type[Resource], Sequence[_PlatformRule]] = {

@@ -40,6 +40,8 @@ class SettingsSpec(Model):
     """What happens to a pod template that would stop Jenkins from loading its configuration."""
     jenkins_admins: list[Subject] = Field(default=[])
     """Who administers every cell."""
+    ssh_known_hosts: list[str] = Field(default=[])
+    """Lines of a known_hosts file: the git servers that cells trust over ssh. `cell values` prints them."""
     agent_image: Annotated[str, TOKEN] = "jenkins/inbound-agent:3385.vf1123fb_515da_-1"
     """The image of each tenant's default pod template. It reaches another only through `inheritFrom`."""
     allowed_bundle_hosts: Annotated[list[str], DNS_SUBDOMAIN] = Field(default=[])

@@ -96,6 +96,11 @@ spec:
                     name:
                       description: 'The name as the identity provider reports it. It may not start with `system:`. Required. Allowed: 1 to 512 characters on one line, unpadded.'
                       type: string
+              sshKnownHosts:
+                description: 'Lines of a known_hosts file: the git servers that cells trust over ssh. `cell values` prints them.'
+                type: array
+                items:
+                  type: string
               agentImage:
                 description: 'The image of each tenant''s default pod template. It reaches another only through `inheritFrom`. Allowed: 1 to 512 characters with no spaces.'
                 default: jenkins/inbound-agent:3385.vf1123fb_515da_-1

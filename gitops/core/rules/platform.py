@@ -1,10 +1,12 @@
 """Rules of the kinds that the platform team writes: Cell, ComposedBundle, PlatformSettings, ConfigRepo."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, child, did_you_mean, quote, some
 from gitops.core.facts import Facts
+from gitops.core.rules.runners import is_host_key
 from gitops.core.rules.team import subjects_are_not_system
 from gitops.model import names
 from gitops.model.cell import Cell
@@ -12,6 +14,7 @@ from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.config_repo import ConfigRepo
 from gitops.model.constraints import HTTP_URL
 from gitops.model.git_urls import parse_git_url
+from gitops.model.known_hosts import parse_known_host
 from gitops.model.settings import PlatformSettings
 
 
@@ -94,6 +97,25 @@ def bundle_is_in_a_teams_namespace(bundle: ComposedBundle, claimed: Collection[s
 
 def admins_are_not_system(settings: PlatformSettings) -> Iterator[Diagnostic]:
     yield from subjects_are_not_system(settings.spec.jenkins_admins, "spec.jenkinsAdmins")
+
+
+def known_hosts_are_usable(settings: PlatformSettings) -> Iterator[Diagnostic]:
+    # No line is quoted, since a private key may have been pasted.
+    for index, line in enumerate(settings.spec.ssh_known_hosts):
+        field, entry = child("spec.sshKnownHosts", index), parse_known_host(line)
+        hint = "copy a line that ssh-keyscan HOST prints, and compare its fingerprint with the host's own"
+        if len(line.strip().splitlines()) > 1:
+            yield Diagnostic(Code.INVALID_VALUE, "must be one line", field, "make each line an item")
+        elif is_host_key(line):
+            yield Diagnostic(Code.INVALID_VALUE, "must have the host's name before its key", field, hint)
+        elif not entry:
+            message = "must be a line of known_hosts: the hosts, the key's type and its base64"
+            yield Diagnostic(Code.INVALID_VALUE, message, field, hint)
+        elif re.search(r"(?:^|,)[^:,\[]+:[0-9]+(?:,|$)", entry.hosts):
+            yield Diagnostic(Code.INVALID_VALUE, "must write a host with a port as [HOST]:PORT", field)
+        elif not is_host_key(entry.key):
+            message = "must hold a whole Ed25519, ECDSA or RSA public key"
+            yield Diagnostic(Code.INVALID_VALUE, message, field, hint)
 
 
 def home_is_not_deployable(settings: PlatformSettings, facts: Facts) -> Iterator[Diagnostic]:

@@ -30,14 +30,14 @@ def runners_are_usable(team: Team) -> Iterator[Diagnostic]:
             )
             hint = "make its last part longer or shorter than five characters, or put a vowel in it"
             yield Diagnostic(Code.NAME_RESERVED, message, f"{field}.name", hint)
-        if runner.ssh and runner.ssh.host_key and not _is_host_key(runner.ssh.host_key):
+        if runner.ssh and runner.ssh.host_key and not is_host_key(runner.ssh.host_key):
             # It is not quoted, since a private key may have been pasted.
             message = "must be an Ed25519, ECDSA or RSA public key, as its type and then its base64"
             hint = "copy it from /etc/ssh/ssh_host_ed25519_key.pub on the machine"
             yield Diagnostic(Code.INVALID_VALUE, message, f"{field}.ssh.hostKey", hint)
 
 
-def _is_host_key(text: str) -> bool:
+def is_host_key(text: str) -> bool:
     try:
         kind, encoded = text.split()[:2]
         name, *parts = _strings(base64.b64decode(encoded, validate=True))
