@@ -19,6 +19,7 @@ _GROUPS = (
     "gate",
     "environments",
     "clouds",
+    "cells",
     "local",
 )
 

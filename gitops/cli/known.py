@@ -1,6 +1,9 @@
-"""What `explain` answers from: a config repo, or the cluster as it is now."""
+"""What `explain` and `cell` answer from: a config repo, or the cluster as it is now."""
 
 import asyncio
+import os
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
@@ -30,6 +33,13 @@ def _refuse(faults: list[Diagnostic]) -> None:
         give_up("\n".join(lines), code=FOUND_ERRORS)
 
 
+def _is_our_output(file: Path) -> bool:
+    try:
+        return os.path.samestat(file.stat(), os.fstat(sys.stdout.fileno()))
+    except OSError:
+        return False
+
+
 class FromRepo:
     def __init__(self, folder: Path, home: str) -> None:
         from gitops.cli.working_tree import snapshot_of
@@ -38,19 +48,23 @@ class FromRepo:
 
         self._repository = read_repository(snapshot_of(folder))
         self._facts = RepoFacts(self._repository, Present(home))
+        # With `> values.yaml` inside the repo, the shell has emptied that file before the repo is read.
+        self._unreadable = [
+            fault for fault in self._repository.unreadable if not _is_our_output(folder / (fault.file or ""))
+        ]
 
     def _judged(self, kind: type[R]) -> list[Judged[R]]:
         return [(each, self._facts.faults(manifest)) for each, manifest in self._repository.of_kind(kind)]
 
     def every(self, kind: type[R]) -> list[Judged[R]]:
         # A file that cannot be read may hold one more.
-        _refuse(self._repository.unreadable)
+        _refuse(self._unreadable)
         return self._judged(kind)
 
     def team(self, name: str) -> Judged[Team]:
         teams = {team.name: (team, faults) for team, faults in self._judged(Team)}
         if name not in teams:
-            unreadable = next((fault.text for fault in self._repository.unreadable), None)
+            unreadable = next((fault.text for fault in self._unreadable), None)
             give_up(f"there is no Team {quote(name)}", unreadable or did_you_mean(name, teams))
         return teams[name]
 
@@ -145,6 +159,25 @@ def known_from(repo: Path | None, kubeconfig: Path | None, context: str | None, 
     return FromRepo(repo, home) if repo else FromCluster(kubeconfig, context, home)
 
 
+def known_nearby(repo: Path | None, kubeconfig: Path | None, context: str | None, home: str) -> Known:
+    """As `known_from`, but if no option chooses and the current folder is a config repo, that is read."""
+    from gitops.core.repository import read_repository
+    from gitops.source.errors import SourceError
+    from gitops.source.folder import read_folder
+
+    if not (repo or kubeconfig or context):
+        # A folder that is too large to read, such as a home folder, is no config repo.
+        with suppress(SourceError):
+            repo = Path() if read_repository(read_folder(Path())).manifests else None
+    return known_from(repo, kubeconfig, context, home)
+
+
+def valid_settings(known: Known) -> SettingsSpec:
+    settings, faults = known.settings()
+    _refuse(faults)
+    return settings.spec
+
+
 def tenant(known: Known, name: str) -> tuple[Team, Pipelines, SettingsSpec]:
     (team, faults), (settings, more) = known.team(name), known.settings()
     _refuse([*faults, *more])
@@ -157,7 +190,9 @@ def cell_named(known: Known, name: str) -> tuple[Cell, str | None]:
     """With the Team in whose namespace it runs, if any."""
     cells = known.every(Cell)
     if not (found := [(cell, faults) for cell, faults in cells if name in (cell.name, cell.key)]):
-        give_up(f"there is no Cell {quote(name)}", did_you_mean(name, [cell.name for cell, _ in cells]))
+        choices = sorted({cell.key if "/" in name else cell.name for cell, _ in cells})
+        listed = f"name one of {some(choices)}" if choices else None
+        give_up(f"there is no Cell {quote(name)}", did_you_mean(name, choices) or listed)
     if len(found) > 1:
         give_up(
             f"several Cells are named {quote(name)}", f"name one of {some([cell.key for cell, _ in found])}"
