@@ -1,19 +1,23 @@
-"""`cell`: setting up the Jenkins behind a Cell."""
+"""`cell`: setting up and testing the Jenkins behind a Cell."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gitops import data
-from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.cli.options import Context, Kubeconfig, Namespace
+from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
+from gitops.cli.options import Context, Kubeconfig, Namespace, Timeout, seconds
+from gitops.core.diagnostics import printable
 from gitops.model import names
 from gitops.model.constraints import DNS_SUBDOMAIN, HTTP_URL, TOKEN, Pattern
 
+if TYPE_CHECKING:
+    from gitops.kube.client import Client
+
 app = typer.Typer()
-cell = typer.Typer(no_args_is_help=True, help="Set up the Jenkins behind a Cell.")
+cell = typer.Typer(no_args_is_help=True, help="Set up and test the Jenkins behind a Cell.")
 app.add_typer(cell, name="cell")
 
 CellName = Annotated[str, typer.Argument(metavar="CELL", help="Its name, or NAMESPACE/NAME.")]
@@ -114,3 +118,41 @@ def values(
         print(values_file(base, found, settings, Choices(release, public_url, oidc), source), end="")
     except NoValues as error:
         give_up(str(error), error.hint, FOUND_ERRORS)
+
+
+@cell.command()
+def verify(
+    name: CellName,
+    url: Annotated[
+        str | None, _option("URL", HTTP_URL, "Where to reach Jenkins from here. Defaults to the jenkinsUrl.")
+    ] = None,
+    team: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The tenant to build as. Defaults to the first active one."),
+    ] = None,
+    timeout: Timeout = "5m",
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Test a running cell, with one throwaway build. Exits 1 if a step fails.
+
+    It needs the right to read the Secrets in the Cell's namespace, and no account in Jenkins.
+    """
+    from gitops.cli.cluster_access import run_against_cluster
+    from gitops.cli.known import FromCluster, cell_named
+    from gitops.features.cells import verification
+    from gitops.features.cells.verify import FAIL
+
+    patience = seconds(timeout)
+    found = cell_named(FromCluster(kubeconfig, context, namespace), name)[0]
+
+    async def work(client: "Client") -> bool:
+        has_failed = False
+        async for step in verification.verify(client, found, url or found.spec.jenkins_url, team, patience):
+            fix = f"\n      fix: {step.fix}" if step.fix else ""
+            print(f"{step.result}  {step.name}: {printable(step.detail)}{fix}", flush=True)
+            has_failed |= step.result == FAIL
+        return has_failed
+
+    raise typer.Exit(FOUND_ERRORS if run_against_cluster(work, kubeconfig, context) else FINE)

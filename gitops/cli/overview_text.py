@@ -6,12 +6,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gitops.cluster.overview import Overview, readiness_of
+from gitops.cluster.overview import Overview, jenkins_of, readiness_of
 from gitops.core.diagnostics import printable
 from gitops.kube.apis import Json, key_of
 from gitops.kube.status import condition_of
 
 _SHORT = 12
+_COLOURS = {"loaded": "green", "failed": "red", "unreachable": "red"}
 
 
 def print_overview(overview: Overview) -> None:
@@ -38,6 +39,10 @@ def print_overview(overview: Overview) -> None:
         ready, _, message = readiness_of(obj)
         if not ready:
             console.print(Text(f"\n{obj['kind']} {key_of(obj)}: {printable(message)}"))
+        # A tenant's Unknown has its cause in its Cell, which is shown once.
+        word, why = jenkins_of(obj)
+        if word == "failed" or (obj["kind"] == "Cell" and word != "loaded"):
+            console.print(Text(f"\n{obj['kind']} {key_of(obj)} is not loaded: {printable(why)}"))
 
 
 def print_team(team: Json) -> None:
@@ -47,6 +52,8 @@ def print_team(team: Json) -> None:
     _field(console, "Revision", status.get("revision", "")[:_SHORT])
     _field(console, "Namespaces", ", ".join(status.get("namespaces", [])))
     _field(console, "Cells", condition_of(team, "Placed").get("message", "").removeprefix("on "))
+    word, why = jenkins_of(team)
+    _field(console, "Jenkins", word and f"{word.title()}: {why}", _COLOURS.get(word, ""))
     _field(console, "Bundle", status.get("bundle", ""))
     _field(console, "Credentials", ", ".join(status.get("credentials", [])))
     _notices(console, status.get("problems", []), "red")
@@ -90,7 +97,7 @@ def _notices(console: Console, notices: list[Json], colour: str) -> None:
 
 
 def _table(teams: list[Json]) -> Table:
-    table = Table("TEAM", "STATE", "CELLS", "WARNINGS", "REVISION", box=None, pad_edge=False)
+    table = Table("TEAM", "STATE", "CELLS", "WARNINGS", "REVISION", "JENKINS", box=None, pad_edge=False)
     for team in sorted(teams, key=lambda team: (readiness_of(team)[0], key_of(team))):
         status, (ready, reason, _) = team.get("status", {}), readiness_of(team)
         state = (
@@ -106,5 +113,7 @@ def _table(teams: list[Json]) -> Table:
         ]
         codes = dict.fromkeys(warning["reason"] for warning in status.get("warnings", []))
         warnings = Text(", ".join(codes), "yellow") if codes else "-"
-        table.add_row(key_of(team), state, ", ".join(cells) or "-", warnings, status.get("revision", "-")[:7])
+        revision, word = status.get("revision", "-")[:7], jenkins_of(team)[0]
+        jenkins = Text(word.title() or "-", _COLOURS.get(word, ""))
+        table.add_row(key_of(team), state, ", ".join(cells) or "-", warnings, revision, jenkins)
     return table

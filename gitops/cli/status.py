@@ -13,11 +13,12 @@ import typer
 
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
 from gitops.cli.options import Context, Kubeconfig, Namespace, Timeout, seconds
-from gitops.core.diagnostics import did_you_mean, quote
+from gitops.core.diagnostics import did_you_mean, quote, some
 from gitops.model import names
 
 if TYPE_CHECKING:
     from gitops.cluster.overview import Overview
+    from gitops.kube.apis import Json
     from gitops.kube.client import Client
 
 app = typer.Typer()
@@ -37,6 +38,9 @@ def status(
     revision: Annotated[
         str | None, typer.Option(metavar="SHA", help="Count as Ready only once this commit is applied.")
     ] = None,
+    loaded: Annotated[
+        bool, typer.Option("--loaded", help="Count as Ready only once Jenkins runs the present files.")
+    ] = False,
     timeout: Timeout = "5m",
     format: Annotated[StatusFormat, typer.Option(help="How to print it.")] = StatusFormat.TEXT,
     kubeconfig: Kubeconfig = None,
@@ -46,14 +50,22 @@ def status(
     """Show whether git and the cluster agree. Exits 1 unless all that it shows is Ready."""
     from gitops.cli.cluster_access import run_against_cluster
     from gitops.cli.overview_text import print_overview, print_team
-    from gitops.cluster.overview import readiness_of, summary_of
+    from gitops.cluster.overview import jenkins_of, loaded_of, readiness_of, summary_of
+    from gitops.features.cells.loaded import ITEM_FAILED, RUNTIME_FAILED
     from gitops.kube.status import condition_of
 
     if revision is not None and not re.fullmatch(r"[0-9a-f]{7,64}", revision):
         give_up("--revision must be a commit id, or at least its first 7 digits")
     patience = seconds(timeout) if wait else 0
 
+    def not_loaded(overview: "Overview") -> list["Json"]:
+        shown = filter(None, [overview.team(team)] if team else [*overview.cells, *overview.teams])
+        return [obj for obj in shown if loaded and jenkins_of(obj)[0] not in ("loaded", "")]
+
     def is_ready(overview: "Overview") -> bool:
+        return is_applied(overview) and not not_loaded(overview)
+
+    def is_applied(overview: "Overview") -> bool:
         if team is None:
             return overview.is_ready and (revision is None or overview.has_applied(revision))
         # Another Team's fault keeps the commit from being applied whole, and is not this Team's concern.
@@ -78,6 +90,11 @@ def status(
             and (overview.holds_back(team) or not overview.has_released(revision or ""))
         ):
             stalled = stalled or bool(condition_of(overview.repo, "Stalled"))
+        # A refused load is not among these, since it may be about the files before the last change.
+        failed = any(
+            loaded_of(obj)["reason"] in (ITEM_FAILED, RUNTIME_FAILED) for obj in not_loaded(overview)
+        )
+        stalled = stalled or (failed and is_applied(overview))
         return is_ready(overview) or (revision is not None and overview.has_observed(revision) and stalled)
 
     overview = run_against_cluster(
@@ -92,6 +109,8 @@ def status(
         print_overview(overview)
     if revision and not is_ready(overview) and not overview.has_applied(revision):
         print(f"commit {revision} has not been applied", file=sys.stderr)
+    if behind := [f"{obj['kind']} {obj['metadata']['name']}" for obj in not_loaded(overview)]:
+        print(f"not loaded by Jenkins: {some(behind)}", file=sys.stderr)
     raise typer.Exit(FINE if is_ready(overview) else FOUND_ERRORS)
 
 

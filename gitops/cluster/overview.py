@@ -31,6 +31,26 @@ def readiness_of(obj: Json) -> tuple[bool, str, str]:
     return ready.get("status") == "True", ready.get("reason", ""), ready.get("message", "")
 
 
+def loaded_of(obj: Json) -> Json:
+    """The `Loaded` condition of a Cell or a tenant. It is empty for a Team that has no pipelines."""
+    loaded = condition_of(obj, "Loaded")
+    if obj["kind"] == "Team" and obj["spec"].get("pipelines") is None and not loaded:
+        return {}
+    if loaded.get("observedGeneration") != obj["metadata"]["generation"]:
+        message = "the controller has not acted on the latest change yet"
+        return {"type": "Loaded", "status": "Unknown", "reason": "Progressing", "message": message}
+    return loaded
+
+
+def jenkins_of(obj: Json) -> tuple[str, str]:
+    """One word for what Jenkins does with a Cell or a tenant, and why. Both are empty for any other Team."""
+    if (reachable := condition_of(obj, "Reachable")).get("status") == "False":
+        return "unreachable", reachable["message"]
+    loaded = loaded_of(obj)
+    words = {"True": "loaded", "False": "failed", "Unknown": "unknown"}
+    return (words.get(loaded["status"], "unknown"), loaded["message"]) if loaded else ("", "")
+
+
 @dataclass(frozen=True)
 class Overview:
     repo: Json | None

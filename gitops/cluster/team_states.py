@@ -1,7 +1,7 @@
 """One word for where each Team stands."""
 
 from gitops.cluster.apis import source_of
-from gitops.cluster.overview import readiness_of
+from gitops.cluster.overview import jenkins_of, readiness_of
 from gitops.cluster.state import ClusterState
 from gitops.core.codes import Code
 from gitops.kube.apis import Json
@@ -38,5 +38,5 @@ def team_states(state: ClusterState) -> dict[str, str]:
         elif not readiness_of(team)[0]:
             states[name] = "progressing"
         else:
-            states[name] = "warned" if status.get("warnings") else "synced"
+            states[name] = "warned" if status.get("warnings") or jenkins_of(team)[0] == "failed" else "synced"
     return states

@@ -1,4 +1,7 @@
-"""The Cell reconciler: each cell's base file, its shared clouds with their tokens, and its status."""
+"""The Cell reconciler: each cell's base file, its key, its shared clouds with their tokens, and its status."""
+
+from datetime import UTC, datetime
+from secrets import token_hex
 
 from gitops.cluster import apis
 from gitops.controller.children import Children, Progress, owned_by
@@ -10,16 +13,24 @@ from gitops.core import validation
 from gitops.core.cloud_objects import CREDENTIALS_KEY, clouds_file, clouds_secret
 from gitops.core.credentials import tokens_in
 from gitops.core.render import render_cell
+from gitops.features.cells.loaded import cell_loaded, reachable
+from gitops.features.cells.objects import key_in, key_secret
+from gitops.features.cells.read_back import ReadBack
+from gitops.jenkins.report import Report
 from gitops.kube.apis import Json, is_terminating, key_of, title_of
 from gitops.kube.errors import ApiError
 from gitops.kube.secrets import request_token
+from gitops.kube.status import condition_of, record_event, timestamp
 from gitops.model import names
 from gitops.model.cell import Cell, CellStatus
 
 
 class CellReconciler:
-    def __init__(self, context: Context, children: Children, retention: Retention) -> None:
+    def __init__(
+        self, context: Context, children: Children, retention: Retention, read_back: ReadBack
+    ) -> None:
         self._context, self._children, self._retention = context, children, retention
+        self._read_back = read_back
 
     async def reconcile(self, key: str) -> None:
         state, progress = self._context.state, Progress()
@@ -38,21 +49,43 @@ class CellReconciler:
                     cell, state.holder(cell.metadata.namespace), state.clouds.statuses
                 )
                 progress.problems += left_out
-                files = [render_cell(cell, state), *filter(None, [shared])]
+                files = [self._key_secret(live, cell), render_cell(cell, state), *filter(None, [shared])]
                 await self._children.apply(live, files, progress)
                 if not progress.failure:
                     wanted = set(map(title_of, files + secrets))
                     await self._children.prune(title_of(live), lambda obj: title_of(obj) in wanted, progress)
             problems = [fault.to_notice() for fault in (*faults, *progress.problems)]
-            conditions = readiness(problems, "Reconciled", "the cell's base configuration is in place")
+            answer, now = self._read_back.answer(key), timestamp(self._context.clock.now())
+            conditions = [
+                *readiness(problems, "Reconciled", "the cell's base configuration is in place"),
+                reachable(answer, condition_of(live, "Reachable"), now),
+                cell_loaded(answer, self._read_back.given(key)),
+            ]
+            before = live.get("status", {}).get("startedAt")
+            started_at = _started_at(answer) if isinstance(answer, Report) else before
             status = CellStatus(
                 conditions=conditions,
                 problems=problems,
                 tenants=state.loads.get(key, 0),
+                started_at=started_at,
                 retention=self._retention.report_of(live),
             )
             await report(self._context, state.caches["Cell"], live, status)
+            if before and started_at != before:
+                await record_event(
+                    self._context.client, live, "Restarted", f"Jenkins started at {started_at}"
+                )
         progress.finish()
+
+    def _key_secret(self, live: Json, cell: Cell) -> Json:
+        """The Secret is the only place where the key is kept. One that somebody has swapped is replaced."""
+        cache = self._children.caches["Secret"]
+        stored = cache.get(f"{cell.metadata.namespace}/{names.cell_config(cell.name)}")
+        if stored and (key := key_in(stored)):
+            secret = key_secret(cell, key)
+            if self._context.applier.is_current(cache.api, stored, owned_by(live, secret)):
+                return secret
+        return key_secret(cell, token_hex(32))
 
     async def _secrets(self, live: Json, cell: Cell, progress: Progress) -> list[Json]:
         """The Secret with a token for each account that a cloud has given the cell, if there is any."""
@@ -91,3 +124,7 @@ class CellReconciler:
             cache.api, secret, owned_by(live, clouds_secret(cell, tokens))
         )
         return tokens if is_intact else {}
+
+
+def _started_at(answer: Report) -> str:
+    return timestamp(datetime.fromtimestamp(answer.started_at / 1000, UTC))

@@ -27,6 +27,12 @@ _WAITING = (
     "AwaitingPromotion",
     "Progressing",
 )
+_WARNED_OF = (
+    ("TenantWarnings", "True"),
+    ("LeasesFlagged", "True"),
+    ("Reachable", "False"),
+    ("Loaded", "False"),
+)
 
 
 def condition(type_: str, holds: bool, reason: str, message: str) -> Condition:
@@ -78,5 +84,5 @@ async def report(context: Context, cache: Informer, live: Json, status: Status) 
             await record_event(
                 context.client, live, now["reason"], now["message"], warning=now["status"] != "True"
             )
-        elif now["type"] in ("TenantWarnings", "LeasesFlagged") and now["status"] == "True":
+        elif (now["type"], now["status"]) in _WARNED_OF:
             await record_event(context.client, live, now["reason"], now["message"], warning=True)

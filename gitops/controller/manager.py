@@ -32,6 +32,7 @@ from gitops.controller.tokens import SHARED_CLOUDS
 from gitops.controller.triggers import Triggers
 from gitops.core.access_objects import namespace_object
 from gitops.core.agent_pods import CHECK_INTERVAL
+from gitops.features.cells.read_back import ReadBack
 from gitops.kube.client import Client
 from gitops.kube.leader import LEASE_SECONDS, Leadership
 from gitops.kube.workqueue import WorkQueue
@@ -78,10 +79,16 @@ class Manager:
             secrets.sources,
         ]
 
-        self._teams = TeamReconciler(context, children, self._pods, secrets)
-        self._team_queue = _queue("team", self._teams.reconcile, _TEAM_WORKERS)
+        self._read_back = ReadBack(
+            context.state,
+            children.caches,
+            lambda cell: self._cell_queue.add(cell),
+            lambda team: self._team_queue.add(team),
+        )
+        self._teams = TeamReconciler(context, children, self._pods, secrets, self._read_back)
+        self._team_queue: WorkQueue = _queue("team", self._teams.reconcile, _TEAM_WORKERS)
         retention = Retention(context, lambda cell: self._cell_queue.add(cell))
-        self._cells = CellReconciler(context, children, retention)
+        self._cells = CellReconciler(context, children, retention, self._read_back)
         self._cell_queue: WorkQueue = _queue("cell", self._cells.reconcile, 2)
         self._clouds = CloudReconciler(context, children, self._pods)
         # A round may take longer than any other pass is allowed to.
@@ -122,6 +129,7 @@ class Manager:
             self.context.pulse = self._published_pulse()
             await first_of(
                 self._leadership.keep(lambda: {names.PULSE_ANNOTATION: self.context.pulse.model_dump_json()}),
+                self._read_back.run(),
                 self._work(),
             )
         finally:
@@ -140,6 +148,7 @@ class Manager:
         def wake_sync(*change: object) -> None:
             sync_queue.add(names.SINGLETON)
 
+        await self._read_back.until_asked()
         reconcilers = [self._team_queue, self._cell_queue, self._environments.queue, self._clouds.queue]
         with tempfile.TemporaryDirectory(prefix="varroa-clones-") as folder:
             pollers = Pollers(self.context, Path(folder), self._options.git_timeout, wake_sync)

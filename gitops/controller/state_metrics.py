@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from gitops.cluster.overview import readiness_of
+from gitops.cluster.overview import loaded_of, readiness_of
 from gitops.cluster.state import ClusterState
 from gitops.cluster.team_states import STATES, team_states
 from gitops.kube.status import condition_of
@@ -24,6 +24,8 @@ class StateMetrics(Collector):
         for state in STATES:
             teams.add_metric([state], states[state])
         yield teams
+
+        yield from self._jenkins()
 
         statuses = [self._state.status(name) for name in self._state.caches["Team"].objects]
         codes = Counter(
@@ -55,3 +57,21 @@ class StateMetrics(Collector):
             ("watches_stale", "1 while a watch of this replica is failing.", self._trouble() is not None),
         ):
             yield GaugeMetricFamily(f"varroa_{name}", meaning, float(value))
+
+    def _jenkins(self) -> Iterator[GaugeMetricFamily]:
+        reachable = GaugeMetricFamily(
+            "varroa_cell_reachable", "1 while the cell's Jenkins answers.", labels=["cell"]
+        )
+        loaded = GaugeMetricFamily(
+            "varroa_cell_loaded", "1 while it runs the present files.", labels=["cell"]
+        )
+        for key, cell in self._state.caches["Cell"].objects.items():
+            reachable.add_metric([key], condition_of(cell, "Reachable").get("status") == "True")
+            loaded.add_metric([key], loaded_of(cell)["status"] == "True")
+        found = Counter(loaded_of(team).get("status") for team in self._state.caches["Team"].objects.values())
+        tenants = GaugeMetricFamily(
+            "varroa_tenants_loaded", "Tenants, by their Loaded condition.", labels=["status"]
+        )
+        for status in ("True", "False", "Unknown"):
+            tenants.add_metric([status], found[status])
+        yield from (reachable, loaded, tenants)

@@ -27,6 +27,7 @@ class Outcome:
     forge_warnings: list[Diagnostic] = field(default_factory=list)
     blocked_in_git: Notice | None = None
     pause: Pause | None = None
+    loaded: Condition | None = None
 
 
 def team_status(outcome: Outcome) -> TeamStatus:
@@ -47,6 +48,7 @@ def team_status(outcome: Outcome) -> TeamStatus:
     conditions = [
         *readiness(problems, "Reconciled", "everything that the Team generates is in place"),
         *placed,
+        *([outcome.loaded] if placed and outcome.loaded else []),
         _tenant_warnings(warnings),
         *([paused(outcome.pause)] if outcome.pause else []),
     ]

@@ -13,12 +13,16 @@ from gitops.controller.context import Context
 from gitops.controller.team_status import Outcome, team_status
 from gitops.controller.tenant_secrets import TenantSecrets
 from gitops.core import validation
+from gitops.core.access_objects import generated
 from gitops.core.agent_pods import DRAIN_LIMIT, TEARDOWN_LIMIT
 from gitops.core.assessment import assess
+from gitops.core.cell_data import without_scripts
 from gitops.core.diagnostics import Diagnostic, some
+from gitops.core.jcasc import tenant_key
 from gitops.core.placement import DRAINING, Placement
 from gitops.core.render import render_team
 from gitops.core.runners import declared_runners
+from gitops.features.cells.read_back import ReadBack
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of, title_of
 from gitops.kube.status import record_event, timestamp
 from gitops.model import names
@@ -29,9 +33,17 @@ log = structlog.get_logger()
 
 
 class TeamReconciler:
-    def __init__(self, context: Context, children: Children, pods: AgentPods, secrets: TenantSecrets) -> None:
+    def __init__(
+        self,
+        context: Context,
+        children: Children,
+        pods: AgentPods,
+        secrets: TenantSecrets,
+        read_back: ReadBack,
+    ) -> None:
         self._context, self._state, self._cache = context, context.state, context.state.caches["Team"]
         self._children, self._pods, self._secrets = children, pods, secrets
+        self._read_back = read_back
         self._alarms: dict[str, datetime] = {}
 
     def due(self) -> list[str]:
@@ -59,6 +71,7 @@ class TeamReconciler:
             state.release(name)
             before = state.status(name)
             outcome = await self._hold(name, before, progress)
+            await self._drop_scripts(live, progress)
             outcome.problems = faults
             outcome.projection = self._secrets.project(name, outcome.agent_namespace, declared_runners(team))
             await self._deliver(live, outcome, progress)
@@ -73,6 +86,7 @@ class TeamReconciler:
         outcome.problems = [*outcome.problems, *progress.problems]
         outcome.forge_warnings = self._context.forge_warnings.get(name, [])
         outcome.pause, outcome.blocked_in_git = pause, self._blocked_in_git(name)
+        outcome.loaded = self._read_back.loaded(name, outcome.seats)
         await report(self._context, self._cache, live, team_status(outcome))
         state.release(name)
         if outcome.assessment and not (outcome.agent_namespace or outcome.teardown):
@@ -123,6 +137,16 @@ class TeamReconciler:
         seats = [seat for seat in before.placement if not is_lost(seat.namespace)]
         agent_namespace = None if is_lost(before.agent_namespace) else before.agent_namespace
         return Outcome(before, namespaces, seats, agent_namespace)
+
+    async def _drop_scripts(self, live: Json, progress: Progress) -> None:
+        """A held Team keeps its files, less the script of an earlier release, which could delete its folder at boot."""
+        key = tenant_key(key_of(live))
+        for obj in self._children.of(title_of(live)):
+            text = obj.get("data", {}).get(key, "") if obj["kind"] == "ConfigMap" else ""
+            if (kept := without_scripts(text)) != text:
+                name, namespace, data = obj["metadata"]["name"], obj["metadata"]["namespace"], obj["data"]
+                file = generated("ConfigMap", name, namespace, labels_of(obj), data=data | {key: kept})
+                await self._children.apply(live, [file], progress)
 
     def _timed(self, team: Team, placement: Placement) -> list[Seat]:
         """The seats, less the draining ones whose builds have ended or whose time is up."""

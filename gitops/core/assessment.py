@@ -24,6 +24,8 @@ class Assessment:
     bundle: str | None
     """The ComposedBundle whose content is in use. While the Team's own is missing, that is its last."""
     content: Content
+    knows_all_jobs: bool
+    """False if a job may be missing from `content` because of a mistake, and so must not count as removed."""
     lifted: Lifted
     pipeline_templates: list[PipelineTemplate]
     runners: list[Runner]
@@ -38,6 +40,7 @@ def assess(team: Team, facts: Facts, credentials: Collection[str] | None = None)
     """`credentials` are for a caller who knows the tenant's better than the facts do."""
     placement = place(team, facts)
     bundle, content, faults = content_in_use(team, facts)
+    is_bundle_missing = team.bundle_key is not None and not facts.has_bundle(team.bundle_key)
     lifted = _lift(team, content, facts)
     known = facts.credentials(team.name) if credentials is None else credentials
     pipelines, skipped_pipelines = with_own_credentials(content.pipeline_templates, known)
@@ -63,6 +66,7 @@ def assess(team: Team, facts: Facts, credentials: Collection[str] | None = None)
         placement,
         bundle,
         content,
+        _knows_all_jobs(content, has_faults=bool(faults) or is_bundle_missing),
         lifted,
         pipelines,
         runners,
@@ -74,6 +78,12 @@ def assess(team: Team, facts: Facts, credentials: Collection[str] | None = None)
 
 def tenant_of(team: Team) -> Tenant:
     return Tenant(team.name, team.spec.pipelines.agent_namespace if team.spec.pipelines else "")
+
+
+def _knows_all_jobs(content: Content, *, has_faults: bool) -> bool:
+    """A bundle with faults keeps the content that it last had, and that list of jobs stands, if there is any."""
+    is_lost = has_faults and not (content.jobs or content.entries)
+    return not is_lost and not any(finding.code == Code.JOB_SKIPPED for finding in content.findings)
 
 
 def _unusable(placement: Placement, facts: Facts) -> Iterator[Diagnostic]:

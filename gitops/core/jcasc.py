@@ -10,7 +10,6 @@ from functools import cache
 
 from gitops.core.assessment import Assessment, tenant_of
 from gitops.core.cell_data import as_json, write_file
-from gitops.core.codes import Code
 from gitops.core.content import Job
 from gitops.core.placement import role_on
 from gitops.core.pod_templates import default_template
@@ -51,10 +50,7 @@ def tenant_data(assessment: Assessment, cell: Cell | None) -> dict[str, str]:
     folder = {
         "displayName": team.spec.display_name or team.name,
         "clouds": [team.name, *assessment.shared_clouds],
-        # A job that is missing because of a mistake has not been removed.
-        "jobsAreComplete": assessment.bundle == team.bundle_key
-        and not content.faults
-        and not any(finding.code == Code.JOB_SKIPPED for finding in content.findings),
+        "jobsAreComplete": assessment.knows_all_jobs,
         "jobs": [_job(team.name, job) for job in content.jobs],
     }
     role = {f"role.{team.name}": role_on(assessment.placement.seats, cell.key)} if cell else {}

@@ -10,6 +10,7 @@ from gitops.core.clouds import reaches
 from gitops.core.codes import Code
 from gitops.core.diagnostics import quote
 from gitops.core.facts import fleet_templates
+from gitops.core.jcasc import RUNTIME_KEY
 from gitops.core.pipeline_templates import delivered
 from gitops.core.preview import Preview
 from gitops.core.yaml_writer import write_yaml
@@ -171,13 +172,20 @@ def object_changes(before: Preview, after: Preview) -> list[Change]:
     }
     changes = []
     for (team, title), action, was, now in _differences(old, new):
-        old_lines, new_lines = (write_yaml(obj).splitlines() if obj else [] for obj in (was, now))
+        old_lines, new_lines = (_lines(obj) if obj else [] for obj in (was, now))
         diff = "\n".join(list(difflib.unified_diff(old_lines, new_lines, lineterm=""))[2:]) if now else ""
         on_cell = team and title.startswith("ConfigMap ") and action != CHANGED
         changes.append(
             Change(team or None, action, title, "the cell is an estimate" if on_cell else "", diff)
         )
     return changes
+
+
+def _lines(obj: Json) -> list[str]:
+    """The runtime is the same in every cell, and a commit cannot change it."""
+    if RUNTIME_KEY in obj.get("data", {}):
+        obj = obj | {"data": obj["data"] | {RUNTIME_KEY: "(the runtime, as `render` prints it)"}}
+    return write_yaml(obj).splitlines()
 
 
 def _objects(world: Preview) -> _Things:

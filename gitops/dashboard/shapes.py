@@ -37,6 +37,9 @@ class TeamRow(Shape):
     namespaces: list[str] = Field(default=[])
     cells: list[Seat] = Field(default=[])
     revision: str | None = None
+    jenkins: str = ""
+    """Whether its active cells run its present files: loaded, failed or unknown. Empty unless it is a tenant."""
+    jenkins_message: str = ""
     matches: list[LabelMatch] = Field(default=[])
     """The agent labels that the search found."""
 
@@ -56,6 +59,11 @@ class CellRow(Shape):
     tenants: int
     """Of the Teams that the viewer may see."""
     max_tenants: int
+    jenkins: str = ""
+    """loaded, failed, unreachable or unknown."""
+    jenkins_message: str = ""
+    """Empty for a viewer who does not see every Team, since it may name any tenant."""
+    started_at: str | None = None
 
 
 class Status(Shape):
@@ -66,6 +74,8 @@ class Status(Shape):
     catching_up: bool
     """The ConfigRepo has changed, and the controller has not acted on that yet."""
     blocked_cells: list[CellRow]
+    failing_cells: list[CellRow] = Field(default=[])
+    """Those whose Jenkins does not answer, or has refused something."""
     counts: dict[str, int]
     trouble: list[TeamRow]
     problems: list[Finding]

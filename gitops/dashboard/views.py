@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from gitops.cluster.apis import source_of
 from gitops.cluster.claims import Claims
-from gitops.cluster.overview import readiness_of
+from gitops.cluster.overview import jenkins_of, readiness_of
 from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import ClusterState
 from gitops.cluster.team_states import STATES, problems_by_file, team_states
@@ -98,6 +98,7 @@ class View:
             sees_all=everything,
             catching_up="metadata" in self.repo and readiness_of(self.repo)[1] == "Progressing",
             blocked_cells=[cell for cell in self.cells() if cell.state == "blocked"],
+            failing_cells=[cell for cell in self.cells() if cell.jenkins in ("failed", "unreachable")],
             counts=dict.fromkeys(STATES, 0) | Counter(self.states.values()),
             trouble=[
                 self.row(name)
@@ -189,6 +190,8 @@ class View:
 
     def row(self, name: str) -> TeamRow:
         found, status, state = self.state.teams.get(name), self.state.status(name), self.states[name]
+        live = self.state.caches["Team"].get(name)
+        jenkins, why = jenkins_of(live) if live else ("", "")
         return TeamRow(
             name=name,
             display_name=found and found[0].spec.display_name,
@@ -197,6 +200,8 @@ class View:
             namespaces=found[0].spec.namespaces if found else [],
             cells=status.placement,
             revision=status.revision,
+            jenkins=jenkins,
+            jenkins_message=why,
         )
 
     def _summary(self, name: str, state: str) -> str:
@@ -205,6 +210,8 @@ class View:
             return "it has left git, and its deletion waits for approval"
         if state == "paused":
             return (status.paused and status.paused.reason) or "no reason was given"
+        if live and state == "warned" and jenkins_of(live)[0] == "failed":
+            return jenkins_of(live)[1]
         if notices := self.problems_of(name) or (status.warnings if state == "warned" else []):
             first, more = notices[0], f" (and {count(len(notices) - 1, 'other')})" * (len(notices) > 1)
             return f"{first.field + ': ' if first.field and state == 'blocked' else ''}{first.message}{more}"
@@ -261,6 +268,7 @@ class View:
                     state = "progressing" if reason == "Progressing" else "blocked"
                 else:
                     state, summary = ("warned", "evacuating") if spec["evacuate"] else ("synced", "")
+                jenkins, why = jenkins_of(live)
                 rows.append(
                     CellRow(
                         key=key,
@@ -269,6 +277,9 @@ class View:
                         summary=summary,
                         tenants=seats[key],
                         max_tenants=spec["maxTenants"],
+                        jenkins=jenkins,
+                        jenkins_message=why if self.viewer.sees_all else "",
+                        started_at=live.get("status", {}).get("startedAt"),
                     )
                 )
         return sorted(rows, key=lambda row: (STATES.index(row.state), row.key))

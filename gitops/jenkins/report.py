@@ -70,9 +70,13 @@ class NoReport:
 
 
 async def ask(
-    session: aiohttp.ClientSession, url: str, key: str, question: Mapping[str, object] = {}
+    session: aiohttp.ClientSession, url: str, key: str | None, question: Mapping[str, object] = {}
 ) -> Report | NoReport:
-    """Nothing of an answer that is not signed is repeated, since anybody may have written it."""
+    """Nothing of an answer that is not signed is repeated, since anybody may have written it.
+
+    With no key, the answer can only show whether a Jenkins is there.
+    """
+    key = key or secrets.token_hex(32)
     asked = json.dumps({**question, "nonce": secrets.token_hex(16)})
     query = {"question": asked, "signature": _sign(key, f"question\n{asked}".encode())}
     address, timeout, body = f"{url.rstrip('/')}/varroa-cell/", aiohttp.ClientTimeout(_SECONDS), bytearray()

@@ -31,7 +31,7 @@ def stamped(conditions: Iterable[Json], live: Json, now: datetime) -> list[Json]
         since = before.get("lastTransitionTime") if before.get("status") == condition["status"] else None
         stamps = {
             "observedGeneration": live["metadata"]["generation"],
-            "lastTransitionTime": since or timestamp(now),
+            "lastTransitionTime": since or condition.get("lastTransitionTime") or timestamp(now),
         }
         result.append(condition | stamps)
     return result

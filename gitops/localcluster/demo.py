@@ -78,7 +78,13 @@ def _interrupt(number: int, frame: object) -> None:
 def _sync(product: Installation, repo: Path) -> bool:
     _heading("Syncing it", f"varroa-gitops connect {repo} --interval 1s", "varroa-gitops status --wait")
     product.run("connect", repo, "--interval", "1s")
-    return product.run("status", "--wait", "--timeout", "2m", capture=False).returncode == 0
+    is_synced = product.run("status", "--wait", "--timeout", "2m", capture=False).returncode == 0
+    print(
+        "\nNo Jenkins is attached to this demo. The cells' files are in the cluster, so they are Ready,\n"
+        "but nothing runs them, so no Cell or Team is Loaded. docs/cell-setup.md says how to attach one.",
+        flush=True,
+    )
+    return is_synced
 
 
 def _tour(product: Installation) -> bool:

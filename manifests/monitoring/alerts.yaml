@@ -28,6 +28,16 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations: {summary: "{{ $value }} Teams are blocked. Run: varroa-gitops status"}
+        - alert: VarroaCellUnreachable
+          expr: max by (cell) (varroa_cell_reachable) == 0
+          for: 10m
+          labels: {severity: critical}
+          annotations: {summary: "The Jenkins of Cell {{ $labels.cell }} does not answer. Run: varroa-gitops status"}
+        - alert: VarroaCellNotLoaded
+          expr: max by (cell) (varroa_cell_loaded) == 0 and max by (cell) (varroa_cell_reachable) == 1
+          for: 15m
+          labels: {severity: warning}
+          annotations: {summary: "Cell {{ $labels.cell }} does not run its present files. Run: varroa-gitops status"}
         - alert: VarroaDeletionsHeld
           expr: max(varroa_held_deletions) > 0
           for: 5m

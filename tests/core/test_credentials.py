@@ -42,6 +42,11 @@ def test_each_kind_takes_its_own_keys_and_no_other():
         (secret(kind="secretTxt", secret=b"x"), "credential-kind"),
         (secret(kind="usernamePassword", username=b"u"), "needs the key password"),
         (secret(secret=b"\xff"), "not UTF-8"),
+        (secret(kind="usernamePassword", username=b"u\0", password=b"p"), "its username holds a control"),
+        (
+            secret(secret=b"x", annotations={"varroa.dev/credential-description": "\a"}),
+            "its description holds",
+        ),
         (
             secret(kind="secretFile", file=b"x", annotations={"varroa.dev/credential-filename": "../x"}),
             "no folder",

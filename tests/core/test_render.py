@@ -80,7 +80,7 @@ def test_the_tenants_file_holds_one_restricted_cloud():
     assert cloud == {
         "name": "payments",
         "namespace": "team-payments",
-        "jenkinsUrl": "http://lts-1.jenkins.svc:8080",
+        "jenkinsUrl": "http://127.0.0.1:1/jenkins/lts-1",
         "containerCap": 7,
         "credentialsId": "varroa-cloud-payments",
         "usageRestricted": True,

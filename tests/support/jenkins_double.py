@@ -80,6 +80,9 @@ class JenkinsDouble:
 
     def _answer(self, method, target, headers, form):
         url = urlsplit(target)
+        # The controller asks every cell what it runs, with no token. This Jenkins has no runtime to answer that.
+        if url.path == "/ci/varroa-cell/":
+            return 403, None, None
         self.requests.append(request := f"{method} {url.path}")
         if request == "GET /ci/login":
             return 200, None, None

@@ -237,7 +237,7 @@ class Platform:
                 for key in obj.keys() - {"apiVersion", "kind", "metadata"}
             ):
                 differences.append(f"different {name}")
-            if re.search("/varroa-(tenant-|shared-clouds)", name[1]) and not live.pop(
+            if re.search("/varroa-(tenant-|shared-clouds|cell-)", name[1]) and not live.pop(
                 ("secrets", name[1]), None
             ):
                 differences.append(f"no Secret beside {name}")
@@ -285,7 +285,7 @@ class Platform:
         metadata = {
             "name": name,
             "namespace": namespace,
-            "labels": {"kubernetes.jenkins.io/controller": f"http___{cell}_jenkins_svc_8080x"},
+            "labels": {"kubernetes.jenkins.io/controller": f"http___127_0_0_1_1_jenkins_{cell}x"},
             "annotations": {"kubernetes.jenkins.io/last-refresh": str(int((time.time() - age) * 1000))},
         }
         spec = {

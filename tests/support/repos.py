@@ -47,10 +47,15 @@ def pipelines(name, **overrides):
     return {"profile": "lts", "agentNamespace": f"team-{name}"} | overrides
 
 
+def jenkins_url(name="lts-1", namespace="jenkins"):
+    """The controller asks every Cell what it runs, so the address is a closed port on loopback."""
+    return f"http://127.0.0.1:1/{namespace}/{name}"
+
+
 def cell(name="lts-1", namespace="jenkins", **spec):
     defaults = {
         "profile": "lts",
-        "jenkinsUrl": f"http://{name}.{namespace}.svc:8080",
+        "jenkinsUrl": jenkins_url(name, namespace),
         "configLabel": f"{name}-config",
     }
     return manifest("Cell", name, namespace, **defaults | spec)

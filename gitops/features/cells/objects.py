@@ -20,7 +20,7 @@ def key_secret(cell: Cell, key: str) -> Json:
 
 
 def key_in(secret: Json | None) -> str | None:
-    return word_in(files_in(secret).get(KEY_FILE, ""), "cell.key") if secret else None
+    return word_in(files_in({"kind": "Secret"} | secret).get(KEY_FILE, ""), "cell.key") if secret else None
 
 
 def files_in(obj: Json) -> dict[str, str]:

@@ -1,0 +1,155 @@
+"""Asking each cell what it runs, and having the statuses rewritten that its answer changes."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Mapping
+
+import aiohttp
+
+from gitops.cluster.derived import Derived
+from gitops.cluster.state import ClusterState
+from gitops.core.placement import ACTIVE
+from gitops.features.cells.loaded import Answer, Digests, team_loaded, tenant_on_cell
+from gitops.features.cells.objects import digests_of, key_in
+from gitops.jenkins.report import NoReport, Report, ask
+from gitops.kube.apis import Json, labels_of
+from gitops.kube.informer import Informer
+from gitops.model import names
+from gitops.model.status import Condition
+from gitops.model.team import Seat
+
+_USUAL_SECONDS = 5
+# For this long after a cell's files change, it is asked more often, so that `status --wait --loaded` ends promptly.
+_EAGER_SECONDS, _EAGER_FOR_SECONDS = 0.5, 30
+_FIRST_ANSWERS_SECONDS = 2
+
+
+class ReadBack:
+    def __init__(
+        self,
+        state: ClusterState,
+        caches: Mapping[str, Informer],
+        wake_cell: Callable[[str], None],
+        wake_team: Callable[[str], None],
+    ) -> None:
+        """`caches` hold the objects that we generate, by kind."""
+        self._state, self._wake_cell, self._wake_team = state, wake_cell, wake_team
+        self._secrets = caches["Secret"]
+        self._files = [
+            (cache.index(_cell_of), Derived(cache, lambda obj: digests_of([obj])))
+            for cache in (caches["ConfigMap"], caches["Secret"])
+        ]
+        self._answers: dict[str, Report | NoReport] = {}
+        self._changed_at: dict[str, float] = {}
+        self._cells_changed, self._all_answered = asyncio.Event(), asyncio.Event()
+        state.caches["Cell"].on_change(lambda old, new: self._cells_changed.set())
+        for _, digests in self._files:
+            digests.cache.on_either(self._file_changed)
+
+    def answer(self, cell: str) -> Answer:
+        return self._answers.get(cell)
+
+    def given(self, cell: str) -> Digests:
+        """All the files that the cell should run."""
+        return _joined(digests.get(key) for index, digests in self._files for key in index[cell])
+
+    def loaded(self, team: str, seats: list[Seat]) -> Condition:
+        active = [seat.key for seat in seats if seat.role == ACTIVE]
+        return team_loaded(team, {key: (self.answer(key), self._given_for(team, key)) for key in active})
+
+    async def until_asked(self) -> None:
+        """Lets a new leader start from fresh answers, so that it does not turn every `Loaded` Unknown and back."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._all_answered.wait(), _FIRST_ANSWERS_SECONDS)
+
+    async def run(self) -> None:
+        """Each cell has a task and a connection of its own, so one that hangs delays no other."""
+        tasks: dict[str, asyncio.Task[None]] = {}
+        connector = aiohttp.TCPConnector(limit=0)
+        async with (
+            aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as session,
+            asyncio.TaskGroup() as group,
+        ):
+            while True:
+                self._cells_changed.clear()
+                cells = self._state.caches["Cell"].objects.keys()
+                for key in tasks.keys() - cells:
+                    tasks.pop(key).cancel()
+                    self._answers.pop(key, None)
+                    self._changed_at.pop(key, None)
+                for key in cells - tasks.keys():
+                    tasks[key] = group.create_task(self._follow(session, key))
+                self._note_if_all_answered()
+                await self._cells_changed.wait()
+
+    async def _follow(self, session: aiohttp.ClientSession, cell: str) -> None:
+        while True:
+            answer = await self._ask(session, cell)
+            # One lost request is no outage.
+            if isinstance(answer, NoReport) and isinstance(self.answer(cell), Report):
+                await asyncio.sleep(_EAGER_SECONDS)
+                answer = await self._ask(session, cell)
+            self._record(cell, answer)
+            asked_at = time.monotonic()
+            await asyncio.sleep(_EAGER_SECONDS)
+            while time.monotonic() - asked_at < _USUAL_SECONDS and not self._is_eager(cell):
+                await asyncio.sleep(_EAGER_SECONDS)
+
+    def _is_eager(self, cell: str) -> bool:
+        answer = self.answer(cell)
+        is_up = isinstance(answer, Report) or (answer is not None and answer.is_jenkins)
+        return (
+            is_up and time.monotonic() - self._changed_at.get(cell, -_EAGER_FOR_SECONDS) < _EAGER_FOR_SECONDS
+        )
+
+    async def _ask(self, session: aiohttp.ClientSession, cell: str) -> Report | NoReport:
+        if not (valid := self._state.cells.by_key.get(cell)):
+            return NoReport(False, "CellInvalid", "the Cell is invalid, so it is not asked")
+        secret = self._secrets.get(f"{valid.metadata.namespace}/{names.cell_config(valid.name)}")
+        return await ask(session, valid.spec.jenkins_url, key_in(secret))
+
+    def _record(self, cell: str, answer: Report | NoReport) -> None:
+        before, self._answers[cell] = self.answer(cell), answer
+        self._note_if_all_answered()
+        if _essence(before) == _essence(answer):
+            return
+        self._wake_cell(cell)
+        index, digests = self._files[0]
+        for team in {
+            labels_of(digests.cache.objects[key]).get(names.TEAM_LABEL, "") for key in index[cell]
+        } - {""}:
+            given = self._given_for(team, cell)
+            if tenant_on_cell(team, before, given) != tenant_on_cell(team, answer, given):
+                self._wake_team(team)
+
+    def _note_if_all_answered(self) -> None:
+        if self._answers.keys() >= self._state.caches["Cell"].objects.keys():
+            self._all_answered.set()
+
+    def _given_for(self, team: str, cell: str) -> Digests:
+        namespace, _, name = cell.partition("/")
+        return _joined(
+            digests.get(f"{namespace}/{names.tenant_config(team, name)}") for _, digests in self._files
+        )
+
+    def _file_changed(self, obj: Json) -> None:
+        for cell in _cell_of(obj):
+            if self._state.has_cell(cell):
+                self._changed_at[cell] = time.monotonic()
+            # A cell that says nothing is Unknown whatever its files are.
+            if isinstance(self.answer(cell), Report):
+                self._wake_cell(cell)
+
+
+def _cell_of(obj: Json) -> list[str]:
+    cell = labels_of(obj).get(names.CELL_LABEL)
+    return [f"{obj['metadata']['namespace']}/{cell}"] if cell else []
+
+
+def _joined(parts: Iterable[Digests | None]) -> Digests:
+    return {name: digest for part in parts for name, digest in (part or {}).items()}
+
+
+def _essence(answer: Answer) -> object:
+    return answer.model_dump(exclude={"now", "busy", "probe"}) if isinstance(answer, Report) else answer

@@ -1,0 +1,113 @@
+"""The steps of `cell verify`, from what the cell has answered."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gitops.core.diagnostics import some
+from gitops.features.cells.loaded import Digests, cell_loaded
+from gitops.features.cells.plugins import PLUGINS
+from gitops.jenkins.report import NoReport, ProbeResult, Report
+from gitops.model import names
+
+PASS, FAIL, SKIP = "pass", "FAIL", "skip"
+_USE_VALUES = "upgrade the release with the values from `varroa-gitops cell values`"
+_READ_LOG = "read the log of Jenkins, and of its config-reload container"
+_FIXES = {
+    "NoAnswer": "from outside the cluster, run kubectl port-forward to Jenkins and pass that address as --url",
+    "NotJenkins": "correct the Cell's jenkinsUrl, or --url",
+    "NotStarted": _READ_LOG,
+    "LoadRefused": "correct the file that the error names; `varroa-gitops check` finds most such faults",
+    "RuntimeFailed": _USE_VALUES,
+    "ItemFailed": "remove the cause; the cell tries again every 15 seconds",
+    "FileOutdated": "resume or mend that Team",
+    "WaitingForBuilds": "wait for those builds, or stop them",
+    "CatchingUp": f"try again in a minute; if it stays so, {_READ_LOG}",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    result: str
+    name: str
+    detail: str
+    fix: str | None = None
+
+
+def answer_step(answer: Report | NoReport) -> Step:
+    if isinstance(answer, Report):
+        return Step(PASS, "Jenkins", "it answers, with this Cell's key")
+    return Step(FAIL, "Jenkins", answer.message, _FIXES.get(answer.reason, _USE_VALUES))
+
+
+def plugins_step(report: Report) -> Step:
+    if missing := sorted(PLUGINS.keys() - report.plugins.keys()):
+        return Step(FAIL, "plugins", f"missing or not active: {some(missing)}", _USE_VALUES)
+    others = [f"{name} {report.plugins[name]}" for name in PLUGINS if report.plugins[name] != PLUGINS[name]]
+    versions = f"; not at the pinned version: {some(others)}" if others else ", at the pinned versions"
+    return Step(PASS, "plugins", f"all {len(PLUGINS)} are active{versions}")
+
+
+def revision_step(report: Report, given: Digests, revision: str | None) -> Step:
+    loaded = cell_loaded(report, given)
+    if loaded.status != "True":
+        return Step(FAIL, "revision", loaded.message, _FIXES.get(loaded.reason, _READ_LOG))
+    commit = f", which is at commit {revision[:12]}" if revision else ""
+    return Step(PASS, "revision", f"it runs all {len(given)} files as they are in the cluster{commit}")
+
+
+def build_steps(probe: ProbeResult, team: str, other: str | None) -> Iterator[Step]:
+    if probe.error:
+        yield Step(FAIL, "build", f"the throwaway job did not run: {probe.error}", _READ_LOG)
+    else:
+        yield _identity_step(probe, team)
+        yield _agent_step(probe, team)
+        if "agent" in probe.saw:
+            yield from _credential_steps(probe, team, other)
+    if probe.left_over:
+        yield Step(FAIL, "clean-up", f"the job was not removed: {probe.left_over}", "delete it in Jenkins")
+    else:
+        yield Step(PASS, "clean-up", "the throwaway job and credentials are gone")
+
+
+def _identity_step(probe: ProbeResult, team: str) -> Step:
+    user = names.build_user(team)
+    if probe.user == user:
+        return Step(PASS, "identity", f"builds of {team} run as {user}")
+    fix = (
+        f"create the user {user} in the security realm"
+        if probe.user == "anonymous"
+        else "remove the build authorization that is configured under Manage Jenkins, Security"
+    )
+    return Step(FAIL, "identity", f"builds of {team} run as {probe.user}, and not as {user}", fix)
+
+
+def _agent_step(probe: ProbeResult, team: str) -> Step:
+    if agent := probe.saw.get("agent"):
+        return Step(PASS, "agent", f"node {{}} ran on {agent}")
+    cause = probe.why or " / ".join(probe.log) or "the build did not start"
+    fix = "look at the pods and Events in the tenant's agent namespace; a slow image pull needs a longer --timeout"
+    return Step(FAIL, "agent", f"the build got no agent of {team}-default: {cause}", fix)
+
+
+def _credential_steps(probe: ProbeResult, team: str, other: str | None) -> Iterator[Step]:
+    if not probe.saw.keys() >= {"own", "foreign", "token"}:
+        yield Step(FAIL, "credentials", f"the build ended early: {' / '.join(probe.log)}", _READ_LOG)
+        return
+    if probe.saw["own"] != "true":
+        fix = f"Jenkins needs -Dcom.cloudbees.plugins.credentials.UseItemPermission=true: {_USE_VALUES}"
+        yield Step(FAIL, "own credential", f"the build cannot use a credential of {team}", fix)
+        # A build that can use no credential at all would pass the next two for the wrong reason.
+        yield Step(SKIP, "isolation", "it shows nothing while the build cannot use its own")
+        return
+    yield Step(PASS, "own credential", f"the build can use a credential of {team}")
+    stop = "take the tenants off this cell, and look for a plugin that shares credentials between folders"
+    if other is None:
+        yield Step(SKIP, "other's credential", "the cell has no other tenant")
+    elif probe.saw["foreign"] == "false":
+        yield Step(PASS, "other's credential", f"the build cannot use a credential of {other}")
+    else:
+        yield Step(FAIL, "other's credential", f"the build can use a credential of {other}", stop)
+    if probe.saw["token"] == "false":
+        yield Step(PASS, "cloud's token", "the build cannot use the token of its cloud")
+    else:
+        yield Step(FAIL, "cloud's token", "the build can use the token of its cloud", stop)
