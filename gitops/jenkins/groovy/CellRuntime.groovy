@@ -36,6 +36,7 @@ class CellRuntime {
   private final List<List> extensions = []
   private List endpoints
   private tenants
+  private fence
   private probe
 
   /** The load whose tenants have all been applied, and what failed. */
@@ -57,7 +58,8 @@ class CellRuntime {
     extend(TransientActionFactory, new DefaultAgent(runtime: this))
     try {
       PARTS.each { loader.parseClass(given.one('source', it), it + '.groovy') }
-      loader.loadClass('varroa.Fence').newInstance().install(this)
+      fence = loader.loadClass('varroa.Fence').newInstance()
+      fence.install(this)
       probe = loader.loadClass('varroa.Probe').newInstance()
       tenants = loader.loadClass('varroa.Tenants').newInstance()
     } catch (Throwable error) {
@@ -165,6 +167,7 @@ class CellRuntime {
       nextPass = System.currentTimeMillis() + PASS_MILLIS
       applied = [given: latest, failures: tenants.apply(latest, probe)]
     }
+    fence.endPodsInTheWay()
   }
 
   synchronized boolean isReloadWanted() { firstRequest != 0 }

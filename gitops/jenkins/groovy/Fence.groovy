@@ -5,6 +5,9 @@ import hudson.model.Node
 import hudson.model.Queue
 import hudson.model.queue.CauseOfBlockage
 import hudson.model.queue.QueueTaskDispatcher
+import java.util.concurrent.Callable
+import java.util.logging.Level
+import java.util.logging.Logger
 import jenkins.model.Jenkins
 import org.csanchez.jenkins.plugins.kubernetes.KubernetesCloud
 import org.csanchez.jenkins.plugins.kubernetes.KubernetesSlave
@@ -23,13 +26,18 @@ class Fence {
   static final String ANYBODY = '*'
   private static final String TENANT_LABEL = 'varroa-tenant-'
   private static final int MOST_REMEMBERED = 10_000
+  private static final long SWEEP_MILLIS = 1_000
 
   def runtime
   /** By template id. An agent can outlive its template, which a `podTemplate` step takes away when it ends. */
   private final Map<String, String> owners = new LinkedHashMap(16, 0.75f, true)
+  /** The agents from before this runtime. One of them may look idle only because its build has not been resumed yet. */
+  private Set<String> inherited
+  private long nextSweep
 
   void install(runtime) {
     this.runtime = runtime
+    inherited = Jenkins.get().nodes.collect { it.nodeName } as Set
     runtime.extend(QueueTaskDispatcher, new FenceInQueue(fence: this))
     runtime.extend(PodTemplateFilter, new FenceInClouds(fence: this))
   }
@@ -101,6 +109,51 @@ class Fence {
     }
     def foreign = ancestorsOf(cloud, template).find { !(ownerOf(cloud, it) in [owner, ANYBODY]) }
     foreign == null ? null : "it inherits from a template that another tenant's build defined"
+  }
+
+  /**
+   * Jenkins starts no pod for a build while an idle one has its label, even one that the build may not use. So the pod
+   * of one tenant's `podTemplate` step could keep the others waiting for as long as its `idleMinutes`. It is ended.
+   */
+  void endPodsInTheWay() {
+    if (System.currentTimeMillis() < nextSweep) {
+      return
+    }
+    nextSweep = System.currentTimeMillis() + SWEEP_MILLIS
+    for (node in Jenkins.get().nodes) {
+      if (node instanceof KubernetesSlave && !inherited.contains(node.nodeName)) {
+        try {
+          if (isInTheWay(node) && withdraw(node)) {
+            node.terminate()
+          }
+        } catch (Exception error) {
+          Logger.getLogger('varroa').log(Level.WARNING, "The idle agent $node.nodeName was not ended", error)
+        }
+      }
+    }
+  }
+
+  boolean isInTheWay(KubernetesSlave pod) {
+    def cloud = Jenkins.get().getCloud(pod.cloudName)
+    if (!pod.toComputer()?.idle || !(cloud instanceof KubernetesCloud) || cloud.templates.any { it.id == pod.templateId }) {
+      return false
+    }
+    String owner = ownerOf(pod)
+    def waiting = Jenkins.get().queue.buildableItems.findAll { it.assignedLabel?.matches((Node) pod) }
+    // A build that has no template of its own to get a pod from would gain nothing.
+    !waiting.any { mayUse(it, owner) } && waiting.any { item -> ownersOf(item.assignedLabel, true).any { mayUse(item, it) } }
+  }
+
+  /** Whether the pod is still idle. If so, it takes no build from now on. */
+  static boolean withdraw(KubernetesSlave pod) {
+    Queue.withLock((Callable) {
+      def computer = pod.toComputer()
+      if (computer?.idle) {
+        computer.setAcceptingTasks(false)
+        return true
+      }
+      false
+    })
   }
 
   static List<PodTemplate> ancestorsOf(KubernetesCloud cloud, PodTemplate template) {
