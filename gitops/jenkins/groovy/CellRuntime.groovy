@@ -20,7 +20,7 @@ import jenkins.security.QueueItemAuthenticatorProvider
 class CellRuntime {
   private static final Logger LOG = Logger.getLogger('varroa')
   // In the order of their dependencies. They need plugins, and if one is missing the rest can still say so.
-  private static final List<String> PARTS = ['Record', 'Retirement', 'Jobs', 'FolderCredentials', 'Tenants', 'Fence', 'Probe']
+  private static final List<String> PARTS = ['Record', 'Retirement', 'Jobs', 'FolderCredentials', 'Fence', 'Tenants', 'Probe']
   private static final long QUIET_MILLIS = 1_000
   private static final long LONGEST_DELAY_MILLIS = 10_000
   private static final long PASS_MILLIS = 15_000
@@ -189,8 +189,8 @@ class CellRuntime {
       refusal = null
       // A whole load that did not run our script means that the Cell has been deleted, and its tenants have left.
       if (given.is(before) && !isStopped) {
-        tenants?.removeClouds(before.teams())
         given = new Given([:])
+        tenants?.removeWhatJcascKeeps()
       }
     } catch (Throwable error) {
       LOG.log(Level.SEVERE, 'JCasC refused the configuration', error)

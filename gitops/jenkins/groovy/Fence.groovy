@@ -56,8 +56,7 @@ class Fence {
   /** Null for a pod of which nothing is known any more. No build may start on that. */
   String ownerOf(Node node) {
     if (!(node instanceof KubernetesSlave)) {
-      def label = node.labelString.tokenize().find { it.startsWith(TENANT_LABEL) }
-      return label ? label.substring(TENANT_LABEL.length()) : ANYBODY
+      return tenantOfRunner(node) ?: ANYBODY
     }
     if (runtime.given.hasTenant(node.cloudName)) {
       return node.cloudName
@@ -65,6 +64,10 @@ class Fence {
     def cloud = Jenkins.get().getCloud(node.cloudName)
     def template = cloud instanceof KubernetesCloud ? cloud.getTemplateById(node.templateId) : null
     template == null ? recall(node.templateId) : ownerOf(cloud, template)
+  }
+
+  static String tenantOfRunner(Node node) {
+    node.labelString.tokenize().find { it.startsWith(TENANT_LABEL) }?.substring(TENANT_LABEL.length())
   }
 
   synchronized String recall(String id) { owners.get(id) }

@@ -7,13 +7,16 @@ import hudson.model.User
 import hudson.security.HudsonPrivateSecurityRealm
 import java.util.concurrent.TimeUnit
 import jenkins.model.Jenkins
+import org.csanchez.jenkins.plugins.kubernetes.KubernetesCloud
 import org.csanchez.jenkins.plugins.kubernetes.KubernetesFolderProperty
+import org.csanchez.jenkins.plugins.kubernetes.KubernetesSlave
 
 /** The tenants' folders, from a tenant's arrival to the time after it has left. */
 class Tenants {
   // A tenant whose files have not changed is still looked at this often, which undoes changes made by hand.
   private static final long RECHECK_MILLIS = TimeUnit.MINUTES.toMillis(5)
   private static final long RESTORE_MILLIS = TimeUnit.DAYS.toMillis(1)
+  private static final String OUR_CREDENTIALS = 'varroa-(cloud|runner|shared)-.+'
 
   private final Jenkins cell = Jenkins.get()
   private final FolderCredentials credentials = new FolderCredentials()
@@ -43,13 +46,18 @@ class Tenants {
     failed
   }
 
-  /** JCasC keeps the clouds and the system credentials if no file mentions any, as when all of ours have gone. */
-  void removeClouds(Set<String> teams) {
-    cell.clouds.findAll { teams.contains(it.name) }.each { cell.clouds.remove((Object) it) }
+  /** JCasC keeps the clouds, the nodes and the system credentials if no file mentions any, as when all of ours have gone. */
+  void removeWhatJcascKeeps() {
+    def clouds = cell.clouds.findAll { it instanceof KubernetesCloud && it.credentialsId ==~ OUR_CREDENTIALS }
+    clouds.each { cell.clouds.remove((Object) it) }
+    cell.nodes.findAll { !(it instanceof KubernetesSlave) && Fence.tenantOfRunner(it) }.each { cell.removeNode(it) }
     def system = SystemCredentialsProvider.instance
-    def ours = system.credentials.findAll { it.hasProperty('id') && it.id ==~ 'varroa-(cloud|runner|shared)-.+' }
-    system.credentials.removeAll(ours)
-    system.save()
+    // There is no list at all after a load that gave it no credential.
+    def ours = system.credentials?.findAll { it.hasProperty('id') && it.id ==~ OUR_CREDENTIALS }
+    if (ours) {
+      system.credentials.removeAll(ours)
+      system.save()
+    }
   }
 
   void applyTenant(String team, Given given, probe, Failures failures) {
