@@ -31,10 +31,11 @@ class Jobs {
   void apply(List<Map> entries, boolean isComplete, Item probe) {
     entries.each { entry -> failures.attempt('job ' + entry.name) { define(entry) } }
     // Jenkins finds an item in any letter case.
-    Set listed = entries.collect { it.name.toLowerCase(Locale.ROOT) } as Set
+    Set listed = new TreeSet(String.CASE_INSENSITIVE_ORDER)
+    listed.addAll(entries.collect { it.name })
     for (job in Retirement.jobsIn(folder)) {
       String name = job.fullName.substring(folder.name.length() + 1)
-      if (!listed.contains(name.toLowerCase(Locale.ROOT)) && !job.is(probe)) {
+      if (!listed.contains(name) && !job.is(probe)) {
         def unlisted = job
         failures.attempt('job ' + name) { isComplete ? remove(unlisted) : keep(unlisted) }
       }
