@@ -123,7 +123,7 @@ class CellRuntime {
       probe?.request(question.probe, startedAt)
     }
     // These are read before the results, so that a reload which ends meanwhile is not reported as over with the old ones.
-    boolean isBusy = isReloadWanted() || isReloading || !given.is(applied.given)
+    boolean isBusy = isReloadWanted() || isReloading || (!fault && !given.is(applied.given))
     Map done = applied
     [
       now: System.currentTimeMillis(),
