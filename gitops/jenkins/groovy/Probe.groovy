@@ -111,7 +111,7 @@ class Probe {
   boolean end() {
     try {
       if (job != null) {
-        Jenkins.get().queue.items.findAll { it.task.ownerTask.is(job) }.each { Jenkins.get().queue.cancel(it) }
+        Jenkins.get().queue.items.findAll { it.task.ownerTask.is(job) }.each { Jenkins.get().queue.cancel(it.task) }
         Retirement.abortBuilds(job)
         job.delete()
       }

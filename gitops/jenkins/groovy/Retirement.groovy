@@ -22,7 +22,8 @@ class Retirement {
     if (!job.disabled) {
       Record.write(job, Record.read(job) + [disabled: true])
       job.makeDisabled(true)
-      queuedIn(job).each { Jenkins.get().queue.cancel(it) }
+      // By task: Jenkins replaces a blocked item with a new object each time it looks at the queue.
+      queuedIn(job).each { Jenkins.get().queue.cancel(it.task) }
     }
   }
 
