@@ -38,7 +38,10 @@ class Api:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": kind, "User-Agent": "tests"}
         request = (method, f"/{path}{suffix}", body and json.dumps(body), headers)
         # A handshake costs more than most requests, so connections are kept. A restarted server closes them.
-        connection = self._idle.pop() if self._idle else self._connect()
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
         try:
             if connection.sock and select.select([connection.sock], [], [], 0)[0]:
                 connection.close()
