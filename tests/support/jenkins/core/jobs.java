@@ -1,0 +1,155 @@
+// Jobs, their builds, and what causes those.
+
+package hudson.model;
+
+public abstract class Job<JobT extends Job<JobT, RunT>, RunT extends Run<JobT, RunT>> extends AbstractItem {
+  /** What its Jenkinsfile has set, each as one text. */
+  protected List<String> properties = new CopyOnWriteArrayList<>();
+  private transient NavigableMap<Integer, RunT> runs = new ConcurrentSkipListMap<>();
+
+  protected Job(ItemGroup parent, String name) { super(parent, name); }
+
+  public void onLoad(ItemGroup<? extends Item> parent, String name) throws IOException {
+    super.onLoad(parent, name);
+    if (runs != null) return;
+    runs = new ConcurrentSkipListMap<>();
+    File[] found = new File(getRootDir(), "builds").listFiles();
+    for (File directory : found == null ? new File[0] : found) {
+      _adopt((RunT) new XmlFile(new File(directory, "build.xml")).read(), Integer.parseInt(directory.getName()));
+    }
+  }
+
+  protected RunT _adopt(RunT run, int number) {
+    run.project = (JobT) this;
+    run.number = number;
+    runs.put(number, run);
+    return run;
+  }
+
+  public void _setProperties(List<String> wanted) throws IOException {
+    properties = new CopyOnWriteArrayList<>(wanted);
+    save();
+  }
+
+  public Collection<? extends Job> getAllJobs() { return Set.of(this); }
+  public RunList<RunT> getBuilds() { return new RunList<>(new ArrayList<>(runs.descendingMap().values())); }
+  public RunT getLastBuild() { return runs.isEmpty() ? null : runs.lastEntry().getValue(); }
+  public int getNextBuildNumber() { return runs.isEmpty() ? 1 : runs.lastKey() + 1; }
+  public void renameTo(String newName) throws IOException { super.renameTo(newName); }
+
+  public Map<String, Object> _describe() {
+    Map<String, Object> found = super._describe();
+    found.putAll(Do.map("properties", properties, "builds", runs.values().stream().map(Run::_describe).toList()));
+    return found;
+  }
+}
+
+public abstract class Run<JobT extends Job<JobT, RunT>, RunT extends Run<JobT, RunT>> extends Actionable {
+  protected transient JobT project;
+  public transient int number;
+  protected volatile String result;
+  protected volatile String user;
+
+  public JobT getParent() { return project; }
+  public File getRootDir() { return new File(project.getRootDir(), "builds/" + number); }
+  public boolean isBuilding() { return result == null; }
+  public boolean isLogUpdated() { return isBuilding(); }
+  public synchronized void save() throws IOException { new XmlFile(new File(getRootDir(), "build.xml")).write(this); }
+  public String getLog() throws IOException { return String.join("\n", getLog(Integer.MAX_VALUE)); }
+
+  public List<String> getLog(int maxLines) throws IOException {
+    Path file = new File(getRootDir(), "log").toPath();
+    List<String> lines = Files.exists(file) ? Files.readAllLines(file) : List.of();
+    return new LinkedList<>(lines.subList(Math.max(0, lines.size() - maxLines), lines.size()));
+  }
+
+  public abstract void _resume();
+
+  public abstract void _abort();
+
+  Map<String, Object> _describe() {
+    List<String> causes = getActions(CauseAction.class).stream().flatMap(action -> action.getCauses().stream())
+        .map(cause -> cause.getClass().getSimpleName()).toList();
+    return Do.map("number", number, "result", result, "user", user, "causes", causes, "log", Do.get(() -> getLog(1000)));
+  }
+}
+
+public interface TaskListener {
+  PrintStream getLogger();
+}
+
+public abstract class Cause {
+  public static class UserIdCause extends Cause {}
+
+  public static class UpstreamCause extends Cause {}
+
+  public static class RemoteCause extends Cause {
+    private final String addr, note;
+
+    public RemoteCause(String host, String note) {
+      this.addr = host;
+      this.note = note;
+    }
+  }
+}
+
+public class CauseAction extends InvisibleAction {
+  private final List<Cause> causeBag;
+
+  public CauseAction(Cause cause) { this(List.of(cause)); }
+  public CauseAction(Cause... causes) { this(List.of(causes)); }
+  public CauseAction(Collection<? extends Cause> causes) { causeBag = new ArrayList<>(causes); }
+
+  public List<Cause> getCauses() { return Collections.unmodifiableList(causeBag); }
+}
+
+package hudson.triggers;
+
+public class TimerTrigger {
+  public static class TimerTriggerCause extends Cause {}
+}
+
+package hudson.util;
+
+public class RunList<R extends Run> extends AbstractList<R> {
+  private final List<R> base;
+
+  public RunList(List<R> base) { this.base = base; }
+
+  public R get(int index) { return base.get(index); }
+  public int size() { return base.size(); }
+}
+
+package hudson.scm;
+
+public abstract class SCM {
+  public abstract String _jenkinsfile() throws IOException;
+
+  public abstract Map<String, Object> _describe();
+}
+
+package jenkins.model;
+
+public abstract class ParameterizedJobMixIn {
+  public interface ParameterizedJob extends BuildableItem {
+    boolean isDisabled();
+
+    void setDisabled(boolean disabled);
+
+    default void makeDisabled(boolean disabled) throws IOException {
+      if (isDisabled() == disabled) return;
+      setDisabled(disabled);
+      if (disabled) Jenkins.get().getQueue().cancel(this);
+      save();
+    }
+
+    default boolean isBuildable() { return !isDisabled() && !(getParent() instanceof BuildableItem above && !above.isBuildable()); }
+
+    default boolean scheduleBuild(int quietPeriod, Cause cause) { return scheduleBuild2(quietPeriod, new CauseAction(cause)) != null; }
+
+    /** Jenkins returns a future, which is null in the same cases. */
+    default Object scheduleBuild2(int quietPeriod, Action... actions) {
+      return isBuildable() && Jenkins.get().getQueue()._schedule(this, List.of(actions)) != null ? new Object() : null;
+    }
+  }
+}

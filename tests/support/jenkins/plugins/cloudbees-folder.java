@@ -1,0 +1,163 @@
+package com.cloudbees.hudson.plugins.folder;
+
+public abstract class AbstractFolderProperty<C extends AbstractFolder<?>> implements Describable<AbstractFolderProperty<?>> {
+  public abstract Map<String, Object> _describe();
+}
+
+public abstract class AbstractFolder<I extends TopLevelItem> extends AbstractItem implements TopLevelItem, ItemGroup<I> {
+  private DescribableList<AbstractFolderProperty<?>, Descriptor<AbstractFolderProperty<?>>> properties = new DescribableList<>(this);
+  protected transient ItemGroupMixIn<I> _children = new ItemGroupMixIn<>(this, _folder());
+
+  protected AbstractFolder(ItemGroup parent, String name) { super(parent, name); }
+
+  protected String _folder() { return "jobs"; }
+
+  public void onLoad(ItemGroup<? extends Item> parent, String name) throws IOException {
+    super.onLoad(parent, name);
+    if (properties == null) properties = new DescribableList<>(this);
+    properties.setOwner(this);
+    if (_children != null) return;
+    _children = new ItemGroupMixIn<>(this, _folder());
+    _children._load();
+  }
+
+  public DescribableList<AbstractFolderProperty<?>, Descriptor<AbstractFolderProperty<?>>> getProperties() { return properties; }
+  public void addProperty(AbstractFolderProperty property) throws IOException { properties.add(property); }
+  public File getRootDirFor(I child) { return _children._directory(child.getName()); }
+  public Collection<I> getItems() { return _children._all(); }
+  public I getItem(String name) { return _children._get(name); }
+  public void onRenamed(I item, String oldName, String newName) { _children._rename(oldName, item); }
+  public void onDeleted(I item) { _children._remove(item); }
+  public void renameTo(String newName) throws IOException { super.renameTo(newName); }
+  public Collection<? extends Job> getAllJobs() { return getItems().stream().flatMap(each -> each.getAllJobs().stream()).collect(Collectors.toSet()); }
+
+  public boolean isDisabled() { return false; }
+  public boolean supportsMakeDisabled() { return false; }
+  protected void setDisabled(boolean disabled) { throw new UnsupportedOperationException(); }
+
+  /** On a plain folder it does nothing, and does not say so. */
+  public void makeDisabled(boolean disabled) throws IOException {
+    if (isDisabled() == disabled || !supportsMakeDisabled()) return;
+    setDisabled(disabled);
+    if (disabled) Jenkins.get().getQueue().cancel((Queue.Task) this);
+    save();
+  }
+
+  public Map<String, Object> _describe() {
+    Map<String, Object> found = super._describe();
+    properties.forEach(property -> found.putAll(property._describe()));
+    return found;
+  }
+}
+
+public class Folder extends AbstractFolder<TopLevelItem> implements ModifiableTopLevelItemGroup {
+  public Folder(ItemGroup parent, String name) { super(parent, name); }
+
+  public <T extends TopLevelItem> T createProject(Class<T> type, String name) throws IOException {
+    return type.cast(createProject(new TopLevelItemDescriptor(type), name, true));
+  }
+
+  public TopLevelItem createProject(TopLevelItemDescriptor type, String name, boolean notify) throws IOException {
+    return _children.createProject(type, name, notify);
+  }
+
+  public TopLevelItem createProjectFromXML(String name, InputStream xml) throws IOException { return _children.createProjectFromXML(name, xml); }
+}
+
+package com.cloudbees.hudson.plugins.folder.properties;
+
+public class FolderCredentialsProvider extends CredentialsProvider {
+  public static class FolderCredentialsProperty extends AbstractFolderProperty<AbstractFolder<?>> {
+    private volatile List<Credentials> credentials;
+
+    public FolderCredentialsProperty(List<Credentials> credentials) { this.credentials = new ArrayList<>(credentials); }
+    public FolderCredentialsProperty(DomainCredentials[] domains) { setDomainCredentialsMap(DomainCredentials.asMap(List.of(domains))); }
+
+    /** It does not save. */
+    public synchronized void setDomainCredentialsMap(Map<Domain, List<Credentials>> map) {
+      credentials = new ArrayList<>(map.getOrDefault(Domain.global(), List.of()));
+    }
+
+    public Map<String, Object> _describe() { return Do.map("credentials", CredentialsProvider._describe(credentials)); }
+  }
+
+  public List<Credentials> _visibleIn(ItemGroup<?> group) {
+    List<Credentials> found = new ArrayList<>();
+    for (; group instanceof AbstractFolder<?> folder; group = folder.getParent()) {
+      FolderCredentialsProperty store = folder.getProperties().get(FolderCredentialsProperty.class);
+      if (store != null) found.addAll(store.credentials);
+    }
+    return found;
+  }
+}
+
+package com.cloudbees.hudson.plugins.folder.computed;
+
+public abstract class OrphanedItemStrategy {}
+
+public class DefaultOrphanedItemStrategy extends OrphanedItemStrategy {
+  private final boolean pruneDeadBranches;
+
+  public DefaultOrphanedItemStrategy(boolean pruneDeadBranches, String daysToKeep, String numToKeep) { this.pruneDeadBranches = pruneDeadBranches; }
+  public DefaultOrphanedItemStrategy(boolean pruneDeadBranches, int daysToKeep, int numToKeep) { this.pruneDeadBranches = pruneDeadBranches; }
+
+  public boolean isPruneDeadBranches() { return pruneDeadBranches; }
+}
+
+public class FolderComputation<I extends TopLevelItem> {
+  volatile boolean isRunning;
+
+  public boolean isBuilding() { return isRunning; }
+}
+
+public abstract class ComputedFolder<I extends TopLevelItem> extends AbstractFolder<I> implements BuildableItem, Queue.FlyweightTask {
+  private OrphanedItemStrategy orphanedItemStrategy = new DefaultOrphanedItemStrategy(true, "", "");
+  private volatile boolean disabled;
+  private transient volatile FolderComputation<I> computation = new FolderComputation<>();
+
+  protected ComputedFolder(ItemGroup parent, String name) { super(parent, name); }
+
+  public void onLoad(ItemGroup<? extends Item> parent, String name) throws IOException {
+    super.onLoad(parent, name);
+    if (computation == null) computation = new FolderComputation<>();
+  }
+
+  public FolderComputation<I> getComputation() { return computation; }
+  public void setOrphanedItemStrategy(OrphanedItemStrategy strategy) { orphanedItemStrategy = strategy; }
+  public boolean isDisabled() { return disabled; }
+  protected void setDisabled(boolean disabled) { this.disabled = disabled; }
+  public boolean supportsMakeDisabled() { return true; }
+  public boolean isBuildable() { return !disabled; }
+  public Label getAssignedLabel() { return Jenkins.get().getSelfLabel(); }
+  public boolean scheduleBuild(Cause cause) { return scheduleBuild(0, cause); }
+
+  public boolean scheduleBuild(int quietPeriod, Cause cause) {
+    return isBuildable() && Jenkins.get().getQueue()._schedule(this, List.of(new CauseAction(cause))) != null;
+  }
+
+  /** Makes the children, and returns the names of those that should exist. */
+  protected abstract Set<String> _computeChildren() throws IOException;
+
+  public Queue.Executable _createExecutable(List<Action> actions, Node node) {
+    if (disabled) return null;
+    FolderComputation<I> scan = computation = new FolderComputation<>();
+    scan.isRunning = true;
+    Seen.add("scans", getFullName());
+    return () -> Do.run(() -> {
+      try (ACLContext ignored = ACL.as2(ACL.SYSTEM2)) {
+        Gate.pass("scan");
+        Set<String> alive = _computeChildren();
+        boolean prunes = ((DefaultOrphanedItemStrategy) orphanedItemStrategy).isPruneDeadBranches();
+        for (I child : getItems()) if (prunes && !alive.contains(child.getName())) child.delete();
+      } finally {
+        scan.isRunning = false;
+      }
+    });
+  }
+}
+
+package standin.cloudbeesfolder;
+
+public class Start {
+  public static void start() { ExtensionList.lookup(CredentialsProvider.class).add(new FolderCredentialsProvider()); }
+}

@@ -1,0 +1,85 @@
+package org.jenkinsci.plugins.workflow.job;
+
+public final class WorkflowJob extends Job<WorkflowJob, WorkflowRun> implements TopLevelItem, Queue.FlyweightTask, ParameterizedJobMixIn.ParameterizedJob {
+  private volatile FlowDefinition definition;
+  private volatile boolean disabled;
+
+  public WorkflowJob(ItemGroup parent, String name) { super(parent, name); }
+
+  public FlowDefinition getDefinition() { return definition; }
+  public boolean isDisabled() { return disabled; }
+  public void setDisabled(boolean disabled) { this.disabled = disabled; }
+  public Label getAssignedLabel() { return Jenkins.get().getSelfLabel(); }
+  public Object scheduleBuild2(int quietPeriod, Action... actions) { return ParameterizedJobMixIn.ParameterizedJob.super.scheduleBuild2(quietPeriod, actions); }
+
+  /** The value stays when the save fails, and the caller is not told. */
+  public void setDefinition(FlowDefinition definition) {
+    this.definition = definition;
+    Do.logged(this::save);
+  }
+
+  public Queue.Executable _createExecutable(List<Action> actions, Node node) throws IOException {
+    if (disabled) return null;
+    WorkflowRun run = new WorkflowRun();
+    run.getActions().addAll(actions);
+    _adopt(run, getNextBuildNumber()).save();
+    return run;
+  }
+
+  public Map<String, Object> _describe() {
+    Map<String, Object> found = super._describe();
+    found.put("disabled", disabled);
+    if (definition != null) found.putAll(definition._describe());
+    return found;
+  }
+}
+
+public final class WorkflowRun extends Run<WorkflowJob, WorkflowRun> implements Queue.Executable {
+  private final List<Object> open = new CopyOnWriteArrayList<>();
+  private String script;
+  private transient Thread thread;
+
+  public void run() {
+    synchronized (this) {
+      if (!isBuilding()) return;
+      thread = Thread.currentThread();
+    }
+    user = Jenkins.getAuthentication2().getName();
+    try (PrintStream log = Do.get(() -> new PrintStream(new FileOutputStream(new File(getRootDir(), "log"), true), true, UTF_8))) {
+      try {
+        if (script == null) script = project.getDefinition()._script();
+        Build.interpreter.accept(script, new Build(this, () -> log, open));
+        finish("SUCCESS");
+      } catch (Throwable error) {
+        log.println("ERROR: " + error.getMessage());
+        finish("FAILURE");
+      }
+    }
+  }
+
+  private synchronized void finish(String outcome) {
+    if (!isBuilding()) return;
+    result = outcome;
+    Do.run(this::save);
+  }
+
+  public void doKill() {
+    ACL._check("Job/Cancel");
+    _abort();
+  }
+
+  public void _abort() {
+    Thread running;
+    synchronized (this) {
+      running = isBuilding() ? thread : null;
+      finish("ABORTED");
+    }
+    if (running == null) return;
+    running.interrupt();
+    Do.run(running::join);
+  }
+
+  public void _resume() {
+    if (isBuilding() && thread == null && user != null) Do.thread("resumed", Tasks.getAuthenticationOf2(project), this::run);
+  }
+}
