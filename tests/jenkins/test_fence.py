@@ -1,0 +1,136 @@
+"""A tenant's build never runs on a pod that another tenant defined."""
+
+import pytest
+
+from tests.jenkins.stories import agent_of, cell, give, run, start, tenant, why_waiting
+from tests.support import repos
+from tests.support.waiting import eventually
+
+GENERAL = {"clouds/general.yaml": repos.shared_cloud("general", capacity=10)}
+RUNNERS = [{"name": "mac", "labels": ["xcode"], "webSocket": True}]
+
+
+def pod(body, image="of-search", cloud="general", **options):
+    given = "".join(f"{key}: '{value}', " for key, value in {"cloud": cloud, **options}.items())
+    containers = f"[containerTemplate(name: 'main', image: '{image}')]" if image else "[]"
+    return f"podTemplate({given}containers: {containers}) {{ {body} }}"
+
+
+def on(label, body="echo 'hello'"):
+    return f"node('{label}') {{ {body} }}"
+
+
+def said(jenkins, job, words):
+    return eventually(lambda: any(words in line for line in jenkins.builds(job)[-1]["log"]))
+
+
+@pytest.fixture(autouse=True)
+def _two_tenants(jenkins):
+    golang = repos.template("golang", "of-payments", idleMinutes=5)
+    give(jenkins, cell(tenant(templates=[golang], runners=RUNNERS), tenant("search"), GENERAL))
+
+
+def test_each_tenant_gets_its_own_agents_the_shared_ones_and_those_that_its_builds_define(jenkins):
+    def agent(job, jenkinsfile):
+        return agent_of(jenkins, run(jenkins, job, jenkinsfile))
+
+    assert agent("payments/deploy", on("payments-golang"))["image"] == "of-payments"
+    assert agent("payments/deploy", on("payments-xcode"))["name"] == "payments-mac"
+    assert agent("search/deploy", on("linux"))["cloud"] == "general"
+    for cloud in ("search", "general"):
+        assert agent("search/deploy", pod("node(env.POD_LABEL) {}", cloud=cloud))["image"] == "of-search"
+    assert (
+        agent("search/deploy", pod(on("mine"), None, label="mine", inheritFrom="general-linux"))["image"]
+        == "busybox"
+    )
+    assert "Not authorized" in run(jenkins, "search/deploy", pod("", cloud="payments"))["log"][-1]
+
+
+@pytest.mark.parametrize("cloud", ["general", "search"])
+def test_a_pod_template_with_anothers_label_captures_none_of_its_builds(jenkins, cloud):
+    start(jenkins, "search/deploy", pod(on("bait"), cloud=cloud, label="bait payments-golang", idleMinutes=5))
+    said(jenkins, "search/deploy", "the label payments-golang belongs to another tenant")
+
+    build = run(jenkins, "payments/deploy", on("payments-golang"))
+
+    assert agent_of(jenkins, build)["image"] == "of-payments"
+    assert [each["image"] for each in jenkins.seen("pods")] == ["of-payments"]
+
+
+@pytest.mark.parametrize("label", ["payments-golang", "payments-default", "payments-xcode", "payments-mac"])
+def test_a_build_that_asks_for_anothers_label_waits_and_starts_no_pod(jenkins, label):
+    start(jenkins, "search/deploy", on(label))
+
+    assert why_waiting(jenkins, "search/deploy", "Only another tenant's agents").endswith(label)
+    assert jenkins.seen("pods") == []
+
+
+def test_an_expression_does_not_reach_anothers_agent_either(jenkins):
+    build = run(jenkins, "search/deploy", on("payments-golang || search-golang"))
+
+    assert agent_of(jenkins, build)["cloud"] == "search"
+    assert len(jenkins.seen("pods")) == 1
+
+
+def test_a_build_cannot_enter_the_idle_pod_that_another_tenants_build_defined(jenkins):
+    left = run(jenkins, "payments/deploy", pod(on("warm"), "of-payments", label="warm", idleMinutes=5))
+    name = agent_of(jenkins, left)["name"]
+
+    for label in ("warm", name):
+        start(jenkins, "search/deploy", on(label))
+    eventually(lambda: [item["why"] for item in jenkins.queue] == [f"{name} is another tenant's agent"] * 2)
+
+    assert agent_of(jenkins, run(jenkins, "payments/deploy", on("warm")))["name"] == name
+
+
+@pytest.mark.parametrize(
+    ("label", "jenkinsfile", "image"),
+    [
+        ("build", pod(on("build"), "of-payments", label="build"), "of-payments"),
+        ("linux", on("linux"), "busybox"),
+    ],
+    ids=["its own template", "a shared template"],
+)
+def test_anothers_idle_pod_with_the_same_label_neither_takes_a_build_nor_starves_it(
+    jenkins, label, jenkinsfile, image
+):
+    run(jenkins, "search/deploy", pod(on("bait"), label=f"bait {label}", idleMinutes=600))
+
+    build = run(jenkins, "payments/deploy", jenkinsfile)
+
+    assert agent_of(jenkins, build)["image"] == image
+
+
+def test_a_template_cannot_inherit_from_that_of_another_tenants_build(jenkins):
+    with jenkins.holding("deploy") as reached:
+        start(jenkins, "payments/deploy", pod("hold 'deploy'", "of-payments", name="secret"))
+        reached()
+        parent = jenkins.command("templates", "general")[-1]
+
+        start(jenkins, "search/deploy", pod(on("copy"), None, label="copy", inheritFrom=parent))
+
+        assert said(
+            jenkins, "search/deploy", "it inherits from a template that another tenant's build defined"
+        )
+        assert jenkins.seen("pods") == []
+
+
+def test_after_a_restart_builds_go_back_to_their_pods_even_one_whose_template_has_gone(jenkins):
+    with jenkins.holding("deploy"):
+        start(jenkins, "payments/deploy", on("linux", "hold 'deploy'"))
+        eventually(lambda: len(jenkins.seen("held")) == 1)
+        jenkinsfile = pod(on("mine", "hold 'deploy'"), label="mine")
+        start(jenkins, "search/deploy", jenkinsfile)
+        eventually(lambda: len(jenkins.seen("held")) == 2)
+        before = {agent["name"] for agent in jenkins.seen("pods")}
+        other = repos.shared_cloud("general", capacity=10, templates=[repos.template("other")])
+        jenkins.replace(cell(tenant(), tenant("search"), {"clouds/general.yaml": other}))
+
+        assert jenkins.restart() is None
+
+        eventually(lambda: len(jenkins.seen("held")) == 2)
+        assert {agent["name"] for agent in jenkins.agents if not agent["idle"]} == before
+    assert [jenkins.finished(f"{team}/deploy")["result"] for team in ("payments", "search")] == [
+        "SUCCESS"
+    ] * 2
+    assert jenkins.seen("pods") == []
