@@ -43,7 +43,7 @@ def word_in(text: str, name: str) -> str | None:
 
 def as_json(value: object) -> str:
     """JSON that JCasC leaves as it is, since it never has a dollar sign and a brace together."""
-    return json.dumps(value, indent=1).replace("${", "$\\u007b")
+    return json.dumps(value).replace("${", "$\\u007b")
 
 
 def as_base64_json(value: object) -> str:

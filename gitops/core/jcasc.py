@@ -51,10 +51,12 @@ def tenant_data(assessment: Assessment, cell: Cell | None) -> dict[str, str]:
         "displayName": team.spec.display_name or team.name,
         "clouds": [team.name, *assessment.shared_clouds],
         "jobsAreComplete": assessment.knows_all_jobs,
-        "jobs": [_job(team.name, job) for job in content.jobs],
     }
+    # One line for each job, so that a plan's diff shows which has changed.
+    jobs = ",\n".join(as_json(_job(team.name, job)) for job in content.jobs)
+    text = f'{as_json(folder).removesuffix("}")}, "jobs": [\n{jobs}]}}'
     role = {f"role.{team.name}": role_on(assessment.placement.seats, cell.key)} if cell else {}
-    return role | {f"tenant.{team.name}": as_json(folder)}
+    return role | {f"tenant.{team.name}": text}
 
 
 def _job(team: str, job: Job) -> Json:

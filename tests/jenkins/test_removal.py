@@ -150,18 +150,20 @@ def test_after_a_restore_of_the_cluster_a_team_is_the_one_that_had_its_name_unle
 def test_a_deleted_cell_leaves_nothing_but_history(jenkins):
     with_history(jenkins, {"clouds/general.yaml": repos.shared_cloud("general")}, runners=RUNNERS)
 
-    # Its own files go first, and those of its tenants a few reloads later.
-    for gone in (
-        [BASE_KEY, RUNTIME_KEY],
-        [KEY_FILE],
-        [name for name in jenkins.files if name.startswith("varroa")],
-    ):
+    def lose(*files):
         jenkins.forget()
-        jenkins.put(dict.fromkeys(gone))
+        jenkins.put(dict.fromkeys(files))
         jenkins.post_reload()
         eventually(lambda: jenkins.seen("loaded"))
-        eventually(lambda: (jenkins.clouds, jenkins.credentials, jenkins.agents) == ([], {}, []))
 
+    # Its own ConfigMap may be missing by accident, so that alone takes nothing from the tenants.
+    lose(BASE_KEY, RUNTIME_KEY)
+    jenkins.settled()
+    assert (len(jenkins.clouds), jenkins.items["payments/deploy"]["disabled"]) == (2, False)
+
+    lose(KEY_FILE)
+    lose(*(name for name in jenkins.files if name.startswith("varroa")))
+    eventually(lambda: (jenkins.clouds, jenkins.credentials, jenkins.agents) == ([], {}, []))
     eventually(lambda: "payments" not in jenkins.items)
     former = named(jenkins, "payments.left-")
     assert jenkins.items[former]["credentials"] == {}

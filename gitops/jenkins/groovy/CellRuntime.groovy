@@ -184,13 +184,15 @@ class CellRuntime {
 
   void reload() {
     Given before = given
+    List clouds = tenants?.ourClouds() ?: []
     try {
       ConfigurationAsCode.get().configure()
       refusal = null
-      // A whole load that did not run our script means that the Cell has been deleted, and its tenants have left.
-      if (given.is(before) && !isStopped) {
+      // A load makes each cloud in its files anew. If it neither ran our script nor made a cloud of ours, all our files
+      // have gone: the Cell has been deleted. While only the runtime's own file is missing, nothing changes.
+      if (tenants && given.is(before) && !isStopped && tenants.ourClouds().every { now -> clouds.any { it.is(now) } }) {
         given = new Given([:])
-        tenants?.removeWhatJcascKeeps()
+        tenants.removeWhatJcascKeeps()
       }
     } catch (Throwable error) {
       LOG.log(Level.SEVERE, 'JCasC refused the configuration', error)

@@ -46,10 +46,13 @@ class Tenants {
     failed
   }
 
+  List ourClouds() {
+    cell.clouds.findAll { it instanceof KubernetesCloud && it.credentialsId ==~ OUR_CREDENTIALS }
+  }
+
   /** JCasC keeps the clouds, the nodes and the system credentials if no file mentions any, as when all of ours have gone. */
   void removeWhatJcascKeeps() {
-    def clouds = cell.clouds.findAll { it instanceof KubernetesCloud && it.credentialsId ==~ OUR_CREDENTIALS }
-    clouds.each { cell.clouds.remove((Object) it) }
+    ourClouds().each { cell.clouds.remove((Object) it) }
     cell.nodes.findAll { !(it instanceof KubernetesSlave) && Fence.tenantOfRunner(it) }.each { cell.removeNode(it) }
     def system = SystemCredentialsProvider.instance
     // There is no list at all after a load that gave it no credential.
