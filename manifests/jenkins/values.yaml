@@ -56,7 +56,7 @@ controller:
     # A job's name is the name of a folder on disk, and the JVM encodes file names as the locale says.
     - {name: LC_ALL, value: C.UTF-8}
   probes:
-    # Ten minutes, since Jenkins defines every tenant's jobs before it answers. The chart allows two.
+    # Ten minutes, since Jenkins reads every tenant's jobs from disk before it answers. The chart allows two.
     startupProbe: {failureThreshold: 60}
   sidecars:
     configAutoReload:
