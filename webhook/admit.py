@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from gitops.cluster.apis import source_of
-from gitops.cluster.clouds import is_online
 from gitops.cluster.state import ClusterState
 from gitops.core import validation
 from gitops.core.assessment import assess
 from gitops.core.clouds import appraise
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic
+from gitops.core.live import is_online, source_of
 from gitops.core.rules.advice import last_subject_is_kept
 from gitops.core.rules.clouds import change_is_made_offline
 from gitops.core.rules.environments import team_has_room

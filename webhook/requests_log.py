@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from gitops.cluster.apis import source_of
 from gitops.core.diagnostics import printable
+from gitops.core.live import source_of
 from gitops.kube.apis import Json
 from gitops.kube.client import Client
 from gitops.kube.status import record_event, timestamp

@@ -5,13 +5,14 @@ import time
 from datetime import UTC, datetime
 
 from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.cluster.apis import CELL, SHARED_CLOUD, source_of
-from gitops.cluster.clouds import is_online, override_of, status_of
+from gitops.cluster.apis import CELL, SHARED_CLOUD
+from gitops.cluster.clouds import status_of
 from gitops.cluster.overview import readiness_of
 from gitops.core import validation
 from gitops.core.agent_pods import CONTROLLER_LABEL
 from gitops.core.diagnostics import count, quote, some
 from gitops.core.leases import Lease, leases_of
+from gitops.core.live import is_online, override_of, source_of
 from gitops.kube.apis import POD, SELF_SUBJECT_REVIEW, Json, is_terminating, key_of
 from gitops.kube.client import Client
 from gitops.kube.status import record_event, timestamp

@@ -76,7 +76,8 @@ def online(
     """Let a cloud give leases. On one that git owns, this lifts the override."""
     from gitops.cli.cloud_calls import cloud_named
     from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cluster.apis import SHARED_CLOUD, source_of
+    from gitops.cluster.apis import SHARED_CLOUD
+    from gitops.core.live import source_of
 
     async def work(client: "Client") -> None:
         live = await cloud_named(client, name)
@@ -102,7 +103,8 @@ def offline(
     """Give no new lease, and let the running ones finish. On a cloud that git owns, this is an override."""
     from gitops.cli.cloud_calls import cloud_named
     from gitops.cli.cluster_access import run_against_cluster, signed
-    from gitops.cluster.apis import SHARED_CLOUD, source_of
+    from gitops.cluster.apis import SHARED_CLOUD
+    from gitops.core.live import source_of
 
     async def work(client: "Client") -> str | None:
         if source := source_of(await cloud_named(client, name)):

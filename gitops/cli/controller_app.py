@@ -7,8 +7,10 @@ from contextlib import asynccontextmanager
 from prometheus_client import REGISTRY
 from starlette.applications import Starlette
 
+from gitops.cluster.claims import Claims
 from gitops.controller.manager import Manager
 from gitops.controller.push_hook import push_hook_route
+from gitops.controller.release_log import ReleaseLog
 from gitops.controller.state_metrics import StateMetrics
 from gitops.dashboard.builds_api import BuildsApi
 from gitops.dashboard.claim_desk import ClaimDesk
@@ -16,7 +18,6 @@ from gitops.dashboard.identity import Gatekeeper
 from gitops.dashboard.routes import Dashboard
 from gitops.dashboard.views import Sources
 from gitops.kube.apis import EVENT, Json
-from gitops.kube.informer import Informer
 from gitops.model import names
 from gitops.serving import probe_routes, serving
 
@@ -27,9 +28,9 @@ async def serve_controller(
 ) -> AsyncIterator[None]:
     """Enter it before the manager runs, which then runs the dashboard's watches too."""
     context, client = manager.context, manager.context.client.unfenced()
-    activity = Informer(client, EVENT, namespace="default", selector=names.ACTIVITY_LABEL, slim=_slim_event)
+    activity = context.informer(EVENT, namespace="default", selector=names.ACTIVITY_LABEL, slim=_slim_event)
     gatekeeper = Gatekeeper(client, context.state, trust_proxy=trust_proxy)
-    manager.informers += [activity, gatekeeper.roles]
+    context.informers.append(gatekeeper.roles)
 
     def trouble() -> list[str]:
         watch = "A watch of the cluster is failing" if manager.trouble else None
@@ -42,16 +43,16 @@ async def serve_controller(
 
     sources = Sources(
         context.state,
-        manager.claims,
+        context.the(Claims),
         activity,
-        lambda: manager.releases.history,
+        lambda: context.the(ReleaseLog).history,
         lambda: manager.pulse,
         trouble,
     )
     dashboard = Dashboard(sources, gatekeeper)
     REGISTRY.register(StateMetrics(context.state, lambda: manager.trouble))
     routes = [*probe_routes(lambda: manager.trouble), push_hook_route(context), *dashboard.routes]
-    desk = ClaimDesk(client, context.state, manager.claims)
+    desk = ClaimDesk(client, context.state, context.the(Claims))
     routes += BuildsApi(sources, gatekeeper, desk).routes
     async with serving(Starlette(routes=routes), listener):
         try:

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.cluster.apis import ENVIRONMENT, TEAM, source_of
+from gitops.cluster.apis import ENVIRONMENT, TEAM
 from gitops.cluster.overview import readiness_of
 from gitops.core import validation
 from gitops.core.diagnostics import quote
 from gitops.core.environment_names import slug
+from gitops.core.live import source_of
 from gitops.core.yaml_writer import write_yaml
 from gitops.kube.apis import SELF_SUBJECT_ACCESS_REVIEW, Json, is_terminating
 from gitops.kube.apis import key_of as key_of

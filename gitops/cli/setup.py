@@ -141,8 +141,8 @@ def controller(
     from gitops.cli.controller_app import serve_controller
     from gitops.cli.overview_text import print_overview
     from gitops.cluster.overview import Overview
-    from gitops.controller.clock import Clock
     from gitops.controller.manager import CachesNotFilled, Manager, Options
+    from gitops.kube.clock import Clock
     from gitops.kube.leader import LeadershipLost
     from gitops.logs import configure_logs
     from gitops.serving import collect_garbage, first_of, until_signal

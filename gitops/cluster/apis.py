@@ -1,5 +1,4 @@
-from gitops.kube.apis import Api, Json, annotations_of
-from gitops.kube.apply import applied_by
+from gitops.kube.apis import Api
 from gitops.model import names
 from gitops.model.kinds import KINDS
 
@@ -13,8 +12,3 @@ SHARED_CLOUD = BY_KIND["SharedCloud"]
 CONFIG_REPO = BY_KIND["ConfigRepo"]
 
 OURS = f"{names.MANAGED_BY_LABEL}={names.PRODUCT}"
-
-
-def source_of(obj: Json) -> str | None:
-    """The file in git that the object came from. A copy made with kubectl has none, whatever it says."""
-    return annotations_of(obj).get(names.SOURCE_ANNOTATION) if applied_by(obj, names.FIELD_MANAGER) else None

@@ -7,13 +7,11 @@ stale cache and no second leader can give out a slot twice.
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from gitops.cluster.context import Context
 from gitops.cluster.derived import Derived
-from gitops.cluster.state import ClusterState
 from gitops.core.claims import Claim
 from gitops.kube import apis
 from gitops.kube.apis import Json, annotations_of
-from gitops.kube.client import Client
-from gitops.kube.informer import Informer
 from gitops.model import names
 
 
@@ -33,10 +31,10 @@ def annotated(claim: Claim) -> Json:
 
 
 class Claims:
-    def __init__(self, client: Client, state: ClusterState) -> None:
-        self.home = state.home
-        self.leases = Informer(client, apis.LEASE, namespace=state.home, selector=names.CLAIM_LABEL)
-        self.ledgers = Informer(client, apis.CONFIG_MAP, namespace=state.home, selector=names.CLAIM_LABEL)
+    def __init__(self, context: Context) -> None:
+        self.home = context.state.home
+        self.leases = context.informer(apis.LEASE, namespace=self.home, selector=names.CLAIM_LABEL)
+        self.ledgers = context.informer(apis.CONFIG_MAP, namespace=self.home, selector=names.CLAIM_LABEL)
         self.informers = [self.leases, self.ledgers]
         self.parsed = Derived(self.leases, claim_in)
 

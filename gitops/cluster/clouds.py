@@ -1,19 +1,9 @@
 """The SharedClouds of a cluster."""
 
 from gitops.cluster.derived import Derived, read_as
-from gitops.kube.apis import Json, annotations_of
+from gitops.kube.apis import Json
 from gitops.kube.informer import Informer
-from gitops.model import names
 from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
-from gitops.model.status import Pause
-
-
-def override_of(live: Json) -> Pause | None:
-    return Pause.read(annotations_of(live).get(names.OFFLINE_ANNOTATION))
-
-
-def is_online(live: Json) -> bool:
-    return live["spec"].get("online") is True and override_of(live) is None
 
 
 def status_of(live: Json) -> SharedCloudStatus:

@@ -5,6 +5,7 @@ from typing import Self
 
 from gitops.cluster import apis
 from gitops.core.codes import Code
+from gitops.core.live import source_of
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.client import Client
 from gitops.kube.status import condition_of
@@ -20,7 +21,7 @@ def readiness_of(obj: Json) -> tuple[bool, str, str]:
             "Deleting",
             "its agent pods are being deleted" if obj["kind"] == "Team" else "it is being deleted",
         )
-    revision = annotations_of(obj).get(names.REVISION_ANNOTATION) if apis.source_of(obj) else None
+    revision = annotations_of(obj).get(names.REVISION_ANNOTATION) if source_of(obj) else None
     outdated = (
         obj["kind"] == "Team" and revision not in (None, status.get("revision")) and not status.get("paused")
     )
@@ -92,7 +93,7 @@ class Overview:
 
     def holds_back(self, name: str) -> bool:
         """Whether git has something for this Team that the sync could not apply."""
-        source = apis.source_of(team) if (team := self.team(name)) else None
+        source = source_of(team) if (team := self.team(name)) else None
         problems = self.repo_status.get("problems", [])
         named = any(
             each.get("team") == name or (not each.get("team") and each.get("file", "") == source)

@@ -1,8 +1,7 @@
 """What the sync has to know of the cluster to judge a commit. It is a copy, to be read off the event loop."""
 
-from gitops.cluster.apis import source_of
-from gitops.cluster.clouds import is_online
 from gitops.cluster.state import ClusterState
+from gitops.core.live import is_online, source_of
 from gitops.core.repo_facts import Present, PresentCloud, access_of
 from gitops.core.tenancy import Tenancies
 

@@ -1,9 +1,9 @@
 """One word for where each Team stands."""
 
-from gitops.cluster.apis import source_of
 from gitops.cluster.overview import jenkins_of, readiness_of
 from gitops.cluster.state import ClusterState
 from gitops.core.codes import Code
+from gitops.core.live import source_of
 from gitops.kube.apis import Json
 from gitops.kube.status import condition_of
 from gitops.model import names

@@ -1,22 +1,24 @@
 """Deleting agent pods that no cell will come back for."""
 
+import math
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 import structlog
 
-from gitops.controller import metrics
-from gitops.controller.context import Context
+from gitops.cluster import metrics
+from gitops.cluster.context import Context
 from gitops.core.agent_pods import (
+    CHECK_INTERVAL,
     CONTROLLER_LABEL,
     REFRESH_ANNOTATION,
     controller_label,
-    is_stale,
     last_refresh,
+    stale_after,
 )
 from gitops.kube import apis
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of
 from gitops.kube.errors import ApiError
-from gitops.kube.informer import Informer
 from gitops.model import names
 from gitops.model.cell import Cell
 
@@ -48,9 +50,11 @@ def team_of(pod: Json) -> str | None:
 class AgentPods:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.cache = Informer(context.client, apis.POD, selector=CONTROLLER_LABEL, slim=_slim)
+        self.cache = context.informer(apis.POD, selector=CONTROLLER_LABEL, slim=_slim)
         self._by_namespace = self.cache.index(lambda pod: [pod["metadata"]["namespace"]])
         self._by_team = self.cache.index(lambda pod: filter(None, [team_of(pod)]))
+        self._reaper = context.controller("pods", self._reap, workers=4, is_awaited=False)
+        self.cache.on_change(self._pod_changed)
 
     def of(self, team: str, namespaces: Iterable[str | None]) -> list[Json]:
         """Anyone can name an account `varroa-agent-<team>` in a namespace of their own, so that is given."""
@@ -85,13 +89,22 @@ class AgentPods:
                     deleted.append(key_of(pod))
         return deleted
 
-    async def reap(self) -> None:
-        """One round. A cache that may be behind would show live pods as stale, so then it does nothing."""
+    def _pod_changed(self, old: Json | None, new: Json | None) -> None:
+        if new and (team := team_of(new)):
+            self._reaper.add_at(team, self._context.clock.now() + CHECK_INTERVAL)
+
+    async def _reap(self, name: str) -> None:
         state, now = self._context.state, self._context.clock.now()
-        for name in self._by_team.values():
-            team, status = state.caches["Team"].get(name), state.status(name)
-            if team and not status.paused and not self.cache.trouble:
-                stale = [pod for pod in self.of(name, [status.agent_namespace]) if is_stale(pod, now)]
-                for pod in await self.delete(stale, "stale"):
-                    message = f"deleted the agent pod {pod}, which no cell has refreshed"
-                    await self._context.record_repair(team, "AgentPodReaped", message)
+        team, status = state.caches["Team"].get(name), state.status(name)
+        if self._by_team[name]:
+            self._reaper.add_at(name, now + CHECK_INTERVAL)
+        # A cache that may be behind would show live pods as stale.
+        if not team or status.paused or self.cache.trouble:
+            return
+        limits = [(pod, stale_after(pod) or math.inf) for pod in self.of(name, [status.agent_namespace])]
+        soonest = min((limit for _, limit in limits if limit >= now.timestamp()), default=math.inf)
+        if soonest < (now + CHECK_INTERVAL).timestamp():
+            self._reaper.add_at(name, datetime.fromtimestamp(soonest + 0.001, UTC))
+        for pod in await self.delete([pod for pod, limit in limits if limit < now.timestamp()], "stale"):
+            message = f"deleted the agent pod {pod}, which no cell has refreshed"
+            await self._context.record_repair(team, "AgentPodReaped", message)

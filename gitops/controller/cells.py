@@ -1,38 +1,64 @@
 """The Cell reconciler: each cell's base file, its key, its shared clouds with their tokens, and its status."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from secrets import token_hex
 
 from gitops.cluster import apis
-from gitops.controller.children import Children, Progress, owned_by
-from gitops.controller.conditions import readiness, report
-from gitops.controller.context import Context, is_ours
+from gitops.cluster.children import Children, Progress, owned_by, owners_of
+from gitops.cluster.conditions import readiness, report
+from gitops.cluster.context import Context
 from gitops.controller.retention import Retention
-from gitops.controller.tokens import SHARED_CLOUDS, TOKEN_LIFE, half_life
+from gitops.controller.tokens import SHARED_CLOUDS, Renewals, half_life
 from gitops.core import validation
 from gitops.core.cloud_objects import CREDENTIALS_KEY, clouds_file, clouds_secret
 from gitops.core.credentials import tokens_in
+from gitops.core.live import is_ours, lasting_seats, named_namespaces
 from gitops.core.render import render_cell
 from gitops.features.cells.loaded import cell_loaded, reachable
 from gitops.features.cells.objects import key_in, key_secret
 from gitops.features.cells.read_back import ReadBack
 from gitops.jenkins.report import Report
-from gitops.kube.apis import Json, is_terminating, key_of, title_of
+from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, title_of
+from gitops.kube.controller import Controller
 from gitops.kube.errors import ApiError
-from gitops.kube.secrets import request_token
 from gitops.kube.status import condition_of, record_event, timestamp
 from gitops.model import names
 from gitops.model.cell import Cell, CellStatus
 
 
 class CellReconciler:
-    def __init__(
-        self, context: Context, children: Children, retention: Retention, read_back: ReadBack
-    ) -> None:
-        self._context, self._children, self._retention = context, children, retention
-        self._read_back = read_back
+    def __init__(self, context: Context) -> None:
+        self._context, self._children, self._renewals = context, context.the(Children), context.the(Renewals)
+        self._retention, self._read_back = context.the(Retention), context.the(ReadBack)
+        self._watch(context.controller("cell", self._reconcile, workers=2))
 
-    async def reconcile(self, key: str) -> None:
+    def _watch(self, cells: Controller) -> None:
+        state, caches = self._context.state, self._context.state.caches
+        every = caches["Cell"].objects
+        in_namespace = caches["Cell"].index(lambda cell: [cell["metadata"]["namespace"]])
+
+        def dedicated(team: Json) -> list[str]:
+            return [key for named in named_namespaces(team) for each in named for key in in_namespace[each]]
+
+        def all_if_the_fleets(stored: Json) -> Iterable[str]:
+            is_fleets = annotations_of(stored).get(names.BUNDLE_ANNOTATION) == names.fleet_bundle(state.home)
+            return every if is_fleets else ()
+
+        def all_if_a_clouds(account: Json) -> Iterable[str]:
+            return every if any(owner.startswith("SharedCloud ") for owner in owners_of(account)) else ()
+
+        cells.watch(caches["Cell"])
+        cells.watch(caches["Team"], lasting_seats, when=lasting_seats)
+        cells.watch(caches["Team"], dedicated, when=named_namespaces)
+        cells.watch(caches["PlatformSettings"], lambda settings: every)
+        cells.watch(caches["SharedCloud"], lambda cloud: every, when=_lending)
+        cells.watch(state.stored, all_if_the_fleets)
+        cells.watch(self._children.caches["ServiceAccount"], all_if_a_clouds)
+        self._children.watch(cells, "Cell")
+
+    async def _reconcile(self, key: str) -> None:
+        await self._read_back.until_asked()
         state, progress = self._context.state, Progress()
         live, found = state.caches["Cell"].get(key), state.all_cells.get(key)
         if not live or not found:
@@ -91,18 +117,16 @@ class CellReconciler:
         """The Secret with a token for each account that a cloud has given the cell, if there is any."""
         accounts = self._accounts(cell)
         tokens = {name: token for name, token in self._stored_tokens(live, cell).items() if name in accounts}
-        renewals = self._context.renewals
-        is_in_round = renewals.is_in_round(cell.key, SHARED_CLOUDS)
         for name, account in accounts.items():
             try:
-                if is_in_round or half_life(tokens.get(name, ""), account) <= self._context.clock.now():
-                    tokens[name], _ = await request_token(self._context.client, key_of(account), TOKEN_LIFE)
+                if self._renewals.is_due(cell.key, SHARED_CLOUDS, tokens.get(name, ""), account):
+                    tokens[name] = await self._renewals.issue(cell.key, account)
             except ApiError as error:
                 progress.fail(f"a token for {key_of(account)}", error)
         # A token that could not be renewed is tried again with the pass, and must not start a round each minute.
         moments = [half_life(token, accounts[name]) for name, token in tokens.items()]
         if ahead := [moment for moment in moments if moment > self._context.clock.now()]:
-            renewals.note(cell.key, SHARED_CLOUDS, min(ahead))
+            self._renewals.note(cell.key, SHARED_CLOUDS, min(ahead))
         return [clouds_secret(cell, tokens)] if tokens else []
 
     def _accounts(self, cell: Cell) -> dict[str, Json]:
@@ -124,6 +148,11 @@ class CellReconciler:
             cache.api, secret, owned_by(live, clouds_secret(cell, tokens))
         )
         return tokens if is_intact else {}
+
+
+def _lending(cloud: Json) -> object:
+    status = cloud.get("status", {})
+    return status.get("offer"), status.get("full"), set(status.get("holders", {}))
 
 
 def _started_at(answer: Report) -> str:

@@ -1,19 +1,18 @@
 """Giving claims their turn, and taking them from holders that have gone silent. It runs on the leader."""
 
-import asyncio
 import time
 
 import structlog
 
 from gitops.cluster.claims import Claims
+from gitops.cluster.context import Context
 from gitops.cluster.state import trouble_of
-from gitops.controller.context import Context
 from gitops.core.claims import next_to_run
 from gitops.kube import apis
 from gitops.kube.apis import Json, annotations_of, key_of
+from gitops.kube.controller import existence
 from gitops.kube.delete import delete
 from gitops.kube.errors import ApiError
-from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
 
 _LOOK_SECONDS = 1
@@ -22,21 +21,19 @@ log = structlog.get_logger()
 
 
 class Turns:
-    def __init__(self, context: Context, claims: Claims) -> None:
-        self._context, self._claims = context, claims
+    def __init__(self, context: Context) -> None:
+        self._context, self._claims = context, context.the(Claims)
         self._heard: dict[str, tuple[str, float]] = {}
-        self.queue = WorkQueue("claims", self._give_turns)
-        claims.leases.on_change(self._lease_changed)
-        for cache in (claims.ledgers, *context.state.caches.values()):
-            cache.on_change(self._wake)
+        self._looked = 0.0
+        turns = context.controller("claims", self._give_turns, is_awaited=False, with_once=False)
+        turns.watch(self._claims.leases, lambda lease: [names.CLAIM_LEDGER], when=annotations_of)
+        for cache in (self._claims.ledgers, *context.state.caches.values()):
+            turns.watch(cache, self._ledger_if_in_use)
+        self._heartbeats = context.controller("heartbeats", self._listen, is_awaited=False, with_once=False)
+        self._heartbeats.watch(self._claims.leases, lambda lease: [names.CLAIM_LEDGER], when=existence)
 
-    def _lease_changed(self, old: Json | None, new: Json | None) -> None:
-        if not (old and new and annotations_of(old) == annotations_of(new)):
-            self._wake(old, new)
-
-    def _wake(self, old: Json | None, new: Json | None) -> None:
-        if self._claims.leases.objects or self._claims.running:
-            self.queue.add(names.CLAIM_LEDGER)
+    def _ledger_if_in_use(self, obj: Json) -> list[str]:
+        return [names.CLAIM_LEDGER] if self._claims.leases.objects or self._claims.running else []
 
     async def _give_turns(self, key: str) -> None:
         claims, client = self._claims, self._context.client
@@ -74,22 +71,21 @@ class Turns:
             written = await client.create(apis.CONFIG_MAP, {"metadata": metadata, "data": running})
         claims.ledgers.observe(written)
 
-    async def watch_heartbeats(self) -> None:
+    async def _listen(self, ledger: str) -> None:
         """Silence is timed by our own clock, and only while we could have heard. An outage takes no slot."""
-        while True:
-            looked = time.monotonic()
-            await asyncio.sleep(_LOOK_SECONDS)
-            now, before, self._heard = time.monotonic(), self._heard, {}
-            if trouble_of(self._claims.informers) or now - looked > 3 * _LOOK_SECONDS:
-                continue
-            for lease, claim in self._claims:
-                key, version = key_of(lease), lease["metadata"]["resourceVersion"]
-                self._heard[key] = (
-                    before[key] if key in before and before[key][0] == version else (version, now)
-                )
-                # We follow a job that we start until it ends. Its outcome then stays for a while, to be read.
-                if now - self._heard[key][1] > claim.ttl and (claim.has_ended or not claim.start):
-                    await self._drop(lease)
+        now, looked, before = time.monotonic(), self._looked, self._heard
+        self._looked, self._heard = now, {}
+        if self._claims.leases.objects:
+            self._heartbeats.add_after(ledger, _LOOK_SECONDS)
+        if trouble_of(self._claims.informers) or now - looked > 3 * _LOOK_SECONDS:
+            return
+        for lease, claim in self._claims:
+            key, version = key_of(lease), lease["metadata"]["resourceVersion"]
+            self._heard[key] = before[key] if key in before and before[key][0] == version else (version, now)
+            # We follow a job that we start until it ends. Its outcome then stays for a while, to be read.
+            if now - self._heard[key][1] > claim.ttl and (claim.has_ended or not claim.start):
+                await self._drop(lease)
+        self._looked = time.monotonic()
 
     async def _drop(self, lease: Json) -> None:
         try:

@@ -1,69 +1,72 @@
 """The SharedCloud reconciler: its quota, each cell's account, and the offer that cells are rendered from."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
+from datetime import datetime
 
 from gitops.cluster import apis as ours
-from gitops.cluster.clouds import override_of
+from gitops.cluster.children import Children, Progress
+from gitops.cluster.conditions import MOST_NOTICES, condition, paused, readiness, report
+from gitops.cluster.context import Context
 from gitops.controller.agent_pods import AgentPods
-from gitops.controller.children import Children, Progress, owners_of
-from gitops.controller.conditions import MOST_NOTICES, condition, paused, readiness, report
-from gitops.controller.context import Context
 from gitops.controller.lease_recovery import LeaseRecovery
 from gitops.core import validation
+from gitops.core.agent_pods import CHECK_INTERVAL
 from gitops.core.cloud_objects import borrower_objects, capacity_objects
 from gitops.core.clouds import Appraisal, appraise, reaches
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, count, quote, some
 from gitops.core.leases import Lease, leases_of
-from gitops.kube.apis import Json, is_terminating, key_of, title_of
-from gitops.kube.workqueue import WorkQueue
+from gitops.core.live import given_namespaces, offered_namespace, override_of
+from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, title_of
+from gitops.kube.controller import Controller, existence
 from gitops.model import names
 from gitops.model.shared_cloud import Offer, SharedCloud, SharedCloudStatus
 from gitops.model.status import Condition
 
 
 class CloudReconciler:
-    def __init__(self, context: Context, children: Children, pods: AgentPods) -> None:
-        self._context, self._state, self._children, self._pods = context, context.state, children, pods
+    def __init__(self, context: Context) -> None:
+        self._context, self._state = context, context.state
+        self._children, self._pods = context.the(Children), context.the(AgentPods)
         self._cache = context.state.caches["SharedCloud"]
-        self._recovery = LeaseRecovery(context, pods)
-        self._due: set[str] = set()
-        self.queue = WorkQueue("cloud", self._reconcile, workers=4)
-        self._connect()
+        self._recovery = LeaseRecovery(context, self._pods)
+        self._next_looks: dict[str, datetime] = {}
+        self._controller = context.controller("cloud", self._reconcile, workers=4)
+        self._watch(self._controller)
 
-    def wake_due(self) -> None:
-        """Once a minute, leases are looked at."""
-        self._due = set(self._cache.objects)
-        self.queue.add_all(self._due)
+    def _watch(self, clouds: Controller) -> None:
+        state, in_namespace = self._state, self._state.clouds.in_namespace
 
-    def _connect(self) -> None:
-        state = self._state
+        def every(obj: Json) -> Iterable[str]:
+            return self._cache.objects
 
-        def wake_all(*change: object) -> None:
-            self.queue.add_all(self._cache.objects)
+        def whose_items(stored: Json) -> Iterable[str]:
+            key = annotations_of(stored).get(names.BUNDLE_ANNOTATION, "")
+            return filter(state.has_cloud, [key.removeprefix(names.cloud_bundle(state.home, ""))])
 
-        def wake_if(differ: Callable[[Json], object]) -> Callable[[Json | None, Json | None], None]:
-            return lambda old, new: wake_all() if not (old and new) or differ(old) != differ(new) else None
+        clouds.watch(self._cache)
+        clouds.watch(self._cache, every, when=offered_namespace)
+        clouds.watch(state.caches["Cell"], every, when=lambda cell: (cell["spec"], is_terminating(cell)))
+        clouds.watch(state.caches["Team"], every, when=given_namespaces)
+        clouds.watch(state.caches["PlatformSettings"], every)
+        clouds.watch(state.tenancy_records, every, when=existence)
+        clouds.watch(state.stored, whose_items)
+        clouds.watch(state.namespaces, lambda namespace: in_namespace[key_of(namespace)])
+        clouds.watch(
+            self._pods.cache,
+            lambda pod: in_namespace[pod["metadata"]["namespace"]],
+            when=lambda pod: pod["status"],
+        )
+        self._children.watch(clouds, "SharedCloud")
 
-        def pod_changed(old: Json | None, new: Json | None) -> None:
-            if not (old and new) or old["status"] != new["status"]:
-                self.queue.add_all(state.clouds.in_namespace[(old or new or {})["metadata"]["namespace"]])
-
-        self._cache.on_either(lambda live: self.queue.add(key_of(live)))
-        self._cache.on_change(wake_if(lambda live: live.get("status", {}).get("offer", {}).get("namespace")))
-        state.caches["Cell"].on_change(wake_if(lambda live: (live["spec"], is_terminating(live))))
-        state.caches["Team"].on_change(wake_if(lambda live: live.get("status", {}).get("namespaces")))
-        for cache in (state.caches["PlatformSettings"], state.stored, state.tenancy_records):
-            cache.on_change(wake_all)
-        state.namespaces.on_either(lambda live: self.queue.add_all(state.clouds.in_namespace[key_of(live)]))
-        self._pods.cache.on_change(pod_changed)
-        for cache in self._children.caches.values():
-            cache.on_either(
-                lambda child: self.queue.add_all(
-                    owner.partition(" ")[2] for owner in owners_of(child) if owner.startswith("SharedCloud ")
-                )
-            )
+    def _is_time_to_look(self, name: str) -> bool:
+        """A cloud's leases are looked at once a minute."""
+        now = self._context.clock.now()
+        if is_due := self._next_looks.setdefault(name, now + CHECK_INTERVAL) <= now:
+            self._next_looks[name] = now + CHECK_INTERVAL
+        self._controller.add_at(name, self._next_looks[name])
+        return is_due
 
     async def _reconcile(self, name: str) -> None:
         live, found, progress = self._cache.get(name), self._state.clouds.parsed.get(name), Progress()
@@ -113,8 +116,7 @@ class CloudReconciler:
             if not await self._furnish(live, offer, progress) and offer.online:
                 offer = before.offer
         if offer:
-            if cloud.name in self._due:
-                self._due.discard(cloud.name)
+            if self._is_time_to_look(cloud.name):
                 flagged = await self._recovery.look_at(live, self._leases(offer))
                 is_full = sum(lease.takes_room for lease in self._leases(offer)) >= offer.capacity
             leases = self._leases(offer)

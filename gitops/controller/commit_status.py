@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from gitops.cluster.apis import source_of
 from gitops.cluster.state import ClusterState
 from gitops.core.codes import Code
 from gitops.core.diagnostics import count, printable, some
+from gitops.core.live import source_of
 from gitops.forge.base import State
 from gitops.model.config_repo import ConfigRepoStatus
 

@@ -4,14 +4,13 @@ The Team reconciler makes and deletes the accounts, which is what grants and rev
 talks to the forge, from a queue of its own.
 """
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from pydantic import Field
 
 from gitops.cluster import stored_content
-from gitops.controller.children import Children
-from gitops.controller.context import Context
+from gitops.cluster.children import Children
+from gitops.cluster.context import Context
 from gitops.controller.forge_link import open_forge, repo_spec
 from gitops.core.codes import Code
 from gitops.core.content import Packed
@@ -19,7 +18,6 @@ from gitops.core.diagnostics import Diagnostic, quote
 from gitops.forge.http import ForgeError
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of, title_of
 from gitops.kube.secrets import request_token
-from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
 from gitops.model.base import Model
 
@@ -38,33 +36,14 @@ class Record(Packed):
 
 
 class DeployTokens:
-    def __init__(self, context: Context, children: Children, on_change: Callable[[str], None]) -> None:
-        self._context, self._children, self._on_change = context, children, on_change
-        self._records = children.caches["ConfigMap"]
-        self._alarms: dict[str, datetime] = {}
-        self.queue = WorkQueue("cd", self._reconcile, workers=2)
-        context.state.caches["Team"].on_change(self._team_changed)
-        context.state.caches["ConfigRepo"].on_change(self._repo_changed)
-        children.caches["ServiceAccount"].on_change(self._related_changed)
-        self._records.on_change(self._related_changed)
-
-    def wake_due(self) -> None:
-        now = self._context.clock.now()
-        self.queue.add_all(name for name, moment in self._alarms.items() if moment <= now)
-
-    def _team_changed(self, old: Json | None, new: Json | None) -> None:
-        self.queue.add_all(key_of(team) for team in (old, new) if team and "cd" in team["spec"])
-
-    def _repo_changed(self, old: Json | None, new: Json | None) -> None:
-        if (old or {}).get("spec") != (new or {}).get("spec"):
-            self.queue.add_all(list(self.queue.failures))
-
-    def _related_changed(self, old: Json | None, new: Json | None) -> None:
-        for obj in filter(None, (old, new)):
-            if team := labels_of(obj).get(names.DEPLOY_RECORD_LABEL):
-                self.queue.add(team)
-            elif names.REPOSITORY_ANNOTATION in annotations_of(obj):
-                self.queue.add(labels_of(obj).get(names.TEAM_LABEL, ""))
+    def __init__(self, context: Context) -> None:
+        self._context, self._children, caches = context, context.the(Children), context.state.caches
+        self._records = self._children.caches["ConfigMap"]
+        self._controller = cd = context.controller("cd", self._reconcile, workers=2, is_awaited=False)
+        cd.watch(caches["Team"], lambda team: [key_of(team)] if "cd" in team["spec"] else [])
+        cd.watch(caches["ConfigRepo"], lambda repo: list(cd.failures), when=lambda repo: repo["spec"])
+        cd.watch(self._children.caches["ServiceAccount"], _team_of)
+        cd.watch(self._records, _team_of)
 
     async def _reconcile(self, name: str) -> None:
         state, now = self._context.state, self._context.clock.now()
@@ -101,11 +80,12 @@ class DeployTokens:
             except ForgeError as error:
                 failures[repository] = error
         await self._save(name, record)
-        self._alarms.pop(name, None)
         if times := [
-            each.renew_at for repository, each in record.items() if each.renew_at and repository in accounts
+            each.renew_at
+            for repository, each in record.items()
+            if each.renew_at and each.renew_at > now and repository in accounts
         ]:
-            self._alarms[name] = min(times)
+            self._controller.add_at(name, min(times))
         self._warn(name, failures)
         if failures:
             raise next(iter(failures.values()))
@@ -136,6 +116,13 @@ class DeployTokens:
             for repository, error in failures.items()
         ]
         if self._context.forge_warnings.pop(team, []) != warnings:
-            self._on_change(team)
+            self._context.wake("team", team)
         if warnings:
             self._context.forge_warnings[team] = warnings
+
+
+def _team_of(obj: Json) -> list[str]:
+    """Whose record, or whose account for a repository, it is."""
+    is_account = names.REPOSITORY_ANNOTATION in annotations_of(obj)
+    team = labels_of(obj).get(names.TEAM_LABEL if is_account else names.DEPLOY_RECORD_LABEL)
+    return [team] if team else []

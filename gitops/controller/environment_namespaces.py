@@ -3,27 +3,27 @@
 import uuid
 
 from gitops.cluster import stored_content
-from gitops.controller.children import Children, Progress, keeping_restricted
-from gitops.controller.context import Context, is_ours
+from gitops.cluster.children import Children, Progress, keeping_restricted
+from gitops.cluster.context import Context
 from gitops.core import environments
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
+from gitops.core.live import is_ours
 from gitops.core.rules.access import protection_by_settings
 from gitops.core.tenancy import Tenancy
 from gitops.kube import apis
 from gitops.kube.apis import Json, annotations_of, is_terminating, labels_of, title_of
 from gitops.kube.apply import Action
 from gitops.kube.errors import ApiError
-from gitops.kube.informer import Informer
 from gitops.kube.status import record_event
 from gitops.model import names
 
 
 class EnvironmentNamespaces:
-    def __init__(self, context: Context, children: Children) -> None:
-        self._context, self._state, self._children = context, context.state, children
+    def __init__(self, context: Context) -> None:
+        self._context, self._state, self._children = context, context.state, context.the(Children)
         fields = f"type={environments.REGISTRY_TYPE}"
-        self.registries = Informer(context.client, apis.SECRET, namespace=context.state.home, fields=fields)
+        self.registries = context.informer(apis.SECRET, namespace=context.state.home, fields=fields)
 
     async def save(self, record: Tenancy, former: str | None = None) -> None:
         if record == self._state.tenancies.by_namespace.get(record.namespace):

@@ -1,24 +1,25 @@
 """The Environment reconciler. One pass takes all of a Team's, since they share namespaces and a cap."""
 
-import asyncio
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from gitops.controller.children import Children, Progress, owners_of
-from gitops.controller.conditions import condition, pause_of, readiness, report
-from gitops.controller.context import Context
+from gitops.cluster.children import Children, Progress, owners_of
+from gitops.cluster.conditions import condition, readiness, report
+from gitops.cluster.context import Context
 from gitops.controller.environment_namespaces import EnvironmentNamespaces
 from gitops.core import validation
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.environment_names import account_of
 from gitops.core.environments import joined, left, narrowed, template_of
+from gitops.core.live import pause_of
 from gitops.core.rules.environments import team_has_room
 from gitops.kube import apis
 from gitops.kube.apis import Json, is_terminating, key_of, labels_of
+from gitops.kube.controller import Controller
 from gitops.kube.errors import ApiError
 from gitops.kube.status import timestamp
-from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
 from gitops.model.durations import parse_duration
 from gitops.model.environment import STARTED, Environment, EnvironmentStatus
@@ -52,55 +53,46 @@ class _Case:
 
 
 class Environments:
-    def __init__(self, context: Context, children: Children) -> None:
+    def __init__(self, context: Context) -> None:
         self._context, self._state = context, context.state
         self._cache = context.state.caches["Environment"]
-        self.namespaces = EnvironmentNamespaces(context, children)
-        self.queue = WorkQueue("environments", self._reconcile, workers=4)
+        self.namespaces = EnvironmentNamespaces(context)
         self._by_source = self._cache.index(lambda live: [live["metadata"]["namespace"]])
-        self._alarms: dict[str, tuple[datetime, asyncio.TimerHandle]] = {}
         self._waiting: set[str] = set()
-        self._connect(children)
+        self._controller = context.controller("environments", self._reconcile, workers=4)
+        self._watch(self._controller)
 
-    def wake_due(self) -> None:
-        now = self._context.clock.now()
-        self.queue.add_all(team for team, (moment, _) in self._alarms.items() if moment <= now)
-
-    def _connect(self, children: Children) -> None:
+    def _watch(self, teams: Controller) -> None:
         state = self._state
 
-        def wake_owner(namespace: str) -> None:
-            if record := state.tenancies.by_namespace.get(namespace):
-                self.queue.add(record.team)
+        def owner(namespace: str) -> list[str]:
+            return [record.team] if (record := state.tenancies.by_namespace.get(namespace)) else []
 
-        def wake_all(obj: Json) -> None:
-            self.queue.add_all(map(self._team_of, self._cache.objects))
-            self.queue.add_all(record.team for record in state.tenancies.by_namespace.values())
+        def every(obj: Json) -> Iterator[str]:
+            yield from map(self._team_of, self._cache.objects)
+            yield from (record.team for record in state.tenancies.by_namespace.values())
 
-        def team_changed(team: Json) -> None:
+        def concerned_by(team: Json) -> Iterator[str]:
             sources = team["spec"].get("namespaces", [])
-            self.queue.add_all(self._team_of(key) for source in sources for key in self._by_source[source])
-            self.queue.add_all(record.team for record in state.tenancies.of_team(key_of(team)))
+            yield from (self._team_of(key) for source in sources for key in self._by_source[source])
+            yield from (record.team for record in state.tenancies.of_team(key_of(team)))
 
-        def child_changed(child: Json) -> None:
-            if f"Namespace {child['metadata'].get('namespace')}" in owners_of(child):
-                wake_owner(child["metadata"]["namespace"])
+        def owner_of_child(child: Json) -> list[str]:
+            namespace = child["metadata"].get("namespace")
+            return owner(namespace) if f"Namespace {namespace}" in owners_of(child) else []
 
-        self._cache.on_either(lambda live: self.queue.add(self._team_of(key_of(live))))
-        state.caches["Team"].on_either(team_changed)
-        state.namespaces.on_either(lambda namespace: wake_owner(key_of(namespace)))
-        state.tenancy_records.on_either(lambda stored: self.queue.add(labels_of(stored)[names.TENANCY_LABEL]))
-        for cache in (
-            state.caches["EnvironmentTemplate"],
-            state.caches["PlatformSettings"],
-            self.namespaces.registries,
-        ):
-            cache.on_either(wake_all)
-        for cache in children.caches.values():
-            cache.on_either(child_changed)
+        teams.watch(self._cache, lambda live: [self._team_of(key_of(live))])
+        teams.watch(state.caches["Team"], concerned_by)
+        teams.watch(state.namespaces, lambda namespace: owner(key_of(namespace)))
+        teams.watch(state.tenancy_records, lambda stored: [labels_of(stored)[names.TENANCY_LABEL]])
+        teams.watch(state.caches["EnvironmentTemplate"], every)
+        teams.watch(state.caches["PlatformSettings"], every)
+        teams.watch(self.namespaces.registries, every)
+        for cache in self._context.the(Children).caches.values():
+            teams.watch(cache, owner_of_child)
         # What goes may free the name that a refused Environment wants.
         for cache in (state.namespaces, state.tenancy_records, state.caches["Team"]):
-            cache.on_change(lambda old, new: self.queue.add_all(() if new else self._waiting))
+            teams.watch_changes(cache, lambda old, new: () if new else self._waiting)
 
     def _team_of(self, key: str) -> str:
         """Empty for one that is nobody's."""
@@ -261,11 +253,5 @@ class Environments:
 
     def _remember(self, team: str, cases: list[_Case], now: datetime) -> None:
         (self._waiting.add if any(case.problems for case in cases) else self._waiting.discard)(team)
-        if alarm := self._alarms.pop(team, None):
-            alarm[1].cancel()
         if moments := [case.expires_at for case in cases if case.expires_at and case.expires_at > now]:
-            delay = (min(moments) - self._context.clock.now()).total_seconds()
-            self._alarms[team] = (
-                min(moments),
-                asyncio.get_running_loop().call_later(delay, self.queue.add, team),
-            )
+            self._controller.add_at(team, min(moments))

@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from gitops.cluster.context import Context
 from gitops.cluster.state import ClusterState
-from gitops.controller.context import Context
 from gitops.forge.base import Forge
 from gitops.forge.connect import connect_forge, usual_api_url
 from gitops.forge.http import ForgeError

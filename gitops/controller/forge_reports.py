@@ -1,14 +1,11 @@
 """Telling the forge what became of a commit: its status, and its release."""
 
-from collections.abc import Callable
-
+from gitops.cluster.context import Context
 from gitops.controller.commit_status import describe
-from gitops.controller.context import Context
 from gitops.controller.forge_link import open_forge, repo_spec
 from gitops.controller.release_log import ReleaseLog
 from gitops.forge.base import State
 from gitops.forge.http import ForgeError
-from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
 from gitops.model.config_repo import ConfigRepoStatus
 
@@ -17,9 +14,9 @@ _RELEASES_CAUGHT_UP = 10
 
 
 class ForgeReports:
-    def __init__(self, context: Context, log: ReleaseLog, on_change: Callable[[], None]) -> None:
-        self._context, self._log, self._on_change = context, log, on_change
-        self.queue = WorkQueue("forge", self._report)
+    def __init__(self, context: Context) -> None:
+        self._context, self._log = context, context.the(ReleaseLog)
+        self._controller = context.controller("forge", self._report, is_awaited=False)
         self.failure: str | None = None
         self._wanted: tuple[str, State, str] | None = None
         self._sent: tuple[str, State, str] | None = None
@@ -34,7 +31,7 @@ class ForgeReports:
             and (wanted := (status.released_revision, *describe(status, self._context.state))) != self._wanted
         ):
             self._wanted = wanted
-            self.queue.add(names.SINGLETON)
+            self._controller.add(names.SINGLETON)
 
     async def _report(self, key: str) -> None:
         if not (wanted := self._wanted):
@@ -57,4 +54,4 @@ class ForgeReports:
             raise
         finally:
             if self.failure != before:
-                self._on_change()
+                self._context.wake("configrepo", names.SINGLETON)

@@ -1,11 +1,9 @@
 """Which commit the cluster is kept at: the newest, unless checks or a manual trigger hold it back."""
 
-import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gitops.cluster import apis
-from gitops.controller.context import Context
+from gitops.cluster.context import Context
 from gitops.controller.forge_link import open_forge
 from gitops.controller.pollers import Poller, Pollers, Target
 from gitops.controller.release_log import ReleaseLog
@@ -14,7 +12,6 @@ from gitops.core.diagnostics import Diagnostic, some
 from gitops.forge.base import State
 from gitops.forge.http import ForgeError
 from gitops.kube.apis import Json, annotations_of
-from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
 from gitops.model.config_repo import ConfigRepoSpec
 from gitops.model.constraints import GIT_REF
@@ -42,15 +39,12 @@ class _Checks:
 
 
 class Gate:
-    def __init__(
-        self, context: Context, pollers: Pollers, log: ReleaseLog, on_change: Callable[[], None]
-    ) -> None:
-        self._context, self._pollers, self._log, self._on_change = context, pollers, log, on_change
-        self.queue = WorkQueue("checks", self._ask_forge)
+    def __init__(self, context: Context) -> None:
+        self._context, self._pollers, self._log = context, context.the(Pollers), context.the(ReleaseLog)
+        self._controller = context.controller("checks", self._ask_forge, is_awaited=False)
         self._released: Snapshot | None = None
         self._candidate: tuple[str, str] | None = None
         self._checks: _Checks | None = None
-        self._timer: asyncio.TimerHandle | None = None
 
     def forget(self) -> None:
         self._released = self._candidate = None
@@ -121,7 +115,7 @@ class Gate:
             return True
         self._candidate, checks = (commit, request), self._checks
         if not checks or (checks.commit, checks.request) != self._candidate:
-            self.queue.add(names.SINGLETON)
+            self._controller.add(names.SINGLETON)
             choice.answered = None
             return False
         states = {name: checks.results.get(name, State.PENDING) for name in spec.require_checks}
@@ -137,11 +131,9 @@ class Gate:
         return not choice.waiting
 
     async def _ask_forge(self, key: str) -> None:
-        if self._timer:
-            self._timer.cancel()
         if not (candidate := self._candidate):
             return
-        self._timer = asyncio.get_running_loop().call_later(self._pollers.interval, self.queue.add, key)
+        self._controller.add_after(key, self._pollers.interval)
         try:
             async with open_forge(self._context) as (forge, repository):
                 checks = _Checks(*candidate, await forge.checks(repository, candidate[0]))
@@ -149,7 +141,7 @@ class Gate:
             checks = _Checks(*candidate, {}, str(error))
         if checks != self._checks:
             self._checks = checks
-            self._on_change()
+            self._context.wake("configrepo", names.SINGLETON)
 
     def _target(self, spec: ConfigRepoSpec, ref: str) -> Target:
         refs = (spec.secret_ref, spec.verify.secret_ref if spec.verify else None)

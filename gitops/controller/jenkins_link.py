@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from gitops.controller.context import Context
+from gitops.cluster.context import Context
 from gitops.jenkins.client import Jenkins, JenkinsError, connect
 from gitops.kube.secrets import read_secret
 from gitops.model.cell import Cell

@@ -3,8 +3,8 @@
 import asyncio
 from datetime import datetime
 
+from gitops.cluster.context import Context
 from gitops.controller.agent_pods import AgentPods
-from gitops.controller.context import Context
 from gitops.controller.jenkins_link import open_jenkins
 from gitops.core.agent_pods import CHECK_INTERVAL
 from gitops.core.leases import ALIVE_FOR, LOST_AFTER, Lease

@@ -2,24 +2,26 @@
 
 import asyncio
 import contextlib
+import tempfile
 import time
-import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import structlog
 
-from gitops.controller import metrics
-from gitops.controller.context import Context
+from gitops.cluster import metrics
+from gitops.cluster.context import Context
 from gitops.kube.errors import ApiError
 from gitops.kube.secrets import read_secret
 from gitops.kube.status import timestamp
+from gitops.model import names
 from gitops.model.snapshot import Snapshot
 from gitops.source.credentials import Credentials
 from gitops.source.errors import SourceError
 from gitops.source.git_cache import GitCache
+from gitops.source.git_commands import DEFAULT_TIMEOUT
 from gitops.source.signers import Signers
 
 _TENANT_FETCHES = 16
@@ -49,9 +51,9 @@ class Poller:
 
 
 class Pollers:
-    def __init__(self, context: Context, folder: Path, timeout: float, on_change: Callable[[], None]) -> None:
-        self.interval = 15.0
-        self._context, self._folder, self._timeout, self._on_change = context, folder, timeout, on_change
+    def __init__(self, context: Context) -> None:
+        self.interval, self.timeout = 15.0, DEFAULT_TIMEOUT
+        self._context = context
         self._request = ""
         self._running: dict[Target, tuple[Poller, asyncio.Task[None]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -92,7 +94,8 @@ class Pollers:
             threads.shutdown(wait=False, cancel_futures=True)
 
     async def _poll(self, poller: Poller) -> None:
-        cache = GitCache(self._folder / uuid.uuid4().hex, poller.target.url, timeout=self._timeout)
+        folder = tempfile.TemporaryDirectory(prefix="varroa-clones-", ignore_cleanup_errors=True)
+        cache = GitCache(Path(folder.name, "clone"), poller.target.url, timeout=self.timeout)
         try:
             while True:
                 poller.poked.clear()
@@ -101,11 +104,12 @@ class Pollers:
                 moved = snapshot is not None and snapshot is not poller.snapshot
                 poller.snapshot, poller.answered = snapshot or poller.snapshot, request
                 if moved or before != (poller.failure, poller.answered):
-                    self._on_change()
+                    self._context.wake("configrepo", names.SINGLETON)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(poller.poked.wait(), self.interval)
         finally:
             await asyncio.to_thread(cache.close)
+            folder.cleanup()
 
     async def _fetch(self, cache: GitCache, target: Target) -> tuple[Snapshot | None, str | None]:
         source = "config" if target.is_config_repo else "bundle"

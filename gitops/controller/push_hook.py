@@ -9,7 +9,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from gitops.cluster import apis
-from gitops.controller.context import Context
+from gitops.cluster.context import Context
 from gitops.controller.forge_link import forge_secret, repo_spec
 from gitops.forge.connect import FORGES
 from gitops.forge.http import ForgeError

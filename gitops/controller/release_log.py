@@ -1,17 +1,16 @@
 """Recording releases, in a ConfigMap of the product's namespace."""
 
 from gitops.cluster import stored_content
-from gitops.cluster.apis import source_of
+from gitops.cluster.children import Children
+from gitops.cluster.context import Context
 from gitops.cluster.derived import Derived
-from gitops.controller.conditions import pause_of
-from gitops.controller.context import Context
 from gitops.controller.sync_pass import SyncPass
 from gitops.core.bundles import remotes_of
 from gitops.core.content import Content
+from gitops.core.live import pause_of, source_of
 from gitops.core.manifests import Manifest
 from gitops.core.releases import History, fingerprint
 from gitops.kube.apis import is_terminating
-from gitops.kube.informer import Informer
 from gitops.kube.status import timestamp
 from gitops.model import limits, names
 from gitops.model.composed_bundle import ComposedBundle
@@ -19,9 +18,9 @@ from gitops.model.team import Team
 
 
 class ReleaseLog:
-    def __init__(self, context: Context, config_maps: Informer) -> None:
-        self._context, self._cache = context, config_maps
-        self._stored = Derived(config_maps, lambda config_map: stored_content.unpack(History, config_map))
+    def __init__(self, context: Context) -> None:
+        self._context, self._cache = context, context.the(Children).caches["ConfigMap"]
+        self._stored = Derived(self._cache, lambda config_map: stored_content.unpack(History, config_map))
         self._known: dict[str, tuple[Manifest, Content | None, str]] = {}
 
     @property

@@ -1,19 +1,20 @@
 """The hourly round that deletes expired builds, on the cells that opt in."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import structlog
 
-from gitops.cluster.apis import source_of
+from gitops.cluster import metrics
+from gitops.cluster.context import Context
 from gitops.cluster.team_states import team_states
-from gitops.controller import metrics
-from gitops.controller.context import Context
 from gitops.controller.jenkins_link import open_jenkins
+from gitops.core.agent_pods import CHECK_INTERVAL
 from gitops.core.diagnostics import count, printable
+from gitops.core.live import source_of
 from gitops.core.policy import retention_of
 from gitops.core.retention import ROUND_INTERVAL, Allowance, Run, has_expired
 from gitops.jenkins.client import Jenkins, JenkinsError
@@ -23,6 +24,7 @@ from gitops.kube.status import record_event, timestamp
 from gitops.model import names
 from gitops.model.cell import Cell, RetentionReport
 
+_ROUND = "round"
 _MOST_LISTED = 20
 _DEEPEST_FOLDER = 32
 # A job of which this many builds cannot be deleted is left until the next round.
@@ -47,9 +49,17 @@ class _Visit:
 
 
 class Retention:
-    def __init__(self, context: Context, on_report: Callable[[str], None]) -> None:
-        self._context, self._state, self._on_report = context, context.state, on_report
+    def __init__(self, context: Context) -> None:
+        self._context, self._state = context, context.state
         self._reports: dict[str, RetentionReport] = {}
+        # A round may take longer than any other pass is allowed to.
+        self._controller = context.controller(
+            "retention", self._run_if_due, deadline=None, is_awaited=False, with_once=False
+        )
+        context.state.caches["Cell"].on_change(lambda old, new: self._look_soon())
+
+    def _look_soon(self) -> None:
+        self._controller.add_at(_ROUND, self._context.clock.now() + CHECK_INTERVAL)
 
     def report_of(self, live: Json) -> RetentionReport | None:
         """Status remembers the last round, so a restart neither repeats one nor puts the next off."""
@@ -60,8 +70,9 @@ class Retention:
             stored and RetentionReport.model_validate(stored)
         )
 
-    async def run_if_due(self) -> None:
+    async def _run_if_due(self, key: str) -> None:
         """An edit of a Cell brings the round forward, so that a dry run does not take an hour to report."""
+        self._look_soon()
         now, cells = self._context.clock.now(), self._state.caches["Cell"].objects
         visits = [
             _Visit(cell, cells[cell.key]["metadata"]["generation"])
@@ -204,7 +215,7 @@ class Retention:
             jobs=[printable(f"{job}: {number}") for job, number in visit.deleted.most_common(_MOST_LISTED)],
             failures=[printable(failure) for failure in visit.failures[:_MOST_LISTED]],
         )
-        self._on_report(visit.cell.key)
+        self._context.wake("cell", visit.cell.key)
         if report.deleted or report.failures:
             done = f"{'would delete' if visit.is_dry else 'deleted'} {count(report.deleted, 'build')}"
             message = "; ".join([f"{done}, leaving {report.backlog} that have expired", *report.failures])

@@ -1,9 +1,7 @@
 """Starting the jobs that were asked for through the API, and following each until it ends."""
 
-import asyncio
-
 from gitops.cluster.claims import Claims, annotated
-from gitops.controller.context import Context
+from gitops.cluster.context import Context
 from gitops.controller.jenkins_link import open_jenkins
 from gitops.core.claims import Claim, Start, refusal
 from gitops.core.diagnostics import quote
@@ -11,30 +9,29 @@ from gitops.core.grants import access_to
 from gitops.jenkins.client import Jenkins, JenkinsError
 from gitops.kube import apis
 from gitops.kube.apis import Json, key_of
-from gitops.kube.workqueue import WorkQueue
+from gitops.kube.controller import existence
 
 _POLL_SECONDS = 1
 
 
 class Starts:
-    def __init__(self, context: Context, claims: Claims) -> None:
-        self._context, self._state, self._claims = context, context.state, claims
-        self.queue = WorkQueue("start", self._advance, workers=8)
-        claims.ledgers.on_change(lambda old, new: self._wake())
+    def __init__(self, context: Context) -> None:
+        self._context, self._state, self._claims = context, context.state, context.the(Claims)
+        self._controller = context.controller(
+            "start", self._advance, workers=8, is_awaited=False, with_once=False
+        )
+        self._controller.watch(self._claims.leases, when=existence)
+        self._controller.watch_changes(self._claims.ledgers, self._given_a_turn)
 
-    async def poll(self) -> None:
-        while True:
-            self._wake()
-            await asyncio.sleep(_POLL_SECONDS)
-
-    def _wake(self) -> None:
-        keys = (key_of(lease) for lease, claim in self._claims if claim.start and not claim.has_ended)
-        self.queue.add_all(key for key in keys if key not in self.queue.failures)
+    def _given_a_turn(self, old: Json | None, new: Json | None) -> list[str]:
+        before, after = ((ledger or {}).get("data") or {} for ledger in (old, new))
+        return [f"{self._claims.home}/{name}" for name, _ in after.items() - before.items()]
 
     async def _advance(self, key: str) -> None:
         lease, claim = self._claims.leases.get(key), self._claims.parsed.get(key)
         if not lease or not claim or not claim.start or claim.has_ended:
             return
+        self._controller.add_after(key, _POLL_SECONDS)
         if claim.start.phase != "waiting":
             await self._follow(lease, claim, claim.start)
         elif not self._state.has_team(claim.team):

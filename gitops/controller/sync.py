@@ -3,16 +3,15 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import structlog
 
+from gitops.cluster import metrics
+from gitops.cluster.conditions import report
+from gitops.cluster.context import Context
 from gitops.cluster.present import present_of
 from gitops.cluster.pulse import Head, SyncRecord
-from gitops.controller import metrics
-from gitops.controller.conditions import pause_of, report
-from gitops.controller.context import Context
 from gitops.controller.forge_reports import ForgeReports
 from gitops.controller.gate import Choice, Gate
 from gitops.controller.pollers import Pollers, Target
@@ -24,14 +23,13 @@ from gitops.controller.sync_manifests import ManifestApplier
 from gitops.controller.sync_pass import SyncPass
 from gitops.controller.sync_pruning import Pruner
 from gitops.controller.sync_status import held_status, synced_status
-from gitops.controller.triggers import bundles_of
 from gitops.core.deletions import Identity
+from gitops.core.live import bundles_of, pause_of
 from gitops.core.manifests import Manifest
 from gitops.core.repo_facts import Present, RepoFacts
 from gitops.kube.apis import Json, annotations_of
 from gitops.kube.errors import ApiError
 from gitops.kube.status import timestamp
-from gitops.kube.workqueue import WorkQueue
 from gitops.model import names
 from gitops.model.config_repo import ConfigRepoStatus
 from gitops.model.durations import parse_duration
@@ -44,23 +42,21 @@ _SETTLE_SECONDS = 30
 
 
 class Sync:
-    def __init__(
-        self,
-        context: Context,
-        pollers: Pollers,
-        log: ReleaseLog,
-        reconcilers: Sequence[WorkQueue],
-        wake: Callable[[], None],
-    ) -> None:
+    def __init__(self, context: Context) -> None:
         self._context, self._state, self._cache = context, context.state, context.state.caches["ConfigRepo"]
-        self._pollers, self._log, self._reconcilers = pollers, log, reconcilers
-        self._reading, self._wake = Reading(), wake
-        self._bundles = BundleSync(context, pollers, self._reading)
-        self.gate, self.reports = Gate(context, pollers, log, wake), ForgeReports(context, log, wake)
-        self._changes = Changes(context.state, wake)
+        self._pollers, self._log = context.the(Pollers), context.the(ReleaseLog)
+        self._controller = context.controller("configrepo", self.reconcile, is_awaited=False)
+        self._reading = Reading()
+        self._bundles = BundleSync(context, self._pollers, self._reading)
+        self.gate, self.reports = context.the(Gate), context.the(ForgeReports)
+        self._wake()
+        self._changes = Changes(context.state, self._wake)
         self._last: SyncPass | None = None
         """The last pass, if it got through all that it meant to."""
         self._uid, self._started = "", 0.0
+
+    def _wake(self) -> None:
+        self._controller.add(names.SINGLETON)
 
     async def reconcile(self, name: str) -> None:
         live, found = self._cache.get(name), self._state.repos.get(name)
@@ -213,8 +209,8 @@ class Sync:
         sync.is_settled = False
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_SETTLE_SECONDS):
-                while busy := [queue for queue in self._reconcilers if not queue.idle.is_set()]:
-                    await busy[0].idle.wait()
+                while not all(each.is_idle for each in self._context.controllers.values() if each.is_awaited):
+                    await asyncio.sleep(0.005)
                 sync.is_settled = True
 
 

@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Iterator
 
-from gitops.cluster.apis import source_of
+from gitops.cluster.conditions import MOST_NOTICES, readiness, report
+from gitops.cluster.context import Context
 from gitops.cluster.stored_content import to_config_map
-from gitops.controller.conditions import MOST_NOTICES, readiness, report
-from gitops.controller.context import Context, is_ours
 from gitops.controller.pollers import Pollers, Target
 from gitops.controller.reading import Reading, Recipe
 from gitops.controller.sync_pass import SyncPass, for_each
-from gitops.controller.triggers import bundles_of
 from gitops.core import validation
 from gitops.core.bundle_files import Shelf
 from gitops.core.bundles import Remote, compose_cloud, remotes_of
@@ -18,6 +16,7 @@ from gitops.core.cloud_templates import item_refs
 from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic, quote
+from gitops.core.live import bundles_of, is_ours, source_of
 from gitops.core.manifests import Manifest
 from gitops.core.preview import fleet_content, located
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of

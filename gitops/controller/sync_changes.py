@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from gitops.cluster.apis import source_of
 from gitops.cluster.state import ClusterState
+from gitops.core.live import source_of
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.model import names
 

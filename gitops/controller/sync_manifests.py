@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Callable, Iterator
 
-from gitops.cluster.apis import source_of
-from gitops.controller.conditions import pause_of
-from gitops.controller.context import Context
+from gitops.cluster.context import Context
 from gitops.controller.sync_pass import SyncPass, for_each
-from gitops.controller.triggers import bundles_of
 from gitops.core.access_objects import namespace_object
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
+from gitops.core.live import bundles_of, pause_of, source_of
 from gitops.core.manifests import Manifest
 from gitops.core.placement import place
 from gitops.kube.apis import Json, is_terminating

@@ -1,15 +1,12 @@
 """Deleting what left git, unless there is any doubt that it did, or that its author meant it to."""
 
 from gitops.cluster import apis
-from gitops.cluster.apis import source_of
-from gitops.cluster.clouds import is_online
-from gitops.controller.conditions import pause_of
-from gitops.controller.context import Context
+from gitops.cluster.context import Context
 from gitops.controller.sync_pass import SyncPass, for_each
-from gitops.controller.triggers import seats_of
 from gitops.core import deletions
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, count, some
+from gitops.core.live import is_online, pause_of, seats_of, source_of
 from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, title_of
 from gitops.kube.errors import ApiError
 from gitops.kube.status import record_event

@@ -1,6 +1,6 @@
 """What a pass of the sync found, as the ConfigRepo's status."""
 
-from gitops.controller.conditions import MOST_NOTICES, condition, paused, readiness
+from gitops.cluster.conditions import MOST_NOTICES, condition, paused, readiness
 from gitops.controller.gate import Choice
 from gitops.controller.sync_pass import SyncPass
 from gitops.core.codes import Code

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from gitops.controller.conditions import MOST_NOTICES, condition, paused, readiness, summarise
+from gitops.cluster.conditions import MOST_NOTICES, condition, paused, readiness, summarise
 from gitops.core.assessment import Assessment
 from gitops.core.codes import FROM_SECRETS
 from gitops.core.credentials import Projection

@@ -6,19 +6,21 @@ from datetime import datetime
 import structlog
 
 from gitops.cluster import apis
+from gitops.cluster.children import Children, Progress
+from gitops.cluster.conditions import report
+from gitops.cluster.context import Context
 from gitops.controller.agent_pods import AgentPods
-from gitops.controller.children import Children, Progress
-from gitops.controller.conditions import pause_of, report
-from gitops.controller.context import Context
 from gitops.controller.team_status import Outcome, team_status
 from gitops.controller.tenant_secrets import TenantSecrets
+from gitops.controller.triggers import watch_for_teams
 from gitops.core import validation
 from gitops.core.access_objects import generated
-from gitops.core.agent_pods import DRAIN_LIMIT, TEARDOWN_LIMIT
+from gitops.core.agent_pods import CHECK_INTERVAL, DRAIN_LIMIT, TEARDOWN_LIMIT
 from gitops.core.assessment import assess
 from gitops.core.cell_data import without_scripts
 from gitops.core.diagnostics import Diagnostic, some
 from gitops.core.jcasc import tenant_key
+from gitops.core.live import pause_of, source_of
 from gitops.core.placement import DRAINING, Placement
 from gitops.core.render import render_team
 from gitops.core.runners import declared_runners
@@ -33,26 +35,15 @@ log = structlog.get_logger()
 
 
 class TeamReconciler:
-    def __init__(
-        self,
-        context: Context,
-        children: Children,
-        pods: AgentPods,
-        secrets: TenantSecrets,
-        read_back: ReadBack,
-    ) -> None:
+    def __init__(self, context: Context) -> None:
         self._context, self._state, self._cache = context, context.state, context.state.caches["Team"]
-        self._children, self._pods, self._secrets = children, pods, secrets
-        self._read_back = read_back
-        self._alarms: dict[str, datetime] = {}
+        self._children, self._pods = context.the(Children), context.the(AgentPods)
+        self._secrets, self._read_back = context.the(TenantSecrets), context.the(ReadBack)
+        self._controller = context.controller("team", self._reconcile, workers=16)
+        watch_for_teams(self._controller, context)
 
-    def due(self) -> list[str]:
-        """The Teams for which a time has come: the limit of a drain or a teardown."""
-        now = self._context.clock.now()
-        return [name for name, moment in self._alarms.items() if moment <= now]
-
-    async def reconcile(self, name: str) -> None:
-        self._alarms.pop(name, None)
+    async def _reconcile(self, name: str) -> None:
+        await self._read_back.until_asked()
         progress = Progress()
         live, found = self._cache.get(name), self._state.teams.get(name)
         if live and found and not is_terminating(live):
@@ -160,7 +151,7 @@ class TeamReconciler:
                     team.name, team.spec.pipelines.agent_namespace, cells[seat.key]
                 ):
                     seats.append(seat.model_copy(update={"since": since}))
-                    self._wake(team.name, deadline)
+                    self._controller.add_at(team.name, deadline)
         return seats
 
     async def _tear_down(
@@ -181,7 +172,7 @@ class TeamReconciler:
             log.warning(message)
             await record_event(self._context.client, live, "TeardownTimedOut", message, warning=True)
             return None
-        self._wake(name, now)
+        self._controller.add_at(name, min(deadline, now + CHECK_INTERVAL))
         return Teardown(namespaces=sorted({pod["metadata"]["namespace"] for pod in left}), since=since)
 
     async def _finalize(self, live: Json, progress: Progress) -> None:
@@ -217,16 +208,13 @@ class TeamReconciler:
 
     def _revision(self, live: Json, team: Team) -> str | None:
         stored = self._state.stored_content(team.bundle_key) if team.bundle_key else None
-        marked = live if apis.source_of(live) else stored
+        marked = live if source_of(live) else stored
         return annotations_of(marked).get(names.REVISION_ANNOTATION) if marked else None
 
     def _blocked_in_git(self, name: str) -> Notice | None:
         repo = self._state.caches["ConfigRepo"].get(names.SINGLETON) or {}
         notice = repo.get("status", {}).get("blockedTeams", {}).get(name)
         return Notice.model_validate(notice) if notice else None
-
-    def _wake(self, name: str, moment: datetime) -> None:
-        self._alarms[name] = min(moment, self._alarms.get(name, moment))
 
 
 def _cell_of(obj: Json) -> str | None:

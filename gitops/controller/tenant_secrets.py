@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from gitops.controller.children import Children, Progress, owned_by
-from gitops.controller.context import Context
-from gitops.controller.tokens import TOKEN_LIFE, half_life
+from gitops.cluster.children import Children, Progress, owned_by
+from gitops.cluster.context import Context
+from gitops.controller.tokens import Renewals, half_life
 from gitops.core.credentials import Projection, project, tenant_secret, token_in
 from gitops.kube import apis
 from gitops.kube.apis import Json, key_of
 from gitops.kube.errors import ApiError
-from gitops.kube.informer import Informer
-from gitops.kube.secrets import request_token
 from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.runner import Runner
@@ -19,9 +17,9 @@ from gitops.model.team import Seat
 
 
 class TenantSecrets:
-    def __init__(self, context: Context, children: Children) -> None:
-        self._context, self._children = context, children
-        self.sources = Informer(context.client, apis.SECRET, selector=f"{names.CREDENTIAL_LABEL}=true")
+    def __init__(self, context: Context) -> None:
+        self._context, self._children, self._renewals = context, context.the(Children), context.the(Renewals)
+        self.sources = context.informer(apis.SECRET, selector=f"{names.CREDENTIAL_LABEL}=true")
         self._by_namespace = self.sources.index(lambda secret: [secret["metadata"]["namespace"]])
 
     def project(self, team: str, namespace: str | None, runners: list[Runner]) -> Projection:
@@ -45,9 +43,9 @@ class TenantSecrets:
             try:
                 token = self._token_to_keep(cell, team, account, secret_with)
                 if not token:
-                    token, _ = await request_token(self._context.client, key_of(account), TOKEN_LIFE)
+                    token = await self._renewals.issue(cell.key, account)
                     await self._children.apply(team, [secret_with(token)], progress)
-                self._context.renewals.note(cell.key, name, half_life(token, account))
+                self._renewals.note(cell.key, name, half_life(token, account))
             except ApiError as error:
                 progress.fail(f"a token for {key_of(account)}", error)
 
@@ -57,11 +55,11 @@ class TenantSecrets:
         """The token in the Secret, if nothing about that Secret has to change."""
         name, cache, context = key_of(team), self._children.caches["Secret"], self._context
         live = cache.get(f"{cell.metadata.namespace}/{names.tenant_config(name, cell.name)}")
-        if not live or not (token := token_in(live, name)) or context.renewals.is_in_round(cell.key, name):
+        if not live or not (token := token_in(live, name)):
             return None
         # The Secret is the only place where the token is kept. Its digest shows that nobody has swapped it.
         is_intact = context.applier.is_current(cache.api, live, owned_by(team, secret_with(token)))
-        return token if is_intact and context.clock.now() < half_life(token, account) else None
+        return token if is_intact and not self._renewals.is_due(cell.key, name, token, account) else None
 
 
 def _uid(obj: Json) -> str:

@@ -1,7 +1,7 @@
 """Which agent pods may be deleted, and when. None of these times is configurable."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from gitops.model.base import Json
 
@@ -27,11 +27,12 @@ def last_refresh(pod: Json) -> float | None:
     return int(text) / 1000 if made_by_jenkins else None
 
 
-def is_stale(pod: Json, now: datetime) -> bool:
+def stale_after(pod: Json) -> float | None:
+    """The epoch seconds after which the pod is stale, unless it is refreshed again."""
     refreshed = last_refresh(pod)
     # A pod on an unreachable node may still be running a build.
     limit = RUNNING_POD_LIMIT if pod["status"].get("phase") in ("Running", "Unknown") else IDLE_POD_LIMIT
-    return refreshed is not None and now.timestamp() - refreshed > limit.total_seconds()
+    return None if refreshed is None else refreshed + limit.total_seconds()
 
 
 def controller_label(jenkins_url: str) -> str:

@@ -1,9 +1,9 @@
 """All that is shown of one Team."""
 
-from gitops.cluster.apis import source_of
 from gitops.core.assessment import Assessment, assess, tenant_of
 from gitops.core.codes import FROM_SECRETS
 from gitops.core.facts import fleet_templates
+from gitops.core.live import source_of
 from gitops.core.pod_templates import default_template
 from gitops.core.policy import effective_window
 from gitops.core.runners import node_name

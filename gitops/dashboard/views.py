@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import quote
 
-from gitops.cluster.apis import source_of
 from gitops.cluster.claims import Claims
 from gitops.cluster.overview import jenkins_of, readiness_of
 from gitops.cluster.pulse import Pulse
@@ -17,6 +16,7 @@ from gitops.cluster.team_states import STATES, problems_by_file, team_states
 from gitops.core.claims import Claim
 from gitops.core.diagnostics import count
 from gitops.core.grants import Access, Bindings, access_to, bindings_for
+from gitops.core.live import source_of
 from gitops.core.releases import History
 from gitops.dashboard.identity import Viewer
 from gitops.dashboard.shapes import CellRow, EnvironmentRow, Finding, ReleaseRow, Status, TeamRow

@@ -1,7 +1,5 @@
 """Making one object what it should be, with no write when it already is."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from enum import StrEnum
 
@@ -12,11 +10,11 @@ from gitops.kube.apis import (
     annotations_of,
     is_terminating,
     key_of,
-    labels_of,
     title_of,
 )
 from gitops.kube.client import Client
 from gitops.kube.delete import delete
+from gitops.kube.digests import Digests
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
 from gitops.kube.quantities import amounts
@@ -37,14 +35,6 @@ class Action(StrEnum):
     """The object is somebody else's."""
 
 
-def applied_by(obj: Json, manager: str) -> bool:
-    """Labels can be copied. The API server alone records who applied an object."""
-    for entry in obj["metadata"].get("managedFields", ()):
-        if entry.get("manager") == manager and entry.get("operation") == "Apply":
-            return True
-    return False
-
-
 def same_content(api: Api, live: Json, desired: Json) -> bool:
     if api is RESOURCE_QUOTA:
         return live["spec"].keys() == {"hard"} and amounts(live["spec"]["hard"]) == amounts(
@@ -55,23 +45,13 @@ def same_content(api: Api, live: Json, desired: Json) -> bool:
 
 
 class Applier:
-    def __init__(self, client: Client, digest_annotation: str, unhashed: tuple[str, ...] = ()) -> None:
-        """`unhashed` annotations are written with a change, and do not count as one."""
-        self._client, self._digest_annotation, self._unhashed = client, digest_annotation, unhashed
+    def __init__(self, client: Client, digests: Digests) -> None:
+        self._client, self._digests = client, digests
 
     def is_current(
         self, api: Api, live: Json, desired: Json, same: Callable[[Api, Json, Json], bool] = same_content
     ) -> bool:
-        owners = desired["metadata"].get("ownerReferences", [])
-        return (
-            # The digest shows what a comparison cannot: that a label or an annotation is no longer wanted.
-            annotations_of(live).get(self._digest_annotation) == self._digest(desired)
-            and applied_by(live, self._client.manager)
-            and labels_of(desired).items() <= labels_of(live).items()
-            and self._hashed_annotations(desired).items() <= annotations_of(live).items()
-            and all(owner in live["metadata"].get("ownerReferences", []) for owner in owners)
-            and same(api, live, desired)
-        )
+        return self._digests.has_metadata(live, desired) and same(api, live, desired)
 
     async def ensure(
         self,
@@ -106,10 +86,12 @@ class Applier:
     async def _update(self, cache: Informer, live: Json, desired: Json) -> Action:
         if is_terminating(live):
             raise ApiError(409, f"{title_of(desired)} is being deleted, and is created again once it is gone")
-        drifted = annotations_of(live).get(self._digest_annotation) == self._digest(desired)
+        drifted = self._digests.was_written_from(live, desired)
         action = Action.REPAIRED if drifted else Action.CONFIGURED
         if drifted:
-            kept = {key: value for key, value in annotations_of(live).items() if key in self._unhashed}
+            kept = {
+                key: value for key, value in annotations_of(live).items() if key in self._digests.unhashed
+            }
             desired = desired | {
                 "metadata": desired["metadata"] | {"annotations": annotations_of(desired) | kept}
             }
@@ -120,15 +102,6 @@ class Applier:
         return await self._write(cache, desired, live["metadata"]["resourceVersion"], action)
 
     async def _write(self, cache: Informer, desired: Json, version: str, action: Action) -> Action:
-        annotations = annotations_of(desired) | {self._digest_annotation: self._digest(desired)}
-        metadata = desired["metadata"] | {"annotations": annotations, "resourceVersion": version}
-        cache.observe(await self._client.apply(cache.api, desired | {"metadata": metadata}))
+        metadata = self._digests.stamped(desired)["metadata"] | {"resourceVersion": version}
+        await cache.write(key_of(desired), self._client.apply(cache.api, desired | {"metadata": metadata}))
         return action
-
-    def _hashed_annotations(self, desired: Json) -> dict[str, str]:
-        return {key: value for key, value in annotations_of(desired).items() if key not in self._unhashed}
-
-    def _digest(self, desired: Json) -> str:
-        metadata = {key: value for key, value in desired["metadata"].items() if key != "finalizers"}
-        hashed = desired | {"metadata": metadata | {"annotations": self._hashed_annotations(desired)}}
-        return hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()[:32]

@@ -7,8 +7,8 @@ import logging
 import os
 import random
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -30,7 +30,6 @@ _REQUEST_SECONDS = 30
 _CREDENTIAL_SECONDS = 60
 _THROTTLED_TRIES = 5
 _PAGE = 500
-_NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError, OSError)
 
 # The package logs the files that it fails to load, and they hold keys.
 logging.getLogger("kubernetes").setLevel(logging.CRITICAL)
@@ -56,7 +55,7 @@ async def connect(kubeconfig: Path | None, context: str | None, manager: str) ->
     except Exception as error:
         raise NotConfigured(f"cannot use {file or 'the in-cluster identity'}: {_why(error)}") from None
     async with transport:
-        yield Client(transport, loader, manager)
+        yield Client(transport, loader, manager, lambda: connect(kubeconfig, context, manager))
 
 
 def _settle_proxy(settings: Any) -> None:
@@ -68,8 +67,16 @@ def _settle_proxy(settings: Any) -> None:
 
 
 class Client:
-    def __init__(self, transport: Any, loader: Any, manager: str) -> None:
+    def __init__(
+        self,
+        transport: Any,
+        loader: Any,
+        manager: str,
+        reconnect: Callable[[], AbstractAsyncContextManager["Client"]],
+    ) -> None:
         self.manager = manager
+        self.reconnect = reconnect
+        """Makes another connection to the same cluster. Each event loop needs its own."""
         self.may_write: Callable[[str], bool] = lambda path: True
         """Asked just before each write, so that a process that has lost its lease stops at once."""
         self.watch_silence = SILENCE_SECONDS
@@ -78,7 +85,7 @@ class Client:
 
     def unfenced(self) -> "Client":
         """The same connection, for the few writes that any replica may make."""
-        return Client(self._transport, self._loader, self.manager)
+        return Client(self._transport, self._loader, self.manager, self.reconnect)
 
     @property
     def default_namespace(self) -> str | None:
@@ -132,16 +139,12 @@ class Client:
             "timeoutSeconds": str(max(1, int(self.watch_silence * random.uniform(0.5, 0.8)))),
         }
         timeout = aiohttp.ClientTimeout(connect=_REQUEST_SECONDS, sock_read=self.watch_silence)
-        try:
+        with _reaching():
             response = await self._send("GET", api.path(f"{namespace}/"), query, None, "", timeout)
-            try:
-                yield _events(response)
-            finally:
-                response.close()
-        except ApiError:
-            raise
-        except (*_NETWORK_ERRORS, ValueError) as error:
-            raise _unreachable(error) from None
+        try:
+            yield _events(response)
+        finally:
+            response.close()
 
     async def apply(self, api: Api, obj: Json) -> Json:
         # An apply refuses unknown fields by itself. Strict validation would only parse the body a second time.
@@ -174,14 +177,10 @@ class Client:
         query = dict(query or {})
         if method in ("POST", "PUT", "PATCH"):
             query["fieldManager"] = self.manager
-        try:
+        with _reaching():
             timeout = aiohttp.ClientTimeout(total=_REQUEST_SECONDS)
             response = await self._send(method, path, query, body, content_type, timeout)
             answer: Json = decode(await response.read())
-        except ApiError:
-            raise
-        except (*_NETWORK_ERRORS, ValueError) as error:
-            raise _unreachable(error) from None
         return answer
 
     async def _send(
@@ -226,13 +225,14 @@ class Client:
 async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[Json]:
     # An event can be longer than aiohttp lets a line be.
     pending = b""
-    async for chunk in response.content.iter_any():
-        *lines, pending = (pending + chunk).split(b"\n")
-        for line in lines:
-            event = decode(line)
-            if event["type"] == "ERROR":
-                raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
-            yield event
+    with _reaching():
+        async for chunk in response.content.iter_any():
+            *lines, pending = (pending + chunk).split(b"\n")
+            for line in lines:
+                event = decode(line)
+                if event["type"] == "ERROR":
+                    raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
+                yield event
 
 
 def _refusal(path: str, status: int, body: bytes) -> ApiError:
@@ -246,12 +246,19 @@ def _refusal(path: str, status: int, body: bytes) -> ApiError:
     return ApiError(status, message)
 
 
-def _unreachable(error: Exception) -> ApiError:
-    if isinstance(error, TimeoutError):
-        return ApiError(0, "the API server did not answer in time")
-    # Other errors of aiohttp can carry the request's headers.
-    detail = str(error) if isinstance(error, OSError) else type(error).__name__
-    return ApiError(0, f"cannot reach the API server: {detail}")
+@contextmanager
+def _reaching() -> Iterator[None]:
+    """A failure of the network, or an answer that is not JSON, becomes an ApiError."""
+    try:
+        yield
+    except ApiError:
+        raise
+    except TimeoutError:
+        raise ApiError(0, "the API server did not answer in time") from None
+    except (aiohttp.ClientError, OSError, ValueError) as error:
+        # Other errors of aiohttp can carry the request's headers.
+        detail = str(error) if isinstance(error, OSError) else type(error).__name__
+        raise ApiError(0, f"cannot reach the API server: {detail}") from None
 
 
 def _why(error: Exception) -> str:

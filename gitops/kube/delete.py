@@ -9,7 +9,8 @@ async def delete(client: Client, cache: Informer, obj: Json) -> None:
     preconditions = {key: obj["metadata"][key] for key in ("uid", "resourceVersion")}
     options = {"propagationPolicy": "Background", "preconditions": preconditions}
     try:
-        answer = await client.request("DELETE", cache.api.path(key_of(obj)), body=options)
+        with cache.writing(key_of(obj)):
+            answer = await client.request("DELETE", cache.api.path(key_of(obj)), body=options)
     except ApiError as error:
         if error.status != 404:
             raise

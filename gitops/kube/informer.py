@@ -3,9 +3,12 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import Context, copy_context
 
 import structlog
+from prometheus_client import Counter
 
 from gitops.kube.apis import Api, Json, key_of
 from gitops.kube.backoff import backoff
@@ -14,6 +17,10 @@ from gitops.kube.errors import ApiError
 
 Handler = Callable[[Json | None, Json | None], None]
 """Told of each change, as the object before and after it, once the cache has it."""
+
+HANDLER_ERRORS = Counter(
+    "varroa_handler_errors", "Changes whose handling raised an error, by kind.", ["kind"]
+)
 
 log = structlog.get_logger()
 
@@ -31,15 +38,15 @@ class Index:
     def values(self) -> list[str]:
         return sorted(self._keys)
 
-    def update(self, old: Json | None, new: Json | None) -> None:
-        if old:
-            for value in set(self._values_of(old)):
-                self._keys[value].discard(key_of(old))
-                if not self._keys[value]:
-                    del self._keys[value]
-        if new:
-            for value in self._values_of(new):
-                self._keys[value].add(key_of(new))
+    def remove(self, obj: Json) -> None:
+        for value in set(self._values_of(obj)):
+            self._keys[value].discard(key_of(obj))
+            if not self._keys[value]:
+                del self._keys[value]
+
+    def add(self, obj: Json) -> None:
+        for value in self._values_of(obj):
+            self._keys[value].add(key_of(obj))
 
 
 class Informer:
@@ -64,6 +71,7 @@ class Informer:
         self._handlers: list[Handler] = []
         self._version = ""
         self._forgotten: set[str] = set()
+        self._writers: dict[str, Context] = {}
 
     def get(self, key: str) -> Json | None:
         return self.objects.get(key)
@@ -71,20 +79,24 @@ class Informer:
     def index(self, values_of: Callable[[Json], Iterable[str]]) -> Index:
         self._indexes.append(index := Index(values_of))
         for obj in self.objects.values():
-            index.update(None, obj)
+            index.add(obj)
         return index
 
     def on_change(self, handler: Handler) -> None:
         self._handlers.append(handler)
 
-    def on_either(self, handler: Callable[[Json], None]) -> None:
-        """An edit can change whom an object belongs to, so the handler gets both its old and its new self."""
+    @contextmanager
+    def writing(self, key: str) -> Iterator[None]:
+        """The watch may bring a write before its answer does. Its handlers run in the writer's context anyway."""
+        self._writers[key] = copy_context()
+        try:
+            yield
+        finally:
+            self._writers.pop(key, None)
 
-        def on_change(old: Json | None, new: Json | None) -> None:
-            for obj in filter(None, (old, new)):
-                handler(obj)
-
-        self.on_change(on_change)
+    async def write(self, key: str, request: Awaitable[Json]) -> Json:
+        with self.writing(key):
+            return self.observe(await request)
 
     def observe(self, obj: Json) -> Json:
         """Takes in the answer to a write, so that the writer does not have to wait for the watch."""
@@ -159,9 +171,20 @@ class Informer:
         else:
             del self.objects[key]
         for index in self._indexes:
-            index.update(old, new)
+            for update, obj in ((index.remove, old), (index.add, new)):
+                if obj:
+                    self._guarded(key, update, obj)
+        context = self._writers.get(key) or copy_context()
         for handler in self._handlers:
-            handler(old, new)
+            context.run(self._guarded, key, handler, old, new)
+
+    def _guarded(self, key: str, function: Callable[..., None], *objects: Json | None) -> None:
+        """One object that a handler cannot take must stop neither the other handlers nor the watch."""
+        try:
+            function(*objects)
+        except Exception:
+            HANDLER_ERRORS.labels(self.api.kind).inc()
+            log.exception("a change was not handled", kind=self.api.kind, object=key)
 
     def _trimmed(self, obj: Json) -> Json:
         """Field sets are most of an object's size, and only the managers' names are needed from the cache."""

@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import socket
+import threading
 import time
 import uuid
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import structlog
@@ -49,7 +51,7 @@ class Leadership:
     async def acquire(self, *, patient: bool = True) -> None:
         """Without patience it waits only for a leader that has died."""
         first_seen: Json = {}
-        while not await self._try_to_hold():
+        while not await self._try_to_hold(self._client):
             first_seen, latest = first_seen or self._seen[0], self._seen[0]
             if not patient and latest != first_seen and latest.get("holderIdentity"):
                 raise LeadershipLost(f"another controller, {latest['holderIdentity']}, is running")
@@ -57,12 +59,25 @@ class Leadership:
         log.info("became the leader", identity=self.identity)
 
     async def keep(self, annotations: Callable[[], dict[str, str]]) -> None:
-        """Renews for as long as it can, and then raises."""
-        while self.is_held:
-            await asyncio.sleep(self._retry)
-            if self.is_held:
-                self.annotations |= annotations()
-                await self._try_to_hold()
+        """Renews for as long as it can, and then raises.
+
+        It does so from a thread with an event loop and a connection of its own, where no pass can hold it up.
+        """
+        stop = threading.Event()
+
+        async def renew() -> None:
+            async with self._client.reconnect() as client:
+                while not stop.wait(self._retry) and self.is_held:
+                    self.annotations = self.annotations | annotations()
+                    await self._try_to_hold(client)
+
+        with ThreadPoolExecutor(1, "lease") as thread:
+            renewing = asyncio.get_running_loop().run_in_executor(thread, lambda: asyncio.run(renew()))
+            try:
+                await asyncio.shield(renewing)
+            finally:
+                stop.set()
+                await asyncio.wait([renewing])
         raise LeadershipLost("the lease could not be renewed")
 
     async def release(self) -> None:
@@ -76,19 +91,19 @@ class Leadership:
                         LEASE, lease | {"spec": lease["spec"] | {"holderIdentity": ""}}
                     )
 
-    async def _try_to_hold(self) -> bool:
+    async def _try_to_hold(self, client: Client) -> bool:
         started = time.monotonic()
         try:
             async with asyncio.timeout(self._term / 2):
-                held = await self._claim()
+                held = await self._write(client)
         except (ApiError, TimeoutError) as error:
             log.warning("lease not written", error=str(error) or "timed out")
             return False
         self._valid_until = started + self._term if held else 0.0
         return held
 
-    async def _claim(self) -> bool:
-        lease = await self._client.get(LEASE, f"{self._namespace}/{self._name}")
+    async def _write(self, client: Client) -> bool:
+        lease = await client.get(LEASE, f"{self._namespace}/{self._name}")
         spec: Json = lease.get("spec", {}) if lease else {}
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         mine = {"holderIdentity": self.identity, "leaseDurationSeconds": self._seconds, "renewTime": now}
@@ -103,13 +118,13 @@ class Leadership:
                 return False
             mine |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
         if lease:
-            await self._client.replace(
+            await client.replace(
                 LEASE,
                 lease
                 | {"spec": spec | mine, "metadata": lease["metadata"] | {"annotations": self.annotations}},
             )
         else:
-            await self._client.create(
+            await client.create(
                 LEASE, {"metadata": {"name": self._name, "namespace": self._namespace}, "spec": mine}
             )
         return True

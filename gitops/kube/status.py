@@ -46,7 +46,7 @@ async def write_status(client: Client, cache: Informer, live: Json, status: Json
         {"op": "add", "path": "/status", "value": status},
     ]
     try:
-        cache.observe(await client.patch(cache.api, key_of(live), patch, "status"))
+        await cache.write(key_of(live), client.patch(cache.api, key_of(live), patch, "status"))
     except ApiError as error:
         if error.status != 404:
             raise

@@ -1,89 +1,44 @@
-"""Keys waiting to be reconciled. No key runs twice at once, and no change is lost."""
+"""Keys that wait for a pass. No key is handed out twice at once, and no change is lost."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-
-import structlog
-
-from gitops.kube.backoff import backoff
-
-_PASS_SECONDS = 600
-
-log = structlog.get_logger()
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterator
 
 
 class WorkQueue:
-    def __init__(
-        self,
-        name: str,
-        reconcile: Callable[[str], Awaitable[None]],
-        workers: int = 1,
-        deadline: float | None = _PASS_SECONDS,
-    ) -> None:
-        """A pass that raises is tried again after a backoff. A new change does not wait for that."""
-        self.name = name
-        self.failures: dict[str, int] = {}
-        self.idle = asyncio.Event()
-        """Set while nothing is queued or running. Keys that wait for a retry do not count."""
-        self.idle.set()
-        self._reconcile, self._workers, self._deadline = reconcile, workers, deadline
-        self._ready: asyncio.Queue[str] = asyncio.Queue()
-        self._dirty: set[str] = set()
-        self._running: set[str] = set()
-        self._retries: dict[str, asyncio.TimerHandle] = {}
+    def __init__(self, group_of: Callable[[str], str] = lambda key: key, share: int = 1) -> None:
+        """Groups take turns, and at most `share` keys of one group are out at a time."""
+        self._group_of, self._share = group_of, share
+        self._waiting: dict[str, str] = {}
+        self._turns: OrderedDict[str, OrderedDict[str, None]] = OrderedDict()
+        self._out: dict[str, str] = {}
+        self._out_by_group: Counter[str] = Counter()
 
     def __len__(self) -> int:
-        return len(self._dirty)
+        return len(self._waiting)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._waiting)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._waiting
 
     def add(self, key: str) -> None:
-        if key not in self._dirty:
-            self._dirty.add(key)
-            self.idle.clear()
-            if key not in self._running:
-                self._ready.put_nowait(key)
+        if key not in self._waiting:
+            group = self._waiting[key] = self._group_of(key)
+            self._turns.setdefault(group, OrderedDict())[key] = None
 
-    def add_all(self, keys: Iterable[str]) -> None:
-        for key in keys:
-            self.add(key)
+    def take(self) -> str | None:
+        """The next key that may run now. It is out until `done` is called for it."""
+        free = (keys for group, keys in self._turns.items() if self._out_by_group[group] < self._share)
+        key = next((key for keys in free for key in keys if key not in self._out), None)
+        if key is not None:
+            group = self._out[key] = self._waiting.pop(key)
+            self._out_by_group[group] += 1
+            keys = self._turns.pop(group)
+            del keys[key]
+            if keys:
+                self._turns[group] = keys
+        return key
 
-    async def run(self) -> None:
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(self._workers):
-                    group.create_task(self._work())
-        finally:
-            for retry in self._retries.values():
-                retry.cancel()
-
-    async def _work(self) -> None:
-        while True:
-            key = await self._ready.get()
-            self._dirty.discard(key)
-            self._running.add(key)
-            try:
-                await self._pass(key)
-            finally:
-                self._running.discard(key)
-            if key in self._dirty:
-                self._ready.put_nowait(key)
-            elif not self._dirty and not self._running:
-                self.idle.set()
-            # A pass with nothing to write never waits, and a long run of them would starve the watches.
-            await asyncio.sleep(0)
-
-    async def _pass(self, key: str) -> None:
-        if retry := self._retries.pop(key, None):
-            retry.cancel()
-        try:
-            with structlog.contextvars.bound_contextvars(**{self.name: key}):
-                async with asyncio.timeout(self._deadline):
-                    await self._reconcile(key)
-        except Exception as error:
-            self.failures[key] = self.failures.get(key, 0) + 1
-            delay = backoff(self.failures[key], first=0.75, longest=300)
-            self._retries[key] = asyncio.get_running_loop().call_later(delay, self.add, key)
-            # Another system that refuses or is down is no bug of ours, and needs no traceback.
-            expected = isinstance(error, ConnectionError)
-            log.warning("pass failed", **{self.name: key}, error=str(error), exc_info=not expected)
-        else:
-            self.failures.pop(key, None)
+    def done(self, key: str) -> None:
+        self._out_by_group -= Counter([self._out.pop(key)])

@@ -2,19 +2,21 @@
 
 import asyncio
 import contextlib
+import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 
 import aiohttp
 
+from gitops.cluster.children import Children
+from gitops.cluster.context import Context
 from gitops.cluster.derived import Derived
-from gitops.cluster.state import ClusterState
 from gitops.core.placement import ACTIVE
 from gitops.features.cells.loaded import Answer, Digests, team_loaded, tenant_on_cell
 from gitops.features.cells.objects import digests_of, key_in
 from gitops.jenkins.report import NoReport, Report, ask
 from gitops.kube.apis import Json, labels_of
-from gitops.kube.informer import Informer
+from gitops.kube.controller import existence
 from gitops.model import names
 from gitops.model.status import Condition
 from gitops.model.team import Seat
@@ -26,15 +28,8 @@ _FIRST_ANSWERS_SECONDS = 2
 
 
 class ReadBack:
-    def __init__(
-        self,
-        state: ClusterState,
-        caches: Mapping[str, Informer],
-        wake_cell: Callable[[str], None],
-        wake_team: Callable[[str], None],
-    ) -> None:
-        """`caches` hold the objects that we generate, by kind."""
-        self._state, self._wake_cell, self._wake_team = state, wake_cell, wake_team
+    def __init__(self, context: Context) -> None:
+        self._context, self._state, caches = context, context.state, context.the(Children).caches
         self._secrets = caches["Secret"]
         self._files = [
             (cache.index(_cell_of), Derived(cache, lambda obj: digests_of([obj])))
@@ -42,10 +37,12 @@ class ReadBack:
         ]
         self._answers: dict[str, Report | NoReport] = {}
         self._changed_at: dict[str, float] = {}
-        self._cells_changed, self._all_answered = asyncio.Event(), asyncio.Event()
-        state.caches["Cell"].on_change(lambda old, new: self._cells_changed.set())
+        self._all_answered = asyncio.Event()
+        # There is a worker for every cell, so one that hangs delays no other.
+        self._controller = context.controller("reports", self._follow, workers=sys.maxsize, is_awaited=False)
+        self._controller.watch(self._state.caches["Cell"], when=existence)
         for _, digests in self._files:
-            digests.cache.on_either(self._file_changed)
+            digests.cache.on_change(self._file_changed)
 
     def answer(self, cell: str) -> Answer:
         return self._answers.get(cell)
@@ -60,41 +57,24 @@ class ReadBack:
 
     async def until_asked(self) -> None:
         """Lets a new leader start from fresh answers, so that it does not turn every `Loaded` Unknown and back."""
+        self._note_if_all_answered()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._all_answered.wait(), _FIRST_ANSWERS_SECONDS)
+            async with asyncio.timeout(_FIRST_ANSWERS_SECONDS):
+                await self._all_answered.wait()
+        self._all_answered.set()
 
-    async def run(self) -> None:
-        """Each cell has a task and a connection of its own, so one that hangs delays no other."""
-        tasks: dict[str, asyncio.Task[None]] = {}
-        connector = aiohttp.TCPConnector(limit=0)
-        async with (
-            aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as session,
-            asyncio.TaskGroup() as group,
-        ):
-            while True:
-                self._cells_changed.clear()
-                cells = self._state.caches["Cell"].objects.keys()
-                for key in tasks.keys() - cells:
-                    tasks.pop(key).cancel()
-                    self._answers.pop(key, None)
-                    self._changed_at.pop(key, None)
-                for key in cells - tasks.keys():
-                    tasks[key] = group.create_task(self._follow(session, key))
-                self._note_if_all_answered()
-                await self._cells_changed.wait()
-
-    async def _follow(self, session: aiohttp.ClientSession, cell: str) -> None:
-        while True:
-            answer = await self._ask(session, cell)
-            # One lost request is no outage.
-            if isinstance(answer, NoReport) and isinstance(self.answer(cell), Report):
-                await asyncio.sleep(_EAGER_SECONDS)
-                answer = await self._ask(session, cell)
-            self._record(cell, answer)
-            asked_at = time.monotonic()
+    async def _follow(self, cell: str) -> None:
+        if cell not in self._state.caches["Cell"].objects:
+            self._answers.pop(cell, None)
+            self._changed_at.pop(cell, None)
+            return
+        answer = await self._ask(cell)
+        # One lost request is no outage.
+        if isinstance(answer, NoReport) and isinstance(self.answer(cell), Report):
             await asyncio.sleep(_EAGER_SECONDS)
-            while time.monotonic() - asked_at < _USUAL_SECONDS and not self._is_eager(cell):
-                await asyncio.sleep(_EAGER_SECONDS)
+            answer = await self._ask(cell)
+        self._record(cell, answer)
+        self._controller.add_after(cell, _EAGER_SECONDS if self._is_eager(cell) else _USUAL_SECONDS)
 
     def _is_eager(self, cell: str) -> bool:
         answer = self.answer(cell)
@@ -103,25 +83,26 @@ class ReadBack:
             is_up and time.monotonic() - self._changed_at.get(cell, -_EAGER_FOR_SECONDS) < _EAGER_FOR_SECONDS
         )
 
-    async def _ask(self, session: aiohttp.ClientSession, cell: str) -> Report | NoReport:
+    async def _ask(self, cell: str) -> Report | NoReport:
         if not (valid := self._state.cells.by_key.get(cell)):
             return NoReport(False, "CellInvalid", "the Cell is invalid, so it is not asked")
         secret = self._secrets.get(f"{valid.metadata.namespace}/{names.cell_config(valid.name)}")
-        return await ask(session, valid.spec.jenkins_url, key_in(secret))
+        async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as session:
+            return await ask(session, valid.spec.jenkins_url, key_in(secret))
 
     def _record(self, cell: str, answer: Report | NoReport) -> None:
         before, self._answers[cell] = self.answer(cell), answer
         self._note_if_all_answered()
         if _essence(before) == _essence(answer):
             return
-        self._wake_cell(cell)
+        self._context.wake("cell", cell)
         index, digests = self._files[0]
         for team in {
             labels_of(digests.cache.objects[key]).get(names.TEAM_LABEL, "") for key in index[cell]
         } - {""}:
             given = self._given_for(team, cell)
             if tenant_on_cell(team, before, given) != tenant_on_cell(team, answer, given):
-                self._wake_team(team)
+                self._context.wake("team", team)
 
     def _note_if_all_answered(self) -> None:
         if self._answers.keys() >= self._state.caches["Cell"].objects.keys():
@@ -133,13 +114,16 @@ class ReadBack:
             digests.get(f"{namespace}/{names.tenant_config(team, name)}") for _, digests in self._files
         )
 
-    def _file_changed(self, obj: Json) -> None:
-        for cell in _cell_of(obj):
-            if self._state.has_cell(cell):
-                self._changed_at[cell] = time.monotonic()
+    def _file_changed(self, old: Json | None, new: Json | None) -> None:
+        for cell in {
+            cell for obj in (old, new) if obj for cell in _cell_of(obj) if self._state.has_cell(cell)
+        }:
+            was_eager, self._changed_at[cell] = self._is_eager(cell), time.monotonic()
+            if self._is_eager(cell) and not was_eager:
+                self._controller.add_after(cell, _EAGER_SECONDS)
             # A cell that says nothing is Unknown whatever its files are.
             if isinstance(self.answer(cell), Report):
-                self._wake_cell(cell)
+                self._context.wake("cell", cell)
 
 
 def _cell_of(obj: Json) -> list[str]:

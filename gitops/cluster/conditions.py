@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from gitops.controller.context import Context
+from gitops.cluster.context import Context
 from gitops.core.diagnostics import join_within, printable
-from gitops.kube.apis import Json, annotations_of
+from gitops.kube.apis import Json
 from gitops.kube.informer import Informer
 from gitops.kube.status import condition_of, record_event, stamped, write_status
-from gitops.model import names
 from gitops.model.status import Condition, Notice, Pause, Status
 
 MOST_NOTICES = 100
@@ -58,10 +57,6 @@ def summarise(notices: Sequence[Notice], *, with_hints: bool = True) -> str:
         text = ": ".join(filter(None, [notice.reason, place, notice.field, notice.message]))
         entries.append(printable(f"{text} ({notice.hint})" if with_hints and notice.hint else text))
     return join_within(entries, _LONGEST_MESSAGE)
-
-
-def pause_of(obj: Json) -> Pause | None:
-    return Pause.read(annotations_of(obj).get(names.PAUSED_ANNOTATION))
 
 
 def paused(pause: Pause) -> Condition:

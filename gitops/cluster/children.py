@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from gitops.cluster.apis import OURS
-from gitops.controller.context import Context, is_ours
+from gitops.cluster.context import Context
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
+from gitops.core.live import is_ours
 from gitops.kube import apis
 from gitops.kube.apis import Json, is_terminating, key_of, labels_of, title_of
 from gitops.kube.apply import Action
+from gitops.kube.controller import Controller
 from gitops.kube.errors import ApiError
-from gitops.kube.informer import Informer
 from gitops.model import names
 
 # In the order of pruning: a grant goes before what it grants.
@@ -73,8 +74,19 @@ def owned_by(owner: Json, obj: Json) -> Json:
 class Children:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.caches = {api.kind: Informer(context.client, api, selector=OURS) for api in _KINDS}
+        self.caches = {api.kind: context.informer(api, selector=OURS) for api in _KINDS}
         self._by_owner = {kind: cache.index(owners_of) for kind, cache in self.caches.items()}
+
+    def watch(self, controller: Controller, kind: str) -> None:
+        """Has the controller of that kind look at an owner whenever something of the owner's changes."""
+
+        def owners(child: Json) -> list[str]:
+            return [
+                key for owner in owners_of(child) for its, _, key in [owner.partition(" ")] if its == kind
+            ]
+
+        for cache in self.caches.values():
+            controller.watch(cache, owners)
 
     def of(self, owner: str) -> list[Json]:
         found = (

@@ -1,39 +1,69 @@
 """What every reconciler works with."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar, cast
 
 import structlog
 
+from gitops.cluster import metrics
 from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import ClusterState
-from gitops.controller import metrics
-from gitops.controller.clock import Clock
-from gitops.controller.tokens import Renewals
 from gitops.core.diagnostics import Diagnostic
+from gitops.core.live import DIGESTS, is_ours
 from gitops.kube.apis import Api, Json, is_terminating, key_of, title_of
-from gitops.kube.apply import Action, Applier, applied_by, same_content
+from gitops.kube.apply import Action, Applier, same_content
 from gitops.kube.client import Client
+from gitops.kube.clock import Clock
+from gitops.kube.controller import Controller
 from gitops.kube.delete import delete
 from gitops.kube.informer import Informer
 from gitops.kube.status import record_event
 from gitops.model import names
 
+T = TypeVar("T")
+
 log = structlog.get_logger()
 
 
-def is_ours(obj: Json) -> bool:
-    return applied_by(obj, names.FIELD_MANAGER)
-
-
 class Context:
-    def __init__(self, client: Client, home: str, clock: Clock) -> None:
-        self.client, self.clock = client, clock
+    def __init__(self, client: Client, home: str, clock: Clock, *, once: bool = False) -> None:
+        self.client, self.clock, self.once = client, clock, once
         self.state = ClusterState(client, home)
         self.forge_warnings: dict[str, list[Diagnostic]] = {}
         """By Team. The queues that talk to the forge leave them here, for the Team's status."""
         self.pulse = Pulse()
-        self.renewals = Renewals()
-        self.applier = Applier(client, names.DIGEST_ANNOTATION, unhashed=(names.REVISION_ANNOTATION,))
+        self.informers = list(self.state.informers)
+        self.controllers: dict[str, Controller] = {}
+        self._parts: dict[object, object] = {}
+        self.applier = Applier(client, DIGESTS)
+
+    def the(self, part: Callable[["Context"], T]) -> T:
+        """The one instance of a class that takes the context. It is made when it is first asked for."""
+        if part not in self._parts:
+            self._parts[part] = part(self)
+        return cast(T, self._parts[part])
+
+    def informer(self, api: Api, **options: Any) -> Informer:
+        """A new cache, which every replica keeps filled."""
+        self.informers.append(informer := Informer(self.client, api, **options))
+        return informer
+
+    def controller(
+        self,
+        name: str,
+        reconcile: Callable[[str], Awaitable[None]],
+        *,
+        with_once: bool = True,
+        **options: Any,
+    ) -> Controller:
+        """A new Controller, which the leader runs. `with_once` says whether `controller --once` runs it too."""
+        controller = Controller(name, reconcile, self.clock, **options)
+        if with_once or not self.once:
+            self.controllers[name] = controller
+        return controller
+
+    def wake(self, controller: str, key: str) -> None:
+        self.controllers[controller].add(key)
 
     async def ensure(
         self,
@@ -60,7 +90,8 @@ class Context:
         patch = {
             "metadata": {"finalizers": finalizers, "resourceVersion": live["metadata"]["resourceVersion"]}
         }
-        written = await self.client.patch(cache.api, key_of(live), patch)
+        with cache.writing(key_of(live)):
+            written = await self.client.patch(cache.api, key_of(live), patch)
         if is_terminating(live) and not finalizers:
             cache.forget(live)
             return written

@@ -1,9 +1,6 @@
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import Counter, Gauge
 
 WRITES = Counter("varroa_object_writes", "Objects written, by kind and action.", ["kind", "action"])
-PASS_SECONDS = Histogram("varroa_pass_seconds", "Time that one pass took, by queue.", ["queue"])
-QUEUE_DEPTH = Gauge("varroa_queue_depth", "Keys waiting for a pass, by queue.", ["queue"])
-QUEUE_FAILING = Gauge("varroa_queue_failing", "Keys whose last pass failed, by queue.", ["queue"])
 FETCHES = Counter("varroa_fetches", "Polls of a git repository, by source and result.", ["source", "result"])
 LAST_FETCH = Gauge("varroa_last_fetch_timestamp_seconds", "When the config repo last answered.")
 REAPED_PODS = Counter("varroa_reaped_pods", "Agent pods deleted, by cause.", ["cause"])
