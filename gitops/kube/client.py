@@ -20,6 +20,7 @@ from kubernetes.aio.client import ApiClient, Configuration
 
 from gitops.kube.apis import SECRET, Api, Json, key_of
 from gitops.kube.decoding import decode
+from gitops.kube.encoding import APPLY_PATCH, apply_patch
 from gitops.kube.errors import ApiError, NotConfigured
 
 # The server is asked to end each watch sooner than this, so a longer silence means a dead connection.
@@ -149,7 +150,7 @@ class Client:
     async def apply(self, api: Api, obj: Json) -> Json:
         # An apply refuses unknown fields by itself. Strict validation would only parse the body a second time.
         query = {"force": "true", "fieldValidation": "Ignore"}
-        return await self.request("PATCH", api.path(key_of(obj)), query, obj, "application/apply-patch+yaml")
+        return await self.request("PATCH", api.path(key_of(obj)), query, apply_patch(obj), APPLY_PATCH)
 
     async def patch(self, api: Api, key: str, patch: Json | list[Json], subresource: str = "") -> Json:
         """A map is a merge patch, and a list is a JSON patch."""
@@ -171,7 +172,7 @@ class Client:
         method: str,
         path: str,
         query: Mapping[str, str] | None = None,
-        body: Json | list[Json] | None = None,
+        body: Json | list[Json] | bytes | None = None,
         content_type: str = "application/json",
     ) -> Json:
         query = dict(query or {})
