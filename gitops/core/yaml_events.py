@@ -1,6 +1,7 @@
 """From a file's bytes to the parser's events, with every failure as a line and a reason."""
 
-import codecs
+import io
+import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -13,12 +14,6 @@ from gitops.core.codes import Code
 
 T = TypeVar("T")
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 # Joining files that each start with a byte order mark leaves one at the start of a later line.
 _INNER_MARK = re.compile("^\ufeff+", re.MULTILINE)
@@ -42,15 +37,15 @@ class Unreadable(Exception):
 
 
 def decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8")
     try:
-        text = data.decode(encoding)
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Unreadable(line, f"the text is not valid {encoding.upper()}", "save it as UTF-8") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Unreadable(
+            line, f"the text is not valid {error.encoding.upper()}", "save it as UTF-8"
+        ) from None
     if "\ufeff" in text:
         text = _INNER_MARK.sub("", text)
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if match := _CONTROL_CHARACTER.search(text):
         message = f"the text holds the control character U+{ord(match[0]):04X}"
         raise Unreadable(_line_at(text, match.start()), message, "remove it, and save the file as UTF-8")
