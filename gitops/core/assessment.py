@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gitops.core.clouds import limited_to
 from gitops.core.codes import Code
 from gitops.core.content import Content, PipelineTemplate
-from gitops.core.diagnostics import Diagnostic, in_order, quote
+from gitops.core.diagnostics import Diagnostic, Findings, in_order, quote
 from gitops.core.facts import Facts
 from gitops.core.pipeline_templates import with_own_credentials
 from gitops.core.placement import Placement, place
@@ -45,6 +45,8 @@ def assess(team: Team, facts: Facts, credentials: Collection[str] | None = None)
     known = facts.credentials(team.name) if credentials is None else credentials
     pipelines, skipped_pipelines = with_own_credentials(content.pipeline_templates, known)
     runners, skipped_runners = usable_runners(team, facts.namesakes(team.name))
+    collisions = Findings()
+    collisions.take(_label_collisions(team, lifted, placement.seats, facts))
     problems = [
         *lacks(team, facts),
         *faults,
@@ -56,7 +58,7 @@ def assess(team: Team, facts: Facts, credentials: Collection[str] | None = None)
         *lifted.diagnostics,
         *skipped_pipelines,
         *skipped_runners,
-        *_label_collisions(team, lifted, placement.seats, facts),
+        *collisions,
         *advice(team, facts),
         *filter(None, [placement.warning]),
     ]

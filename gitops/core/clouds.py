@@ -3,11 +3,12 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 
 from gitops.core.cloud_templates import cloud_templates, item_refs
 from gitops.core.codes import Code
 from gitops.core.content import Content
-from gitops.core.diagnostics import Diagnostic, quote
+from gitops.core.diagnostics import Diagnostic, Findings, quote
 from gitops.core.facts import Facts
 from gitops.core.pod_templates import name_stems
 from gitops.model import limits, names
@@ -36,13 +37,22 @@ def appraise(cloud: SharedCloud, facts: Facts) -> Appraisal:
     templates, warnings = cloud_templates(
         cloud, items, skip_invalid=facts.settings.invalid_templates == "skip"
     )
-    for label in sorted({label for each in templates for label in each["label"].split()}):
-        if any(map(facts.has_team, name_stems(label))):
-            message = (
-                f"the label {quote(label)} starts like a tenant's, whose builds could land on this cloud"
-            )
-            warnings.append(Diagnostic(Code.LABEL_COLLISION, message, "spec.templates", "change the label"))
-    if len(json.dumps(templates)) > limits.CLOUD_BYTES:
+    labels = sorted({label for each in templates for label in each["label"].split()})
+    collisions = Findings()
+    collisions.take(
+        Diagnostic(
+            Code.LABEL_COLLISION,
+            f"the label {quote(label)} starts like a tenant's, whose builds could land on this cloud",
+            "spec.templates",
+            "change the label",
+        )
+        for label in labels
+        if any(map(facts.has_team, name_stems(label)))
+    )
+    warnings += collisions
+    # What the cloud injects is in every template, so the whole list may be too large even to write out.
+    sizes = accumulate(len(json.dumps(each)) + len(", ") for each in templates)
+    if any(size > limits.CLOUD_BYTES for size in sizes):
         message = f"its templates are larger than the limit of {limits.CLOUD_BYTES // 1024} KiB"
         return Appraisal(None, [Diagnostic(Code.OUTPUT_TOO_LARGE, message, "spec.templates")], warnings)
     offer = Offer(

@@ -1,11 +1,14 @@
 """The one record of a finding, in the PR check, in kubectl, in status and in logs."""
 
 import difflib
+import heapq
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, pairwise
 
 from gitops.core.codes import ERROR, Code
+from gitops.model import limits
 from gitops.model.base import Json
 from gitops.model.constraints import xml_can_hold
 from gitops.model.status import Notice
@@ -13,6 +16,8 @@ from gitops.model.status import Notice
 _POSITION = re.compile(r"\[[0-9]+\]|:[0-9]+$")
 _LONGEST_QUOTED = 80
 _LONGEST_NOTICE = 4000
+_LONGEST_PART = 600
+_MOST_COMPARED = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,16 +75,45 @@ class Diagnostic:
             "hint": self.hint,
         }
 
+    def shortened(self, message: int = _LONGEST_PART) -> "Diagnostic":
+        """A copy whose size is bounded, whatever the input that it quotes, so that it can be stored."""
+        field, hint, file = (
+            part and shorten(part, _LONGEST_PART) for part in (self.field, self.hint, self.file)
+        )
+        return replace(self, message=shorten(self.message, message), field=field, hint=hint, file=file)
+
     def to_notice(self) -> Notice:
+        short = self.shortened(_LONGEST_NOTICE)
         return Notice(
             reason=self.code.value,
-            message=shorten(self.message, _LONGEST_NOTICE),
-            hint=self.hint,
+            message=short.message,
+            hint=short.hint,
             team=self.team,
-            file=self.file,
+            file=short.file,
             line=self.line,
-            field=self.field,
+            field=short.field,
         )
+
+
+class Findings(list[Diagnostic]):
+    """A list that takes diagnostics until it is full, and then says once that there are more."""
+
+    def __init__(self, most: int = limits.FINDINGS) -> None:
+        self._most = most
+
+    @property
+    def is_full(self) -> bool:
+        return len(self) > self._most
+
+    def take(self, found: Iterable[Diagnostic]) -> bool:
+        """Whether there was any. A generator is not asked for more than fit, so the rest cost nothing."""
+        taken = list(islice(found, max(self._most - len(self), 0) + 1))
+        if not self.is_full:
+            self.extend(taken)
+            if self.is_full:
+                message = f"only the first {self._most:,} findings are shown, and the rest start here"
+                self[-1] = replace(self[-1], message=message, hint="fix those to see the rest")
+        return bool(taken)
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +177,12 @@ def some(names: Sequence[str], most: int = 8) -> str:
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
     by_lower = {choice.lower(): choice for choice in sorted(choices) if choice != word}
-    near = difflib.get_close_matches(word[:_LONGEST_QUOTED].lower(), by_lower, n=1, cutoff=0.7)
+    word, closest = word[:_LONGEST_QUOTED].lower(), list(by_lower)
+    if len(closest) > _MOST_COMPARED:
+        # A comparison by difflib can take cubic time, so it gets only the choices with the most similar letters.
+        pairs = set(pairwise(word))
+        closest = heapq.nsmallest(_MOST_COMPARED, closest, key=lambda each: len(pairs ^ set(pairwise(each))))
+    near = difflib.get_close_matches(word, closest, n=1, cutoff=0.7)
     return f"did you mean {quote(by_lower[near[0]])}?" if near else None
 
 

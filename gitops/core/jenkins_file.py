@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gitops.core.codes import Code
-from gitops.core.diagnostics import Diagnostic, child
+from gitops.core.diagnostics import Diagnostic, child, some
+from gitops.model import limits
 
 
 class Ignored(NamedTuple):
@@ -44,7 +45,7 @@ def keys_ignored(ignored: list[Ignored]) -> Iterator[Diagnostic]:
     for entry in dict.fromkeys(ignored):
         by_file.setdefault(entry.file, []).append(entry.path)
     listed = " and ".join(
-        ", ".join(sorted(paths)) + (f" (in {file})" if len(by_file) > 1 else "")
+        some(sorted(paths), limits.FINDINGS) + (f" (in {file})" if len(by_file) > 1 else "")
         for file, paths in by_file.items()
     )
     first = min((entry for entry in ignored if entry.file == ignored[0].file), key=lambda entry: entry.line)

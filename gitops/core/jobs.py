@@ -6,7 +6,7 @@ from typing import Any
 
 from gitops.core.codes import Code
 from gitops.core.content import Job
-from gitops.core.diagnostics import Diagnostic, Origin, child, did_you_mean, quote
+from gitops.core.diagnostics import Diagnostic, Findings, Origin, child, did_you_mean, quote
 from gitops.core.jenkins_text import folded
 from gitops.core.scalars import text_of, type_name
 from gitops.model.constraints import REPO_PATH
@@ -28,20 +28,19 @@ class JobList:
 
     def __init__(self) -> None:
         self.jobs: list[Job] = []
-        self.skipped: list[Diagnostic] = []
+        self.skipped = Findings()
         # Jenkins compares item names without regard to case.
         self._taken: set[str] = set()
         self._folders: set[str] = set()
 
     def add(self, entry: Any, path: str, origin: Origin) -> None:
-        faults = [
+        faults = (
             Diagnostic(
                 Code.JOB_SKIPPED, f"the job is skipped: {message}", child(path, key) if key else path, hint
             )
             for key, message, hint in self._faults(entry)
-        ]
-        self.skipped += map(origin.locate, faults)
-        if not faults:
+        )
+        if not self.skipped.take(map(origin.locate, faults)):
             job = Job.model_validate(
                 {key: text_of(value) for key, value in entry.items() if value is not None}
             )

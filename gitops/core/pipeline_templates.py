@@ -7,9 +7,10 @@ from typing import Any
 
 from gitops.core.codes import Code
 from gitops.core.content import PipelineTemplate, ScmDefinition
-from gitops.core.diagnostics import Diagnostic, Origin, child, did_you_mean, quote
+from gitops.core.diagnostics import Diagnostic, Findings, Origin, child, did_you_mean, quote
 from gitops.core.jobs import Fault, source_faults
 from gitops.core.scalars import text_of, type_name
+from gitops.model import limits
 from gitops.model.base import Json
 from gitops.model.constraints import TEMPLATE_NAME
 
@@ -22,10 +23,10 @@ class TemplateList:
 
     def __init__(self) -> None:
         self.templates: dict[str, PipelineTemplate] = {}
-        self.skipped: list[Diagnostic] = []
+        self.skipped = Findings()
 
     def add(self, entry: Any, path: str, origin: Origin) -> None:
-        faults = [
+        faults = (
             Diagnostic(
                 Code.PIPELINE_TEMPLATE_SKIPPED,
                 f"the pipeline template is skipped: {message}",
@@ -34,9 +35,8 @@ class TemplateList:
                 escalated=True,
             )
             for key, message, hint in self._faults(entry)
-        ]
-        self.skipped += map(origin.locate, faults)
-        if not faults:
+        )
+        if not self.skipped.take(map(origin.locate, faults)):
             fields: Json = _texts(entry) | {"file": origin.file, "line": origin.line_of(path)}
             if scm := entry.get("scmDefinition"):
                 fields["scmDefinition"] = ScmDefinition.model_validate(_texts(scm))
@@ -74,7 +74,8 @@ def with_own_credentials(
     templates: Sequence[PipelineTemplate], credentials: Collection[str] | None
 ) -> tuple[list[PipelineTemplate], list[Diagnostic]]:
     """Offline, which credentials a tenant has is not known, and every template is kept."""
-    kept, skipped = [], []
+    kept: list[PipelineTemplate] = []
+    skipped: list[Diagnostic] = []
     for template in templates:
         wanted = template.scm_definition and template.scm_definition.credentials_id
         if wanted and credentials is not None and wanted not in credentials:
@@ -84,7 +85,7 @@ def with_own_credentials(
                     f"pipeline template {quote(template.name)} is skipped: "
                     f"{quote(wanted)} is not one of the tenant's own credentials",
                     "scmDefinition.credentialsId",
-                    did_you_mean(wanted, credentials)
+                    did_you_mean(wanted, credentials if len(skipped) < limits.SEARCHED_HINTS else ())
                     or "add a labelled Secret with that id to the agent namespace",
                     template.file,
                     template.line,

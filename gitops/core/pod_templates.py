@@ -1,6 +1,7 @@
 """The lift: from a bundle's entries to the pod templates on a tenant's own cloud."""
 
 import hashlib
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -8,7 +9,7 @@ from typing import ClassVar
 
 from gitops.core.codes import Code
 from gitops.core.content import Entry
-from gitops.core.diagnostics import Diagnostic, child, printable, quote, some
+from gitops.core.diagnostics import Diagnostic, Findings, child, printable, quote, some
 from gitops.core.jenkins_text import XML_HINT, folded, xml_faults
 from gitops.core.scalars import KUBECTL, text_of
 from gitops.core.skip_rules import Skip, first_skip, title
@@ -19,6 +20,9 @@ from gitops.model.base import Json
 
 # In lower case, since JCasC matches attributes in any case.
 _OWNED_KEYS = frozenset({"id", "name", "namespace", "serviceaccount", "label", "labels"})
+_LONGEST_TEAM_NAME = 63
+_LOOPS_BY_GRAPHLIB = 8
+_PARENTS_BY_GRAPHLIB = 10_000
 
 
 @dataclass(frozen=True)
@@ -57,16 +61,12 @@ def default_template(tenant: Tenant, image: str) -> Json:
 
 
 def lift(entries: Sequence[Entry], tenant: Tenant, *, skip_invalid: bool = True) -> Lifted:
-    candidates = [_Candidate(entry, first_skip(entry)) for entry in entries]
+    candidates = [_Candidate(entry) for entry in entries]
+    if skip_invalid and any(candidate.parents for candidate in candidates):
+        _Loops(candidates, tenant).skip_all()
     kept = _first_of_each_name(candidates, skip_invalid)
-    # A skipped template frees its name, which may bring a later one, and another cycle, into play.
-    while skip_invalid and (cycle := _inheritance_cycle(kept, tenant)):
-        for candidate in cycle:
-            hint = "Jenkins would recurse until it fails; remove an inheritFrom from the loop"
-            candidate.skip = Skip(candidate.line_of_parents, "inherits from itself", hint)
-        kept = _first_of_each_name(candidates, skip_invalid)
 
-    lifted = Lifted([], {}, [])
+    lifted, suspects = Lifted([], {}, []), Findings()
     for candidate in candidates:
         entry = candidate.entry
         if skip := candidate.skip or _repeat(candidate, kept):
@@ -78,7 +78,10 @@ def lift(entries: Sequence[Entry], tenant: Tenant, *, skip_invalid: bool = True)
         lifted.templates.append(_render(candidate, tenant, kept))
         for label in candidate.labels:
             lifted.labels.setdefault(tenant.prefixed(label), entry)
-        lifted.diagnostics.extend(_suspect(entry, remark) for remark in _suspicions(candidate, tenant, kept))
+        if not suspects.is_full:
+            before = len(suspects)
+            suspects.take(_suspect(entry, remark) for remark in _suspicions(candidate, tenant, kept))
+            lifted.diagnostics.extend(suspects[before:])
     return lifted
 
 
@@ -88,22 +91,31 @@ def _suspect(entry: Entry, remark: Remark) -> Diagnostic:
 
 
 class _Candidate:
-    def __init__(self, entry: Entry, skip: Skip | None) -> None:
-        self.entry, self.skip = entry, skip
-        value: Json = {} if skip else entry.value
+    def __init__(self, entry: Entry) -> None:
+        self.entry, self.skip = entry, first_skip(entry)
+        value: Json = {} if self.skip else entry.value
         self.name: str = value.get("name", "")
         self.body = {key: item for key, item in value.items() if folded(key) not in _OWNED_KEYS}
         self.labels = [
             token for token in value.get("label", "").split() if not token.startswith(names.TENANT_PREFIX)
         ]
-        self.remarks = [Remark(True, path, f"{path} {why}", XML_HINT) for path, why in xml_faults(value)]
-        self.remarks += inspect(self.body)
+        self.has_remarks = not self.skip and any(self.remarks())
+        fatal = (remark for remark in self.remarks() if remark.fatal)
+        self.fatal = next(fatal, None) if self.has_remarks else None
         self.parents = {
-            key: text_of(item).split()
+            key: text_of(item)
             for key, item in self.body.items()
             if folded(key) == "inheritfrom" and isinstance(item, str | int)
         }
-        """The tokens of `inheritFrom`, under each spelling of that key."""
+        """The text of `inheritFrom`, under each spelling of that key."""
+
+    def remarks(self) -> Iterator[Remark]:
+        for path, why in xml_faults(self.entry.value):
+            yield Remark(True, path, f"{path} {why}", XML_HINT)
+        yield from inspect(self.body)
+
+    def parent_tokens(self) -> list[str]:
+        return " ".join(self.parents.values()).split()
 
     @property
     def line_of_parents(self) -> int:
@@ -118,7 +130,7 @@ def _first_of_each_name(candidates: list[_Candidate], skip_invalid: bool) -> _Ke
     for candidate in candidates:
         if candidate.skip or candidate.name in kept:
             continue
-        if skip_invalid and (fatal := next((remark for remark in candidate.remarks if remark.fatal), None)):
+        if skip_invalid and (fatal := candidate.fatal):
             reason = f"would stop Jenkins from loading its configuration: {fatal.message}"
             candidate.skip = Skip(candidate.entry.line_of(fatal.path), reason, fatal.hint)
         else:
@@ -140,42 +152,90 @@ def _parent(token: str, tenant: Tenant, kept: _Kept) -> _Candidate | None:
     return kept.get(token) or (kept.get(token.removeprefix(prefix)) if token.startswith(prefix) else None)
 
 
-def _inheritance_cycle(kept: _Kept, tenant: Tenant) -> list[_Candidate]:
-    graph = {
-        candidate: [
-            parent
-            for tokens in candidate.parents.values()
-            for token in tokens
-            if (parent := _parent(token, tenant, kept))
-        ]
-        for candidate in kept.values()
-        if candidate.parents
-    }
-    if not graph:
+class _Loops:
+    """Skips the templates that inherit from themselves.
+
+    A skipped template frees its name for the next one that has it, which may close another loop.
+    """
+
+    def __init__(self, candidates: list[_Candidate], tenant: Tenant) -> None:
+        self._tenant = tenant
+        self._usable = [candidate for candidate in candidates if not (candidate.skip or candidate.fatal)]
+        self._waiting: dict[str, deque[_Candidate]] = defaultdict(deque)
+        for candidate in self._usable:
+            self._waiting[candidate.name].append(candidate)
+        self._kept = {name: namesakes.popleft() for name, namesakes in self._waiting.items()}
+
+    def skip_all(self) -> None:
+        # Where loops overlap, the order in which they are found decides which templates survive, and an
+        # upgrade must not change that. So the first few are found by graphlib, which starts afresh for each.
+        parents = sum(len(candidate.parent_tokens()) for candidate in self._usable)
+        for _ in range(_LOOPS_BY_GRAPHLIB if parents <= _PARENTS_BY_GRAPHLIB else 0):
+            if not (loop := self._first_loop()):
+                return
+            for candidate in loop:
+                self._skip(candidate)
+        self._skip_in_one_walk()
+
+    def _first_loop(self) -> list[_Candidate]:
+        graph = {
+            candidate: list(filter(None, map(self._parent, candidate.parent_tokens())))
+            for candidate in self._usable
+            if candidate.parents and self._kept.get(candidate.name) is candidate
+        }
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            return list(error.args[1][1:])
         return []
-    try:
-        TopologicalSorter(graph).prepare()
-    except CycleError as error:
-        return list(error.args[1])
-    return []
+
+    def _skip_in_one_walk(self) -> None:
+        """Depth first, from child to parent. Once all its parents are cleared, no later loop can hold a template."""
+        cleared: set[_Candidate] = set()
+        for start in self._usable:
+            if self._kept.get(start.name) is not start or start in cleared:
+                continue
+            path = {start: deque(start.parent_tokens())}
+            while path:
+                tokens = next(reversed(path.values()))
+                if not tokens:
+                    cleared.add(path.popitem()[0])
+                elif (parent := self._parent(tokens[0])) is None or parent in cleared:
+                    tokens.popleft()
+                elif parent not in path:
+                    path[parent] = deque(parent.parent_tokens())
+                else:
+                    while parent in path:
+                        self._skip(path.popitem()[0])
+
+    def _parent(self, token: str) -> _Candidate | None:
+        return _parent(token, self._tenant, self._kept)
+
+    def _skip(self, looped: _Candidate) -> None:
+        hint = "Jenkins would recurse until it fails; remove an inheritFrom from the loop"
+        looped.skip = Skip(looped.line_of_parents, "inherits from itself", hint)
+        del self._kept[looped.name]
+        if namesakes := self._waiting[looped.name]:
+            self._kept[looped.name] = namesakes.popleft()
 
 
 def _render(candidate: _Candidate, tenant: Tenant, kept: _Kept) -> Json:
     template = tenant.identity(candidate.name, candidate.labels) | candidate.body
-    for key, tokens in candidate.parents.items():
+    for key, text in candidate.parents.items():
+        tokens = text.split()
         if any(token in kept for token in tokens):
             template[key] = " ".join(tenant.prefixed(token) if token in kept else token for token in tokens)
     return template
 
 
 def _suspicions(candidate: _Candidate, tenant: Tenant, kept: _Kept) -> Iterator[Remark]:
-    yield from candidate.remarks
+    yield from candidate.remarks() if candidate.has_remarks else ()
     default = tenant.prefixed("default") if tenant.has_default else None
     if default and "default" in candidate.labels:
         message = f"the label token default renders {default}, which the operator's own template answers"
         yield Remark(False, "label", message, "use another token")
-    for key, tokens in candidate.parents.items():
-        for token in tokens:
+    for key, text in candidate.parents.items():
+        for token in text.split():
             if token != default and not _parent(token, tenant, kept):
                 message = (
                     f"inheritFrom names {quote(token)}, which is missing or skipped, so Jenkins ignores it"
@@ -207,5 +267,5 @@ def _names_a_namespace(fragment: object) -> bool:
 
 
 def name_stems(name: str) -> list[str]:
-    """The names that this one extends: `a` and `a-b` for `a-b-c`."""
-    return [name[:end] for end, char in enumerate(name) if char == "-"]
+    """The names of Teams that this one may extend: `a` and `a-b` for `a-b-c`."""
+    return [name[:end] for end, char in enumerate(name[: _LONGEST_TEAM_NAME + 1]) if char == "-"]

@@ -7,6 +7,7 @@ changes, and at a restart Jenkins itself. An unknown attribute only warns, by th
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from gitops.core.diagnostics import child, did_you_mean, quote, some
@@ -18,7 +19,12 @@ class Remark(NamedTuple):
     fatal: bool
     path: str
     message: str
-    hint: str | None = None
+    advice: str | Callable[[], str] | None = None
+    """A hint that takes a search is a function, since most remarks about a large template are never shown."""
+
+    @property
+    def hint(self) -> str | None:
+        return self.advice() if callable(self.advice) else self.advice
 
 
 @dataclass(frozen=True)
@@ -199,7 +205,10 @@ def _record(value: dict[str, Any], record: Record, path: str) -> Iterator[Remark
         where = child(path, key)
         if shape is None:
             yield Remark(
-                False, where, f"{where} is not an attribute, so Jenkins ignores it", _hint(key, record)
+                False,
+                where,
+                f"{where} is not an attribute, so Jenkins ignores it",
+                partial(_hint, key, record),
             )
             yield from _no_empty_items(item, where)
         elif item is not None:

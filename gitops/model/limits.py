@@ -17,6 +17,12 @@ BUNDLE_TEMPLATES = 1000
 BUNDLE_JOBS = 5000
 BUNDLE_BYTES = 4 * MIB
 
+# How many findings of one sort are looked for in a bundle, and how many faults are kept with its content.
+FINDINGS = 1000
+FAULTS = 100
+# Each of these hints takes a search through a whole repository, or through a tenant's credentials.
+SEARCHED_HINTS = 10
+
 # The API server's limit on the data of one ConfigMap or Secret.
 OBJECT_BYTES = MIB
 # The fleet's pipeline templates share a ConfigMap with each cell's base file.

@@ -362,3 +362,12 @@ def test_a_file_that_does_not_parse_gives_one_entry_and_no_template(text):
     result = lifted([], {"bundles/payments/jenkins.yaml": text})
     assert result.errors == [("BundleKeysIgnored", None)]
     assert (result.codes, result.templates()) == (["BundleKeysIgnored"], [])
+
+
+@pytest.mark.parametrize(
+    ("parents", "kept"),
+    [({"a": "c", "b": "a b", "c": "b"}, "ac"), ({"c": "d a", "d": "a", "a": "c"}, "d")],
+)
+def test_of_loops_that_overlap_the_same_templates_survive_as_in_earlier_releases(parents, kept):
+    result = lifted([{"name": name, "inheritFrom": text} for name, text in parents.items()])
+    assert result.template_names == [f"payments-{name}" for name in kept]
