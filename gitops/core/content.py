@@ -5,9 +5,11 @@ import hashlib
 from functools import cached_property
 from typing import Any, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
-from gitops.core.diagnostics import Diagnostic, Origin
+from gitops.core.codes import Code
+from gitops.core.diagnostics import Diagnostic, Findings, Origin
+from gitops.model import limits
 from gitops.model.base import Model
 
 
@@ -73,6 +75,21 @@ class Content(Packed):
     faults: list[Diagnostic] = Field(default=[])
     """Why the bundle cannot be resolved now. With any, the rest is from the last time that it could."""
 
+    @field_validator("faults")
+    @classmethod
+    def _few_and_short(cls, faults: list[Diagnostic]) -> list[Diagnostic]:
+        """Faults alone always fit, so a bundle can always store why it is not resolved."""
+        kept = Findings(limits.FAULTS)
+        kept.take(fault.shortened() for fault in faults)
+        return list(kept)
+
+    @property
+    def fits(self) -> bool:
+        """Whether a ConfigMap can hold it. Only something large before packing can be too large after it."""
+        return (
+            len(self.model_dump_json()) <= limits.OBJECT_BYTES // 8 or len(self.pack()) <= limits.OBJECT_BYTES
+        )
+
     @cached_property
     def digest(self) -> str:
         # An optional part counts only where it is used, so that an upgrade changes no Team's revision.
@@ -85,13 +102,22 @@ class Content(Packed):
         return {}
 
     def with_faults(self, faults: list[Diagnostic], findings: list[Diagnostic] | None = None) -> "Content":
-        return Content(
+        """The result always fits. What reaches Jenkins is the last thing that is given up for that."""
+        content = Content(
             entries=self.entries,
             jobs=self.jobs,
             pipeline_templates=self.pipeline_templates,
             findings=self.findings if findings is None else findings,
             faults=faults,
         )
+        if content.fits:
+            return content
+        why = content.faults[:1] or [too_large(None)]
+        entries = [entry.model_copy(update={"lines": {"": entry.line_of()}}) for entry in self.entries]
+        bare = Content(
+            entries=entries, jobs=self.jobs, pipeline_templates=self.pipeline_templates, faults=why
+        )
+        return bare if bare.fits else Content(faults=why)
 
     @property
     def meaning(self) -> object:
@@ -99,3 +125,8 @@ class Content(Packed):
         entries = [[entry.value, entry.not_strings] for entry in self.entries]
         templates = [each.model_dump(exclude={"file", "line"}) for each in self.pipeline_templates]
         return entries, [job.to_json() for job in self.jobs], *templates
+
+
+def too_large(field: str | None) -> Diagnostic:
+    message = "the bundle's content is larger than the limit of 1 MiB for a ConfigMap"
+    return Diagnostic(Code.OUTPUT_TOO_LARGE, message, field)

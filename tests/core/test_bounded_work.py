@@ -11,8 +11,9 @@ import pytest
 from gitops.core import bundle_files
 from gitops.core.bundle_files import Shelf
 from gitops.core.bundles import compose
-from gitops.core.content import Entry
-from gitops.core.diagnostics import did_you_mean
+from gitops.core.codes import Code
+from gitops.core.content import Content, Entry
+from gitops.core.diagnostics import Diagnostic, did_you_mean
 from gitops.core.pod_templates import Tenant, lift
 from gitops.model import limits
 from gitops.model.composed_bundle import ComposedBundle
@@ -152,3 +153,23 @@ def test_a_hint_compares_few_of_many_choices_and_finds_the_closest(searches):
 def test_a_shared_cloud_is_judged_without_multiplying_its_text(spec):
     Offline(CELL)
     assert peak_bytes(Offline, {"cloud.yaml": shared_cloud("big", **spec)}) < 15 * limits.MIB
+
+
+def test_any_faults_can_be_stored():
+    faults = [
+        Diagnostic(Code.BUNDLE_INVALID, *[noise(6000, seed + part) for part in range(4)])
+        for seed in range(0, 800, 4)
+    ]
+    content = Content(faults=faults)
+    assert len(content.pack()) <= limits.OBJECT_BYTES
+    assert Content.unpack(content.pack()) == content
+    assert len(content.faults[0].to_notice().model_dump_json()) < 3000
+
+
+def test_content_that_just_fits_keeps_its_templates_beside_new_faults():
+    entry = Entry(file="f", field="t", value={"name": "a", "yaml": noise(1_020_000)}, lines={"": 5})
+    last = Content(entries=[entry])
+    assert len(last.pack()) <= limits.OBJECT_BYTES
+    content = last.with_faults([Diagnostic(Code.BUNDLE_INVALID, noise(400, seed)) for seed in range(1, 100)])
+    assert len(content.pack()) <= limits.OBJECT_BYTES
+    assert (content.meaning, content.faults[0].message) == (last.meaning, noise(400, 1))
