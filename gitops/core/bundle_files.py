@@ -5,11 +5,13 @@ import posixpath
 from dataclasses import dataclass, field
 from typing import Any
 
+from gitops.core.bundle_budget import Budget, Limit
 from gitops.core.codes import Code
-from gitops.core.diagnostics import Diagnostic, Origin, child, did_you_mean, quote
+from gitops.core.diagnostics import Diagnostic, Origin, child, did_you_mean, quote, shorten
 from gitops.core.jenkins_file import Ignored
 from gitops.core.scalars import BUNDLE, text_of, type_name
 from gitops.core.yaml_reader import Document, Parsed, read_yaml
+from gitops.model import limits
 from gitops.model.constraints import REPO_PATH
 from gitops.model.snapshot import Refused, Snapshot, is_data_file
 
@@ -21,6 +23,7 @@ IMPLIED = {"jenkins": JCASC, "variables": VARIABLES}
 _UNUSED = ("plugins", "rbac", "items")
 _LISTED = {JCASC: JCASC, VARIABLES: VARIABLES, JOBS: JOBS, "pipelineTemplates": PIPELINES}
 _INDEX_KEYS = (*_LISTED, *_UNUSED, "id", "version", "apiVersion", "description")
+_LONGEST_NAME = 1024
 
 
 def stem(path: str) -> str:
@@ -72,6 +75,11 @@ class Shelf:
         same_paths = all(self.by_stem.get(stem) == path for stem, path in trail.paths.items())
         return same_paths and all(self.snapshot.files.get(path) == data for path, data in trail.files.items())
 
+    def size(self, path: str) -> int:
+        """A bundle that is refused for a file's size depends on that file, although it never parses it."""
+        self.trail.files[path] = data = self.snapshot.files[path]
+        return 0 if isinstance(data, Refused) else len(data)
+
     def parse(self, path: str) -> Parsed:
         """The file's one document. Catalog items are shared by many bundles, so they are parsed once."""
         self.trail.files[path] = self.snapshot.files[path]
@@ -82,7 +90,7 @@ class Shelf:
             fault = Diagnostic(
                 Code.SYNTAX_ERROR, "there is a second document", hint="split it into two files"
             )
-            parsed = Parsed(failure=parsed.documents[1].origin.locate(fault))
+            parsed = Parsed(failure=parsed.documents[1].origin.locate(fault), values=parsed.values)
         if path.startswith("catalog/"):
             self._catalog[path] = parsed
         return parsed
@@ -101,28 +109,37 @@ class Listing:
 
 
 def list_item(
-    shelf: Shelf, name: str, field: str, roles: tuple[str, ...] = (TEMPLATES, JCASC, PIPELINES)
+    shelf: Shelf,
+    name: str,
+    field: str,
+    budget: Budget,
+    roles: tuple[str, ...] = (TEMPLATES, JCASC, PIPELINES),
 ) -> Listing:
     files = [(role, path) for role in roles if (path := shelf.find(f"catalog/{role}/{name}"))]
     if files:
+        budget.spend(Limit.FILES, len(files))
         return Listing(files)
-    known = [item for role in roles for item in shelf.names_in(f"catalog/{role}")]
-    hint = did_you_mean(name, known) or f"add catalog/{roles[0]}/{name}.yaml"
+    known = (item for role in roles for item in shelf.names_in(f"catalog/{role}"))
+    hint = budget.did_you_mean(name, known) or f"add catalog/{roles[0]}/{name}.yaml"
     return Listing(
         faults=[_not_found(shelf, f"catalog/{roles[0]}/{name}", "catalog item", name, field, hint)]
     )
 
 
-def list_folder(shelf: Shelf, folder: str, field: str) -> Listing:
+def list_folder(shelf: Shelf, folder: str, field: str, budget: Budget) -> Listing:
     if index := shelf.find(in_folder(folder, INDEX)):
-        return _list_index(shelf, folder, shelf.parse(index))
+        budget.spend(Limit.READ_BYTES, shelf.size(index), shelf.label + index)
+        parsed = shelf.parse(index)
+        budget.spend(Limit.READ_VALUES, parsed.values, shelf.label + index)
+        return _list_index(shelf, folder, parsed, budget)
     files = [(role, path) for name, role in IMPLIED.items() if (path := shelf.find(in_folder(folder, name)))]
     if files:
+        budget.spend(Limit.FILES, len(files))
         return Listing(files)
-    known = {
+    known = (
         posixpath.dirname(path) for path in shelf.by_stem if posixpath.basename(path) in (INDEX, *IMPLIED)
-    }
-    hint = did_you_mean(folder, known) or "the folder needs a bundle.yaml or a jenkins.yaml"
+    )
+    hint = budget.did_you_mean(folder, known) or "the folder needs a bundle.yaml or a jenkins.yaml"
     return Listing(faults=[_not_found(shelf, in_folder(folder, INDEX), "bundle at", folder, field, hint)])
 
 
@@ -133,7 +150,7 @@ def wrong_shape(document: Document, path: str, value: Any, expected: str) -> Dia
     )
 
 
-def _list_index(shelf: Shelf, folder: str, parsed: Parsed) -> Listing:
+def _list_index(shelf: Shelf, folder: str, parsed: Parsed, budget: Budget) -> Listing:
     if parsed.failure:
         return Listing(faults=[parsed.failure])
     index = shelf.label + str(shelf.find(in_folder(folder, INDEX)))
@@ -142,6 +159,8 @@ def _list_index(shelf: Shelf, folder: str, parsed: Parsed) -> Listing:
         return Listing(faults=[wrong_shape(document, "", document.value, "a map that lists files")])
     listing, origin = Listing(warnings=parsed.warnings), document.origin
     for key, names in document.value.items():
+        if len(listing.faults) > limits.FAULTS:
+            break
         if key not in _INDEX_KEYS:
             hint = did_you_mean(key, _INDEX_KEYS) or f"files are listed under {', '.join(_LISTED)}"
             listing.faults.append(
@@ -149,14 +168,15 @@ def _list_index(shelf: Shelf, folder: str, parsed: Parsed) -> Listing:
             )
         elif key in _UNUSED:
             for name in names if isinstance(names, list) else [names] if names else []:
-                unused = f"{key}: {name}" if isinstance(name, str) else key
+                unused = f"{key}: {shorten(name, _LONGEST_NAME)}" if isinstance(name, str) else key
                 listing.ignored.append(Ignored(origin.file, unused, origin.line_of(key)))
         elif key in _LISTED and names is not None:
             if not isinstance(names, list) or any(isinstance(name, dict | list) for name in names):
                 listing.faults.append(wrong_shape(document, key, names, "a list of file names"))
                 continue
+            budget.spend(Limit.FILES, len(names), origin.file)
             for position, name in enumerate(names):
-                found = _find(shelf, folder, text_of(name), child(key, position))
+                found = _find(shelf, folder, text_of(name), child(key, position), budget)
                 if isinstance(found, Diagnostic):
                     listing.faults.append(origin.locate(found))
                 else:
@@ -164,15 +184,16 @@ def _list_index(shelf: Shelf, folder: str, parsed: Parsed) -> Listing:
     return listing
 
 
-def _find(shelf: Shelf, folder: str, name: str, field: str) -> str | Diagnostic:
+def _find(shelf: Shelf, folder: str, name: str, field: str, budget: Budget) -> str | Diagnostic:
     if not REPO_PATH.accepts(name) or not is_data_file(name):
         message = f"{quote(name)} must be a .yaml, .yml or .json file inside the bundle's folder, with no .."
         return Diagnostic(Code.BUNDLE_INVALID, message, field)
     path = in_folder(folder, name)
     if path in shelf.snapshot.files:
         return path
-    beside = [other for other in shelf.snapshot.files if posixpath.dirname(other) == posixpath.dirname(path)]
-    return _not_found(shelf, path, "file", path, field, did_you_mean(path, beside))
+    above = posixpath.dirname(path)
+    beside = (other for other in shelf.snapshot.files if posixpath.dirname(other) == above)
+    return _not_found(shelf, path, "file", path, field, budget.did_you_mean(path, beside))
 
 
 def _not_found(shelf: Shelf, path: str, noun: str, name: str, field: str, hint: str | None) -> Diagnostic:

@@ -1,21 +1,23 @@
 """Composing a bundle: a ComposedBundle and the files that it names, to its content."""
 
-from collections.abc import Mapping
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gitops.core import bundle_files as files
+from gitops.core.bundle_budget import Budget, Limit, TooLarge
 from gitops.core.bundle_files import Listing, Shelf, wrong_shape
 from gitops.core.cloud_templates import item_refs
 from gitops.core.codes import Code
-from gitops.core.content import Content, Entry
-from gitops.core.diagnostics import Diagnostic, Origin, child, errors
+from gitops.core.content import Content, Entry, too_large
+from gitops.core.diagnostics import Diagnostic, Findings, Origin, child, errors
 from gitops.core.jenkins_file import Ignored, does_not_parse, keys_ignored, sift
 from gitops.core.jobs import JobList
 from gitops.core.manifests import lines_by_item
 from gitops.core.pipeline_templates import TemplateList, cell_data
 from gitops.core.scalars import Literal, text_of
-from gitops.core.variables import Resolver, TooLarge
+from gitops.core.variables import Resolver
 from gitops.core.yaml_reader import Document
 from gitops.model import limits, names
 from gitops.model.composed_bundle import ComposedBundle, GitSource
@@ -36,6 +38,9 @@ class Remote(NamedTuple):
 Remotes = Mapping[Remote, Shelf | str]
 """The repositories that were asked for: each one's files, or why they could not be had."""
 
+_Input = tuple[Shelf, Listing, Mapping[str, str]]
+"""Where an input's files are, which they are, and the variables that hold for them alone."""
+
 
 def remote_of(bundle: ComposedBundle, source: GitSource) -> Remote | None:
     if source.repo_url is None:
@@ -50,27 +55,35 @@ def remotes_of(bundle: ComposedBundle) -> list[Remote]:
 
 def compose(bundle: ComposedBundle, shelf: Shelf, remotes: Remotes) -> Content:
     """The content of a valid ComposedBundle. Diagnostics with no file are about the ComposedBundle."""
-    composer = _Composer(bundle.spec.variables, "spec.inputs")
-    for index, entry in enumerate(bundle.spec.inputs):
-        field = child("spec.inputs", index)
-        if item := entry.item_ref:
-            composer.add(shelf, files.list_item(shelf, item.name, f"{field}.itemRef.name"), item.variables)
-        elif source := entry.git_source:
-            remote = remote_of(bundle, source)
-            found = remotes.get(remote) if remote else shelf
-            if isinstance(found, Shelf):
-                composer.add(found, files.list_folder(found, source.path, f"{field}.gitSource.path"), {})
-            else:
-                composer.add(shelf, _not_fetched(found, f"{field}.gitSource.repoURL"), {})
-    return composer.finish()
+    budget = Budget()
+
+    def inputs() -> Iterator[_Input]:
+        for index, entry in enumerate(bundle.spec.inputs):
+            field = child("spec.inputs", index)
+            if item := entry.item_ref:
+                yield (
+                    shelf,
+                    files.list_item(shelf, item.name, f"{field}.itemRef.name", budget),
+                    item.variables,
+                )
+            elif source := entry.git_source:
+                remote = remote_of(bundle, source)
+                found = remotes.get(remote) if remote else shelf
+                if isinstance(found, Shelf):
+                    yield found, files.list_folder(found, source.path, f"{field}.gitSource.path", budget), {}
+                else:
+                    yield shelf, _not_fetched(found, f"{field}.gitSource.repoURL"), {}
+
+    return _Composer(bundle.spec.variables, "spec.inputs", budget).compose(inputs())
 
 
 def compose_fleet(settings: SettingsSpec, shelf: Shelf) -> Content:
     """The pipeline templates of the whole fleet. Diagnostics with no file are about the PlatformSettings."""
-    composer = _Composer({}, field := "spec.pipelineTemplates")
-    for index, name in enumerate(settings.pipeline_templates):
-        composer.add(shelf, files.list_item(shelf, name, child(field, index), (files.PIPELINES,)), {})
-    content = composer.finish()
+    budget, field = Budget(), "spec.pipelineTemplates"
+    content = _Composer({}, field, budget).compose(
+        (shelf, files.list_item(shelf, name, child(field, index), budget, (files.PIPELINES,)), {})
+        for index, name in enumerate(settings.pipeline_templates)
+    )
     # No tenant's status would show them, so the errors are faults, and the last good templates stay.
     faults = errors(content.findings)
     if sum(map(len, cell_data(names.FLEET, "", content.pipeline_templates).values())) > limits.FLEET_BYTES:
@@ -83,11 +96,11 @@ def compose_fleet(settings: SettingsSpec, shelf: Shelf) -> Content:
 
 def compose_cloud(cloud: SharedCloud, shelf: Shelf) -> Content:
     """The catalog items of a valid SharedCloud. Diagnostics with no file are about the SharedCloud."""
-    composer = _Composer({}, "spec.templates")
-    for field, item in item_refs(cloud):
-        listing = files.list_item(shelf, item.name, f"{field}.name", (files.TEMPLATES, files.JCASC))
-        composer.add(shelf, listing, item.variables)
-    return composer.finish()
+    budget, roles = Budget(), (files.TEMPLATES, files.JCASC)
+    return _Composer({}, "spec.templates", budget).compose(
+        (shelf, files.list_item(shelf, item.name, f"{field}.name", budget, roles), item.variables)
+        for field, item in item_refs(cloud)
+    )
 
 
 def _not_fetched(failure: str | None, field: str) -> Listing:
@@ -98,33 +111,30 @@ def _not_fetched(failure: str | None, field: str) -> Listing:
 
 
 class _Composer:
-    def __init__(self, overrides: Mapping[str, str], field: str) -> None:
-        self._overrides, self._field = overrides, field
+    def __init__(self, overrides: Mapping[str, str], field: str, budget: Budget) -> None:
+        self._overrides, self._field, self._budget = dict(overrides), field, budget
         self._pipelines = TemplateList()
         self._queued: list[tuple[str, Shelf, str, Mapping[str, str]]] = []
         self._variables: dict[str, str] = {}
-        self._resolver = Resolver()
+        self._resolver = Resolver(budget)
         self._entries: list[Entry] = []
         self._jobs = JobList()
         self._ignored: list[Ignored] = []
-        self._findings: list[Diagnostic] = []
+        self._findings = Findings()
         self._faults: list[Diagnostic] = []
 
-    def add(self, shelf: Shelf, listing: Listing, own_variables: Mapping[str, str]) -> None:
-        self._queued += [(role, shelf, path, own_variables) for role, path in listing.files]
-        self._ignored += listing.ignored
-        self._findings += listing.warnings
-        self._faults += listing.faults
-
-    def finish(self) -> Content:
+    def compose(self, inputs: Iterable[_Input]) -> Content:
+        """`inputs` is a generator, so that those beyond a limit are not even listed."""
         try:
+            for shelf, listing, own_variables in inputs:
+                self._queued += [(role, shelf, path, own_variables) for role, path in listing.files]
+                self._ignored += listing.ignored
+                self._findings.take(listing.warnings)
+                self._faults += listing.faults
             self._read_all()
-        except TooLarge:
-            message = (
-                f"the bundle is past a limit: {limits.BUNDLE_FILES} files, {limits.BUNDLE_TEMPLATES:,} "
-                f"templates of a kind, {limits.BUNDLE_JOBS:,} jobs, or {limits.BUNDLE_BYTES // limits.MIB} MiB of them"
-            )
-            self._faults.append(Diagnostic(Code.LIMIT_EXCEEDED, message, self._field))
+        except TooLarge as error:
+            hint = "list fewer or smaller files; a file counts each time that it is named"
+            self._faults.insert(0, Diagnostic(Code.LIMIT_EXCEEDED, str(error), self._field, hint))
         if self._faults:
             return Content(faults=self._faults)
         findings = [
@@ -137,21 +147,16 @@ class _Composer:
         content = Content(
             entries=self._entries, jobs=self._jobs.jobs, pipeline_templates=pipelines, findings=findings
         )
-        # Only something large before packing can be too large after it.
-        is_large = len(content.model_dump_json()) > limits.OBJECT_BYTES // 8
-        if is_large and len(content.pack()) > limits.OBJECT_BYTES:
-            message = "the bundle's content is larger than the limit of 1 MiB for a ConfigMap"
-            return Content(faults=[Diagnostic(Code.OUTPUT_TOO_LARGE, message, self._field)])
-        return content
+        return content if content.fits else Content(faults=[too_large(self._field)])
 
     def _read_all(self) -> None:
-        if len(self._queued) > limits.BUNDLE_FILES:
-            raise TooLarge
+        for _, shelf, path, _ in self._queued:
+            self._budget.spend(Limit.READ_BYTES, shelf.size(path), shelf.label + path)
         # A variable holds for the whole bundle, whichever input defines it, so those are read first.
         for role, shelf, path, own_variables in sorted(self._queued, key=lambda q: q[0] != files.VARIABLES):
             if not (document := self._parse(role, shelf, path)):
                 continue
-            variables = {**self._variables, **self._overrides, **own_variables}
+            variables = ChainMap(dict(own_variables), self._overrides, self._variables)
             if role == files.VARIABLES:
                 self._read_variables(document)
             elif role == files.JCASC:
@@ -161,13 +166,14 @@ class _Composer:
             elif not isinstance(document.value, list):
                 self._faults.append(wrong_shape(document, "", document.value, "a list"))
             elif role == files.TEMPLATES:
-                self._read_templates(document.value, "", document.origin, variables)
+                self._read_templates({"": document.value}, document.origin, variables)
             else:
                 self._read_jobs(document, variables)
 
     def _parse(self, role: str, shelf: Shelf, path: str) -> Document | None:
         parsed, data = shelf.parse(path), shelf.snapshot.files[path]
-        self._findings += parsed.warnings
+        self._budget.spend(Limit.READ_VALUES, parsed.values, shelf.label + path)
+        self._findings.take(parsed.warnings)
         if parsed.failure and role == files.JCASC and (data is TOO_LARGE or not isinstance(data, Refused)):
             self._findings.append(does_not_parse(parsed.failure))
         elif parsed.failure:
@@ -179,6 +185,8 @@ class _Composer:
             self._faults.append(wrong_shape(document, "", document.value, "a flat map of names to values"))
             return
         for name, value in document.value.items():
+            if len(self._faults) > limits.FAULTS:
+                return
             if isinstance(value, dict | list):
                 fault = wrong_shape(document, child("", name), value, "a single value")
                 self._faults.append(
@@ -194,29 +202,28 @@ class _Composer:
         lists, ignored = sift(document.value)
         origin = document.origin
         self._ignored += [Ignored(origin.file, path, origin.line_of(path)) for path in ignored]
-        for path, templates in lists:
-            self._read_templates(templates, path, origin, variables)
+        self._read_templates(dict(lists), origin, variables)
 
     def _read_templates(
-        self, items: list[Any], path: str, origin: Origin, variables: Mapping[str, str]
+        self, lists: dict[str, list[Any]], origin: Origin, variables: Mapping[str, str]
     ) -> None:
-        if len(self._entries) + len(items) > limits.BUNDLE_TEMPLATES:
-            raise TooLarge
-        lines = lines_by_item(origin, path) if items else {}
-        for index, item in enumerate(items):
+        """`lists` has a file's lists of pod templates, by their paths."""
+        self._budget.spend(Limit.POD_TEMPLATES, sum(map(len, lists.values())), origin.file)
+        lines = lines_by_item(origin, lists)
+        items = ((path, child(path, index), item) for path in lists for index, item in enumerate(lists[path]))
+        for path, field, item in items:
             pairs = item.items() if isinstance(item, dict) else ()
             entry = Entry(
                 file=origin.file,
-                field=child(path, index),
+                field=field,
                 value=self._resolver.resolve(item, variables),
-                lines=lines.get(index) or {"": origin.line_of(path)},
+                lines=lines.get(field) or {"": origin.line_of(path)},
                 not_strings=[key for key, value in pairs if isinstance(value, Literal)],
             )
             self._entries.append(entry)
 
     def _read_jobs(self, document: Document, variables: Mapping[str, str]) -> None:
-        if len(self._jobs.jobs) + len(self._jobs.skipped) + len(document.value) > limits.BUNDLE_JOBS:
-            raise TooLarge
+        self._budget.spend(Limit.JOBS, len(document.value), document.origin.file)
         for index, entry in enumerate(document.value):
             self._jobs.add(self._resolver.resolve(entry, variables), child("", index), document.origin)
 
@@ -224,11 +231,7 @@ class _Composer:
         """A file holds one template, or a list of them."""
         many = isinstance(document.value, list)
         entries = document.value if many else [document.value]
-        if (
-            len(self._pipelines.templates) + len(self._pipelines.skipped) + len(entries)
-            > limits.BUNDLE_TEMPLATES
-        ):
-            raise TooLarge
+        self._budget.spend(Limit.PIPELINE_TEMPLATES, len(entries), document.origin.file)
         for index, entry in enumerate(entries):
             path = child("", index) if many else ""
             self._pipelines.add(self._resolver.resolve(entry, variables), path, document.origin)

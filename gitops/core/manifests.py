@@ -1,7 +1,8 @@
 """Finding the manifests among a repo's files."""
 
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,7 @@ from gitops.model.kinds import KINDS
 from gitops.model.snapshot import Refused
 from gitops.model.team import Team
 
+_INDEX = re.compile(r"\[[0-9]+\]")
 _REPO_KINDS = [kind for kind in KINDS if kind != "ConfigRepo"]
 _KIND_HINTS = {
     "Secret": "never commit a Secret; create it with kubectl, and rotate any value that was pushed",
@@ -86,20 +88,22 @@ def _unpack(value: Any, origin: Origin) -> Iterator[tuple[Any, Origin]]:
     if not (isinstance(value, dict) and value.get("kind") in lists and isinstance(value.get("items"), list)):
         yield value, origin
         return
-    lines = lines_by_item(origin, "items")
+    lines = lines_by_item(origin, ["items"])
     for index, item in enumerate(value["items"]):
-        yield from _unpack(item, Origin(origin.file, lines.get(index) or {"": origin.line_of("items")}))
+        yield from _unpack(
+            item, Origin(origin.file, lines.get(child("items", index)) or {"": origin.line_of("items")})
+        )
 
 
-def lines_by_item(origin: Origin, path: str) -> dict[int, dict[str, int]]:
-    """For each item of the list at `path`, the lines of its fields by their path inside it."""
-    items: dict[int, dict[str, int]] = {}
-    prefix = f"{path}["
+def lines_by_item(origin: Origin, lists: Collection[str]) -> dict[str, dict[str, int]]:
+    """By the path of each item of these lists, the lines of its fields by their path inside it."""
+    items: dict[str, dict[str, int]] = {}
     for key, line in origin.lines.items():
-        if key.startswith(prefix):
-            index, _, rest = key[len(prefix) :].partition("]")
-            if index.isdecimal() and len(index) < 10:
-                items.setdefault(int(index), {})[sys.intern(rest.removeprefix("."))] = line
+        for index in _INDEX.finditer(key):
+            if key[: index.start()] in lists:
+                rest = key[index.end() :].removeprefix(".")
+                items.setdefault(key[: index.end()], {})[sys.intern(rest)] = line
+                break
     return items
 
 

@@ -2,24 +2,21 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
+from gitops.core.bundle_budget import Budget, Limit
 from gitops.core.diagnostics import child
-from gitops.model import limits
 
 _REFERENCE = re.compile(r"(?<!\^)\$\{([^${}]+)\}")
 _LEFTOVER = re.compile(r"(\^?)\$\{([\w.-]{0,60})(\}?)")
 
 
-class TooLarge(Exception):
-    pass
-
-
 class Resolver:
     """Resolves the values of one bundle, which share a budget, since a variable can multiply text."""
 
-    def __init__(self) -> None:
-        self._room = limits.BUNDLE_BYTES
+    def __init__(self, budget: Budget) -> None:
+        self._spend = partial(budget.spend, Limit.BYTES)
 
     def resolve(self, value: Any, variables: Mapping[str, str]) -> Any:
         if "${" in (text := repr(value)):
@@ -44,11 +41,6 @@ class Resolver:
 
         self._spend(len(value))
         return _REFERENCE.sub(replacement, value) if "${" in value else value
-
-    def _spend(self, size: int) -> None:
-        self._room -= size
-        if self._room < 0:
-            raise TooLarge
 
 
 class Leftover(NamedTuple):

@@ -37,16 +37,25 @@ class Parsed:
     """Empty documents, such as the one after a trailing `---`, are left out."""
     warnings: list[Diagnostic] = field(default_factory=list)
     failure: Diagnostic | None = None
+    values: int = 0
+    """How many were read, up to the failure if there is one, with those that aliases stand for."""
 
 
 def read_yaml(file: str, data: bytes | Refused, dialect: Dialect) -> Parsed:
     if isinstance(data, Refused):
         code = Code.LIMIT_EXCEEDED if data is TOO_LARGE else Code.FILE_REFUSED
         return Parsed(failure=Diagnostic(code, f"the path {data.reason}", file=file, line=1))
+    readers: list[_Reader] = []
+
+    def read(events: Iterator[Any]) -> Parsed:
+        readers.append(_Reader(file, events, dialect))
+        return readers[-1].read()
+
     try:
-        return parse(decode(data), lambda events: _Reader(file, events, dialect).read())
+        return parse(decode(data), read)
     except Unreadable as error:
-        return Parsed(failure=Diagnostic(error.code, error.message, None, error.hint, file, error.line))
+        failure = Diagnostic(error.code, error.message, None, error.hint, file, error.line)
+        return Parsed(failure=failure, values=readers[-1].values if readers else 0)
 
 
 def first_line_key(path: str) -> str:
@@ -68,11 +77,11 @@ class _Reader:
         self._anchors: dict[str, _Anchored] = {}
         self._lines: dict[str, int] = {}
         # The counts include what aliases stand for, which is what later stages walk.
-        self._values = self._size = self._deepest = 0
+        self.values = self._size = self._deepest = 0
         self._alias_values = self._alias_size = 0
 
     def read(self) -> Parsed:
-        return Parsed(list(self._documents()), self.warnings)
+        return Parsed(list(self._documents()), self.warnings, values=self.values)
 
     def _documents(self) -> Iterator[Document]:
         for event in self._stream:
@@ -87,19 +96,19 @@ class _Reader:
             return self._alias(event, depth)
         if not event.anchor:
             return self._build(event, path, depth)
-        values, size, deepest = self._values, self._size, self._deepest
+        values, size, deepest = self.values, self._size, self._deepest
         self._deepest = depth
         self._anchors.pop(event.anchor, None)
         value = self._build(event, path, depth)
         self._anchors[event.anchor] = _Anchored(
-            value, self._values - values, self._size - size, self._deepest - depth
+            value, self.values - values, self._size - size, self._deepest - depth
         )
         self._deepest = max(deepest, self._deepest)
         return value
 
     def _build(self, event: Any, path: str, depth: int) -> Any:
-        self._values += 1
-        if self._values > limits.FILE_VALUES:
+        self.values += 1
+        if self.values > limits.FILE_VALUES:
             raise _past_limit(event, f"the file holds more than the limit of {limits.FILE_VALUES:,} values")
         if type(event) is ev.ScalarEvent:
             return self._scalar(event)
@@ -119,7 +128,7 @@ class _Reader:
             hint = "an anchor must end before it is used; quote a value that starts with *"
             raise Unreadable(_line(event), "an alias names no earlier anchor", hint)
         self._descend(event, depth + anchored.height)
-        self._values += anchored.values
+        self.values += anchored.values
         self._size += anchored.size
         self._alias_values += anchored.values
         self._alias_size += anchored.size
@@ -169,8 +178,8 @@ class _Reader:
                 value_event = next(stream)
                 if type(value_event) is ev.ScalarEvent and value_event.style == "|":
                     self._mark(path, key, event, value_event)
-            if _is_bare(value_event) and self._values < limits.FILE_VALUES:
-                self._values += 1
+            if _is_bare(value_event) and self.values < limits.FILE_VALUES:
+                self.values += 1
                 self._size += len(text := value_event.value)
                 value = words.get(text) or self._dialect.read(text)
             else:

@@ -16,6 +16,9 @@ BUNDLE_FILES = 200
 BUNDLE_TEMPLATES = 1000
 BUNDLE_JOBS = 5000
 BUNDLE_BYTES = 4 * MIB
+# What a bundle may read is four of the largest files. A file counts each time that it is named.
+BUNDLE_READ_BYTES = 4 * FILE_BYTES
+BUNDLE_READ_VALUES = 4 * FILE_VALUES
 
 # How many findings of one sort are looked for in a bundle, and how many faults are kept with its content.
 FINDINGS = 1000

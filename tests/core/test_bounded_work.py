@@ -18,7 +18,7 @@ from gitops.core.pod_templates import Tenant, lift
 from gitops.model import limits
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.snapshot import Snapshot
-from tests.support.repos import CELL, Offline, jenkins, shared_cloud, template, tenant
+from tests.support.repos import CELL, Offline, dump, jenkins, lifted, shared_cloud, template, tenant
 
 FOLDER = {"gitSource": {"path": "b"}}
 TWO_MEGABYTES = f"# {'x' * 2_000_000}\n" + jenkins([])
@@ -115,10 +115,31 @@ def test_a_fault_that_stops_jenkins_is_found_behind_any_number_of_unknown_keys(s
     assert "has no image" in result.diagnostics[0].message
 
 
+@pytest.mark.parametrize(
+    ("key", "text", "most"),
+    [
+        ("jobs", f"[{keys(3000)}]", 1001),
+        ("pipelineTemplates", keys(3000), 1001),
+        ("variables", keys(3000, "[]"), 101),
+    ],
+    ids=["jobs", "pipeline templates", "variables"],
+)
+def test_findings_stop_at_the_cap(key, text, most, searches):
+    content = composed({"b/bundle.yaml": f"{key}: [f.yaml]", "b/f.yaml": text})
+    found = [*content.faults, *content.findings]
+    assert len(found) == most >= len(searches)
+    assert (found[-1].file, found[-1].is_error) == ("b/f.yaml", True)
+    assert "the rest start here" in found[-1].message
+
+
 def test_jobs_past_the_cap_on_findings_are_still_judged():
     jobs = f"[{keys(1500)}, {{name: bad}}, {{name: good, repoURL: 'https://example.com/a'}}]"
     content = composed({"b/bundle.yaml": "jobs: [f.yaml]", "b/f.yaml": jobs})
     assert ([job.name for job in content.jobs], len(content.findings)) == (["good"], 1001)
+
+
+def test_unknown_keys_of_an_index_stop_at_the_cap(searches):
+    assert len(composed({"b/bundle.yaml": keys(3000)}).faults) == len(searches) == 101
 
 
 def test_ignored_keys_are_named_up_to_the_cap():
@@ -131,6 +152,55 @@ def test_label_collisions_stop_at_the_cap():
     first = tenant("a", [template("t", label=" ".join(f"b-{label}" for label in labels))])
     result = Offline(CELL, first, tenant("a-b", [template("t", label=" ".join(labels))]))
     assert result.codes.count("LabelCollision") == 2 * 1001
+
+
+def test_lines_are_sorted_out_once_however_many_clouds_a_file_has():
+    def work(clouds):
+        text = dump({"jenkins": {"clouds": [{"kubernetes": {"templates": [{"name": "a"}]}}] * clouds}})
+        return calls(composed, {"b/jenkins.yaml": text})
+
+    work(1)
+    assert work(400) < 4.4 * work(100)
+
+
+@pytest.mark.parametrize(
+    ("files", "inputs", "read"),
+    [
+        ({"b/bundle.yaml": dump({"jcasc": ["f.yaml"] * 200}), "b/f.yaml": TWO_MEGABYTES}, [FOLDER], 1),
+        ({"b/jenkins.yaml": TWO_MEGABYTES}, [FOLDER] * 100, 0),
+        ({"catalog/jcasc/f.yaml": TWO_MEGABYTES}, [{"itemRef": {"name": "f"}}] * 100, 0),
+        ({"b/bundle.yaml": f"description: {'x' * 4_000_000}"}, [FOLDER] * 100, 5),
+    ],
+    ids=["one file", "one folder", "one item", "one index"],
+)
+def test_naming_a_large_file_again_and_again_is_refused_before_it_is_parsed(files, inputs, read, parsed):
+    shelf = shelf_of(files)
+    [fault] = composed(files, inputs, shelf).faults
+    assert (fault.code, fault.field, len(parsed)) == ("LimitExceeded", "spec.inputs", read)
+    assert fault.message == f"the bundle is past the limit of 20 MiB of files, at {[*files][-1]}"
+    assert shelf.trail.files.keys() == files.keys()
+
+
+def test_what_aliases_stand_for_counts_over_the_whole_bundle(parsed):
+    text = f"a: &a {keys(900)}\nb: [{'*a, ' * 100}]"
+    [fault] = composed({"b/bundle.yaml": dump({"jcasc": ["f.yaml"] * 200}), "b/f.yaml": text}).faults
+    assert "1,000,000 values" in fault.message
+    assert parsed.count("b/f.yaml") == 11
+
+
+def test_too_many_files_are_refused_before_one_is_looked_for(searches):
+    [fault] = composed({"b/bundle.yaml": f"jcasc: [{'missing.yaml, ' * 3000}]"}).faults
+    assert (fault.message, searches) == ("the bundle is past the limit of 200 files, at b/bundle.yaml", [])
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [[FOLDER], [{"gitSource": {"path": "bb"}}] * 50, [{"itemRef": {"name": "items"}}] * 50],
+    ids=["files", "folders", "items"],
+)
+def test_only_the_first_missing_inputs_get_a_search_of_the_repository(inputs, searches):
+    files = {"b/bundle.yaml": dump({"jcasc": ["bundles.yaml"] * 50}), "catalog/jcasc/item.yaml": ""}
+    assert (len(composed(files, inputs).faults), len(searches)) == (50, 10)
 
 
 def test_a_hint_compares_few_of_many_choices_and_finds_the_closest(searches):
@@ -173,3 +243,22 @@ def test_content_that_just_fits_keeps_its_templates_beside_new_faults():
     content = last.with_faults([Diagnostic(Code.BUNDLE_INVALID, noise(400, seed)) for seed in range(1, 100)])
     assert len(content.pack()) <= limits.OBJECT_BYTES
     assert (content.meaning, content.faults[0].message) == (last.meaning, noise(400, 1))
+
+
+def test_a_key_of_a_megabyte_does_not_make_the_content_too_large_to_store():
+    result = lifted([], {"bundles/payments/bundle.yaml": f"? {noise(1_500_000)}\n: 1"})
+    assert result.only("UnknownField").file == "bundles/payments/bundle.yaml"
+    assert len(result.preview.facts.content("team-payments/payments").pack()) < 2000
+
+
+def test_files_that_do_not_parse_count_only_as_far_as_they_were_read():
+    broken = {f"b/{index}.yaml": f"# {'x' * 300_000}\na: [" for index in range(5)}
+    index = dump({"jcasc": [path.removeprefix("b/") for path in broken] + ["good.yaml"]})
+    content = composed(broken | {"b/bundle.yaml": index, "b/good.yaml": jenkins([template("go")])})
+    assert (content.faults, len(content.findings), len(content.entries)) == ([], 5, 1)
+
+
+def test_what_was_read_of_a_file_that_does_not_parse_counts(parsed):
+    text = f"a: &a {keys(900)}\nb: [{'*a, ' * 100}"
+    [fault] = composed({"b/bundle.yaml": dump({"jcasc": ["f.yaml"] * 200}), "b/f.yaml": text}).faults
+    assert ("1,000,000 values" in fault.message, parsed.count("b/f.yaml")) == (True, 11)
