@@ -17,6 +17,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
+from gitops.flags import address
+
 # Longer than the API server keeps an idle connection, so that it is never the one to find it closed.
 _KEEP_ALIVE_SECONDS = 120
 _DRAIN_SECONDS = 10
@@ -48,6 +50,18 @@ async def read_body(request: Request, largest: int) -> bytes:
     except ClientDisconnect:
         raise HTTPException(400, "the body was cut short") from None
     return bytes(body)
+
+
+class CannotListen(Exception):
+    pass
+
+
+def open_listener(listen: str) -> socket.socket:
+    host, port = address(listen)
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise CannotListen(f"cannot listen on {listen}: {error.strerror}") from None
 
 
 class _Server(uvicorn.Server):

@@ -1,20 +1,23 @@
 """The `varroa-webhook` command."""
 
+import socket
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
+import uvloop
 
-from gitops.cli.cluster_access import open_listener, run_against_cluster
-from gitops.cli.options import Context, Kubeconfig, Namespace, Version, seconds
 from gitops.cluster.state import ClusterState
-from gitops.kube.client import Client
+from gitops.core.diagnostics import printable
+from gitops.flags import Context, Kubeconfig, Namespace, Version, seconds
+from gitops.kube.client import Client, connect
+from gitops.kube.errors import ApiError, NotConfigured
 from gitops.lifetimes import tune_collector
 from gitops.logs import configure_logs
 from gitops.model import names
-from gitops.serving import collect_garbage, first_of, serving, until_signal
+from gitops.serving import CannotListen, collect_garbage, first_of, open_listener, serving, until_signal
 from webhook.admit import admit
 from webhook.app import create_app
 from webhook.certificate_sources import MountedFiles, SharedSecret
@@ -44,7 +47,7 @@ def serve(
     life = timedelta(seconds=seconds(cert_life, "--cert-life"))
     configure_logs()
 
-    async def run(client: Client) -> None:
+    async def run(client: Client, listener: socket.socket) -> None:
         state = ClusterState(client, namespace)
         certificates = Certificates(
             client, MountedFiles(cert_dir) if cert_dir else SharedSecret(client, namespace, life)
@@ -68,8 +71,16 @@ def serve(
                 *(informer.run() for informer in state.informers),
             )
 
-    with open_listener(listen) as listener:
-        run_against_cluster(run, kubeconfig, context, names.WEBHOOK_FIELD_MANAGER)
+    async def start() -> None:
+        with open_listener(listen) as listener:
+            async with connect(kubeconfig, context, names.WEBHOOK_FIELD_MANAGER) as client:
+                await run(client, listener)
+
+    try:
+        uvloop.run(start())
+    except (ApiError, CannotListen, NotConfigured) as error:
+        typer.echo(f"error: {printable(str(error))}", err=True)
+        raise typer.Exit(2) from None
 
 
 def main() -> None:

@@ -8,8 +8,9 @@ import typer
 
 from gitops import data
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
-from gitops.cli.options import Context, Kubeconfig, Namespace, Timeout, seconds
+from gitops.cli.options import Timeout
 from gitops.core.diagnostics import printable
+from gitops.flags import Context, Kubeconfig, Namespace, seconds
 from gitops.model import names
 from gitops.model.constraints import DNS_SUBDOMAIN, HTTP_URL, TOKEN, Pattern
 

@@ -1,6 +1,5 @@
 """Running a command against a cluster. Import this inside the command: it loads the Kubernetes client."""
 
-import socket
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import TypeVar
 import uvloop
 
 from gitops.cli.exits import COULD_NOT_RUN, FOUND_ERRORS, give_up
-from gitops.cli.options import address
 from gitops.cluster.apis import CONFIG_REPO
 from gitops.kube.apis import SELF_SUBJECT_REVIEW, Json
 from gitops.kube.client import Client, connect
@@ -56,11 +54,3 @@ async def signed(client: Client, reason: str) -> str:
     """The annotation that says who overruled the sync, when and why."""
     user = (await client.create(SELF_SUBJECT_REVIEW, {}))["status"]["userInfo"]["username"]
     return Pause(by=user, at=timestamp(datetime.now(UTC)), reason=reason).model_dump_json()
-
-
-def open_listener(listen: str) -> socket.socket:
-    host, port = address(listen)
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        give_up(f"cannot listen on {listen}: {error.strerror}")

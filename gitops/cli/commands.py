@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from gitops.cli.options import Version
+from gitops.flags import Version
 
 _GROUPS = (
     "offline",

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.cli.options import Context, Kubeconfig, Namespace
 from gitops.core.diagnostics import count, printable, quote
+from gitops.flags import Context, Kubeconfig, Namespace
 from gitops.model import names
 from gitops.model.base import Json
 from gitops.model.constraints import GIT_REF

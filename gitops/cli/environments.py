@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gitops.cli.exits import FOUND_ERRORS
-from gitops.cli.options import Context, Kubeconfig, Namespace, Timeout, seconds
+from gitops.cli.options import Timeout
 from gitops.cli.status import StatusFormat
 from gitops.core.diagnostics import printable
+from gitops.flags import Context, Kubeconfig, Namespace, seconds
 from gitops.model import names
 
 if TYPE_CHECKING:

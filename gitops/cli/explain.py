@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gitops.cli.exits import give_up
-from gitops.cli.options import Context, Kubeconfig, Namespace
 from gitops.cli.status import StatusFormat
 from gitops.core.diagnostics import printable, quote
+from gitops.flags import Context, Kubeconfig, Namespace
 from gitops.model import names
 from gitops.model.base import Json
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from gitops.cli.exits import give_up
-from gitops.cli.options import seconds
+from gitops.flags import seconds
 from gitops.model import names
 
 app = typer.Typer()

@@ -11,8 +11,8 @@ import typer
 from gitops import data
 from gitops.cli import reports
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
-from gitops.cli.options import Namespace
 from gitops.core.diagnostics import did_you_mean, errors, quote, some
+from gitops.flags import Namespace
 from gitops.model import names
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ import typer
 
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
 from gitops.cli.offline import Fetch, Folder
-from gitops.cli.options import Namespace
 from gitops.core.diagnostics import count, did_you_mean, quote
+from gitops.flags import Namespace
 from gitops.model import names
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.cli.options import Context, Kubeconfig, Namespace
 from gitops.cli.status import StatusFormat, watch_overview
 from gitops.core.diagnostics import printable, quote, some
+from gitops.flags import Context, Kubeconfig, Namespace
 from gitops.model import names
 from gitops.model.constraints import GIT_REF
 

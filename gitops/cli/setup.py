@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import typer
 
 from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.cli.options import Context, Kubeconfig, Namespace, seconds
+from gitops.flags import Context, Kubeconfig, Namespace, seconds
 from gitops.model import names
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ def controller(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Watch git, and keep the cluster as it says."""
-    from gitops.cli.cluster_access import open_listener, run_against_cluster
+    from gitops.cli.cluster_access import run_against_cluster
     from gitops.cli.controller_app import serve_controller
     from gitops.cli.overview_text import print_overview
     from gitops.cluster.overview import Overview
@@ -145,12 +145,15 @@ def controller(
     from gitops.kube.clock import Clock
     from gitops.kube.leader import LeadershipLost
     from gitops.logs import configure_logs
-    from gitops.serving import collect_garbage, first_of, until_signal
+    from gitops.serving import CannotListen, collect_garbage, first_of, open_listener, until_signal
 
     options = Options(
         namespace, once, max(round(seconds(lease, "--lease")), 1), seconds(git_timeout, "--git-timeout")
     )
-    listener = open_listener(listen or "127.0.0.1:8080") if listen or not once else None
+    try:
+        listener = open_listener(listen or "127.0.0.1:8080") if listen or not once else None
+    except CannotListen as error:
+        give_up(str(error))
     configure_logs()
 
     async def work(client: "Client") -> Overview:

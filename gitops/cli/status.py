@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
-from gitops.cli.options import Context, Kubeconfig, Namespace, Timeout, seconds
+from gitops.cli.options import Timeout
 from gitops.core.diagnostics import did_you_mean, quote, some
+from gitops.flags import Context, Kubeconfig, Namespace, seconds
 from gitops.model import names
 
 if TYPE_CHECKING:
