@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from git import Git
+from git import Git, GitCommandNotFound
 
 from gitops.source.errors import SourceError
 
@@ -39,13 +39,16 @@ class GitCommands:
         for index, (key, value) in enumerate((config or {}).items()):
             settings |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         # A session of its own lets a timeout end git's helpers too, and keeps ssh from prompting.
-        handle: Any = Git().execute(
-            ["git", "-C", str(self._folder), *arguments],
-            env={**self._env, **settings, **(env or {})},
-            istream=subprocess.PIPE,
-            as_process=True,
-            start_new_session=True,
-        )
+        try:
+            handle: Any = Git().execute(
+                ["git", "-C", str(self._folder), *arguments],
+                env={**self._env, **settings, **(env or {})},
+                istream=subprocess.PIPE,
+                as_process=True,
+                start_new_session=True,
+            )
+        except GitCommandNotFound:
+            raise SourceError("git is not installed, or is not on the PATH") from None
         with handle.proc as process:
             self._process = process
             try:
