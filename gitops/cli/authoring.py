@@ -1,6 +1,5 @@
-"""`schema` and `add team`: help with writing a config repo."""
+"""`add team`: writing a new Team into a config repo."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,15 +8,19 @@ import typer
 
 from gitops.cli import reports
 from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.cli.offline import write_new
-from gitops.core.diagnostics import did_you_mean, errors, quote, some
+from gitops.cli.working_tree import snapshot_of, write_new
+from gitops.core.diagnostics import errors, quote, some
+from gitops.core.preview import preview
+from gitops.core.repo_facts import Present
+from gitops.core.repository import read_repository
+from gitops.core.yaml_writer import write_yaml
 from gitops.model import names
 from gitops.model.base import Json
+from gitops.model.cell import Cell
 from gitops.model.constraints import DNS_LABEL
+from gitops.model.snapshot import Snapshot
 
-app = typer.Typer()
-add = typer.Typer(no_args_is_help=True, help="Write something new into a config repo.")
-app.add_typer(add, name="add")
+app = typer.Typer(name="add", no_args_is_help=True, help="Write something new into a config repo.")
 
 _JENKINS_FILE = """\
 # Only pod templates are read from this file. One with the label "go" is asked for
@@ -30,20 +33,6 @@ jenkins:
 
 
 @app.command()
-def schema(
-    kind: Annotated[str | None, typer.Argument(metavar="[KIND]", help="Only this kind.")] = None,
-) -> None:
-    """Print JSON Schema for the manifests, for an editor."""
-    from gitops.model.json_schema import json_schema
-    from gitops.model.kinds import KINDS
-
-    chosen = [model for name, model in KINDS.items() if kind is None or kind.lower() == name.lower()]
-    if not chosen:
-        give_up(f"there is no kind {quote(kind)}", did_you_mean(str(kind), KINDS) or some(list(KINDS)))
-    print(json.dumps(json_schema(chosen), indent=2))
-
-
-@add.command()
 def team(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The Team's name.")],
     repo: Annotated[Path, typer.Option(metavar="DIR", help="The config repo.")] = Path(),
@@ -69,13 +58,6 @@ def team(
     pipelines: Annotated[bool, typer.Option(help="Whether it is a Jenkins tenant, with a bundle.")] = True,
 ) -> None:
     """Write a new Team and its bundle. Nothing is written unless they pass `check`."""
-    from gitops.cli.working_tree import snapshot_of
-    from gitops.core.preview import preview
-    from gitops.core.repo_facts import Present
-    from gitops.core.repository import read_repository
-    from gitops.model.cell import Cell
-    from gitops.model.snapshot import Snapshot
-
     if not DNS_LABEL.accepts(name):
         give_up(f"{quote(name)} must be {DNS_LABEL.allowed}")
     existing = snapshot_of(repo)
@@ -108,8 +90,6 @@ def team(
 
 
 def _files(name: str, spec: Json, profile: str | None, items: list[str]) -> dict[str, bytes]:
-    from gitops.core.yaml_writer import write_yaml
-
     manifests = [{"apiVersion": names.API_VERSION, "kind": "Team", "metadata": {"name": name}, "spec": spec}]
     files = {}
     if profile is not None:

@@ -2,60 +2,58 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from gitops.cli import cloud_calls as calls
+from gitops.cli.cluster_access import run_against_cluster, signed
 from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.cli.options import Timeout
-from gitops.cli.status import StatusFormat
+from gitops.cli.options import Format, OutputFormat, Timeout
+from gitops.cli.overview_text import print_table
+from gitops.cluster.apis import SHARED_CLOUD
 from gitops.core.diagnostics import count, printable, quote
+from gitops.core.live import source_of
 from gitops.flags import Context, Kubeconfig, Namespace, seconds
+from gitops.kube.client import Client
 from gitops.model import names
+from gitops.model.base import Json
 
-if TYPE_CHECKING:
-    from gitops.kube.client import Client
-    from gitops.model.base import Json
-
-app = typer.Typer()
-cloud = typer.Typer(no_args_is_help=True, help="Look at shared clouds, and take them on and offline.")
-app.add_typer(cloud, name="cloud")
+app = typer.Typer(
+    name="cloud", no_args_is_help=True, help="Look at shared clouds, and take them on and offline."
+)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The SharedCloud.")]
-Format = Annotated[StatusFormat, typer.Option(help="How to print it.")]
 
 
-@cloud.command("list")
+@app.command("list")
 def list_(
-    format: Format = StatusFormat.TEXT,
+    format: Format = OutputFormat.TEXT,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """List the shared clouds, with their use."""
-    from gitops.cli.cloud_calls import summary
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cluster.apis import SHARED_CLOUD
-
     rows = list(
-        map(summary, run_against_cluster(lambda client: client.list_all(SHARED_CLOUD), kubeconfig, context))
+        map(
+            calls.summary,
+            run_against_cluster(lambda client: client.list_all(SHARED_CLOUD), kubeconfig, context),
+        )
     )
     _print(format, "clouds", rows, ["name", "folder", "state", "leases", "capacity", "namespace", "flagged"])
 
 
-@cloud.command()
+@app.command()
 def leases(
     name: Name,
-    format: Format = StatusFormat.TEXT,
+    format: Format = OutputFormat.TEXT,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """List a cloud's leases: which cell holds each, since when, and its last refresh."""
-    from gitops.cli import cloud_calls as calls
-    from gitops.cli.cluster_access import run_against_cluster
 
-    async def work(client: "Client") -> list["Json"]:
+    async def work(client: Client) -> list[Json]:
         live = await calls.cloud_named(client, name)
         return [calls.lease_row(live, lease) for lease in await calls.leases(client, live)]
 
@@ -67,7 +65,7 @@ def leases(
     )
 
 
-@cloud.command()
+@app.command()
 def online(
     name: Name,
     kubeconfig: Kubeconfig = None,
@@ -75,13 +73,9 @@ def online(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Let a cloud give leases. On one that git owns, this lifts the override."""
-    from gitops.cli.cloud_calls import cloud_named
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cluster.apis import SHARED_CLOUD
-    from gitops.core.live import source_of
 
-    async def work(client: "Client") -> None:
-        live = await cloud_named(client, name)
+    async def work(client: Client) -> None:
+        live = await calls.cloud_named(client, name)
         source, lifted = source_of(live), {"metadata": {"annotations": {names.OFFLINE_ANNOTATION: None}}}
         await client.patch(SHARED_CLOUD, name, lifted | ({} if source else {"spec": {"online": True}}))
         if source and not live["spec"]["online"]:
@@ -93,7 +87,7 @@ def online(
     print(f"SharedCloud {name} is online")
 
 
-@cloud.command()
+@app.command()
 def offline(
     name: Name,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. An override shows it in status.")] = "",
@@ -102,13 +96,9 @@ def offline(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Give no new lease, and let the running ones finish. On a cloud that git owns, this is an override."""
-    from gitops.cli.cloud_calls import cloud_named
-    from gitops.cli.cluster_access import run_against_cluster, signed
-    from gitops.cluster.apis import SHARED_CLOUD
-    from gitops.core.live import source_of
 
-    async def work(client: "Client") -> str | None:
-        if source := source_of(await cloud_named(client, name)):
+    async def work(client: Client) -> str | None:
+        if source := source_of(await calls.cloud_named(client, name)):
             annotations = {names.OFFLINE_ANNOTATION: await signed(client, reason)}
             await client.patch(SHARED_CLOUD, name, {"metadata": {"annotations": annotations}})
         else:
@@ -120,7 +110,7 @@ def offline(
     print(printable(f"SharedCloud {name} is offline{until}"))
 
 
-@cloud.command("force-release")
+@app.command("force-release")
 def force_release(
     lease: Annotated[str, typer.Argument(metavar="LEASE", help="Its name, or CLOUD/NAME.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
@@ -129,9 +119,6 @@ def force_release(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Delete a lease's pod, with none of the checks that it is no longer in use. It asks first."""
-    from gitops.cli import cloud_calls as calls
-    from gitops.cli.cluster_access import run_against_cluster
-
     live, found = run_against_cluster(lambda client: calls.lease_named(client, lease), kubeconfig, context)
     row = calls.lease_row(live, found)
     print(
@@ -145,7 +132,7 @@ def force_release(
     print(f"released {row['lease']}")
 
 
-@cloud.command()
+@app.command()
 def delete(
     name: Name,
     wait: Annotated[
@@ -157,9 +144,6 @@ def delete(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Delete a cloud that is offline. It goes when its last lease has ended, and its namespace stays."""
-    from gitops.cli import cloud_calls as calls
-    from gitops.cli.cluster_access import run_against_cluster
-
     patience = seconds(timeout) if wait else 0
     held = run_against_cluster(lambda client: calls.delete(client, name, patience), kubeconfig, context)
     print(
@@ -169,10 +153,8 @@ def delete(
     )
 
 
-def _print(format: StatusFormat, noun: str, rows: list["Json"], columns: list[str]) -> None:
-    from gitops.cli.overview_text import print_table
-
-    if format is StatusFormat.JSON:
+def _print(format: OutputFormat, noun: str, rows: list[Json], columns: list[str]) -> None:
+    if format is OutputFormat.JSON:
         print(json.dumps({noun: rows}, indent=2))
     elif rows:
         titles = [column.replace("R", " R").upper() for column in columns]

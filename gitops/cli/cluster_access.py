@@ -1,5 +1,7 @@
-"""Running a command against a cluster. Import this inside the command: it loads the Kubernetes client."""
+"""Running a command against a cluster. It loads the Kubernetes client, so no offline command imports it."""
 
+import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,6 +11,7 @@ import uvloop
 
 from gitops.cli.exits import COULD_NOT_RUN, FOUND_ERRORS, give_up
 from gitops.cluster.apis import CONFIG_REPO
+from gitops.cluster.overview import Overview
 from gitops.kube.apis import SELF_SUBJECT_REVIEW, Json
 from gitops.kube.client import Client, connect
 from gitops.kube.errors import ApiError, NotConfigured
@@ -17,6 +20,8 @@ from gitops.model import names
 from gitops.model.status import Pause
 
 T = TypeVar("T")
+
+_POLL_SECONDS = 0.25
 
 
 def run_against_cluster(
@@ -54,3 +59,15 @@ async def signed(client: Client, reason: str) -> str:
     """The annotation that says who overruled the sync, when and why."""
     user = (await client.create(SELF_SUBJECT_REVIEW, {}))["status"]["userInfo"]["username"]
     return Pause(by=user, at=timestamp(datetime.now(UTC)), reason=reason).model_dump_json()
+
+
+async def watch_overview(client: Client, is_over: Callable[[Overview], bool], patience: float) -> Overview:
+    """The overview once it is as wanted, or as it stands when the time is up."""
+    deadline = time.monotonic() + patience
+    while True:
+        started = time.monotonic()
+        overview = await Overview.read(client)
+        if is_over(overview) or time.monotonic() >= deadline:
+            return overview
+        # A long list is asked for less often.
+        await asyncio.sleep(max(_POLL_SECONDS, 2 * (time.monotonic() - started)))

@@ -1,36 +1,83 @@
-"""The command groups, as one program."""
+"""Where each command is defined. Its module is imported only when the command runs or is described."""
 
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Iterator, Mapping
+from pkgutil import resolve_name
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from gitops.flags import Version
+# In the order of `--help`. Each value names a Typer that has that command, or is the group of that name.
+COMMANDS = {
+    "init": "gitops.cli.offline:app",
+    "check": "gitops.cli.offline:app",
+    "render": "gitops.cli.offline:app",
+    "plan": "gitops.cli.plan:app",
+    "schema": "gitops.cli.schema:app",
+    "add": "gitops.cli.authoring:app",
+    "install": "gitops.cli.setup:app",
+    "connect": "gitops.cli.setup:app",
+    "controller": "gitops.cli.controller:app",
+    "status": "gitops.cli.status:app",
+    "sync": "gitops.cli.status:app",
+    "approve": "gitops.cli.control:app",
+    "pause": "gitops.cli.control:app",
+    "resume": "gitops.cli.control:app",
+    "pin": "gitops.cli.control:app",
+    "unpin": "gitops.cli.control:app",
+    "promote": "gitops.cli.releases:app",
+    "history": "gitops.cli.releases:app",
+    "explain retention": "gitops.cli.explain:app",
+    "explain limits": "gitops.cli.explain:app",
+    "explain export": "gitops.cli.explain:app",
+    "explain access": "gitops.cli.explain_access:app",
+    "explain template": "gitops.cli.explain:app",
+    "explain cloud": "gitops.cli.explain_cloud:app",
+    "explain team": "gitops.cli.explain:app",
+    "gate": "gitops.cli.gate:app",
+    "env": "gitops.cli.environments:app",
+    "cloud": "gitops.cli.clouds:app",
+    "cell values": "gitops.cli.cells:app",
+    "cell verify": "gitops.cli.cell_verify:app",
+    "demo": "gitops.cli.local:app",
+}
 
-_GROUPS = (
-    "offline",
-    "plan",
-    "authoring",
-    "setup",
-    "status",
-    "control",
-    "releases",
-    "explain",
-    "gate",
-    "environments",
-    "clouds",
-    "cells",
-    "local",
-)
+# The help of each group whose commands are in several modules.
+_GROUPS = {
+    "explain": "Say what a tenant's policy decides, and by which rule.",
+    "cell": "Set up and test the Jenkins behind a Cell.",
+}
 
 
-def _root(version: Version = False) -> None:
-    """Check a repo of Teams and Jenkins pod templates, and sync it into Kubernetes."""
+class _Commands(Mapping[str, Any]):
+    """The commands whose names start with the prefix, by the word that follows it."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        rests = (path.removeprefix(prefix) for path in COMMANDS if path.startswith(prefix))
+        self._names = dict.fromkeys(rest.partition(" ")[0] for rest in rests)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise KeyError(name)
+        if (path := self._prefix + name) in _GROUPS:
+            return LazyGroup(f"{path} ", name=name, help=_GROUPS[path], no_args_is_help=True)
+        holder = typer.Typer()
+        holder.add_typer(resolve_name(COMMANDS[path]))
+        return typer.main.get_group(holder).commands[name]
 
 
-def program(groups: Sequence[str] = _GROUPS) -> typer.Typer:
-    # Typer's own tracebacks print local variables, which may hold secrets.
-    app = typer.Typer(callback=_root, no_args_is_help=True, pretty_exceptions_enable=False)
-    for group in groups:
-        app.add_typer(import_module(f"gitops.cli.{group}").app)
-    return app
+class LazyGroup(TyperGroup):
+    def __init__(self, prefix: str = "", **settings: Any) -> None:
+        settings["commands"] = _Commands(prefix)
+        super().__init__(**settings)
+
+    def list_commands(self, ctx: object) -> list[str]:
+        """Typer's own would load them all, to complete one in a shell."""
+        return list(self.commands)

@@ -1,19 +1,21 @@
 """`approve`, `pause`, `resume`, `pin` and `unpin`: where a person overrules the sync."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from gitops.cli.cluster_access import connected_repo, run_against_cluster, signed
 from gitops.cli.exits import FOUND_ERRORS, give_up
+from gitops.cluster.apis import CONFIG_REPO, TEAM
+from gitops.cluster.overview import Overview
+from gitops.core.deletions import approval_of
 from gitops.core.diagnostics import count, printable, quote
 from gitops.flags import Context, Kubeconfig, Namespace
+from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.base import Json
 from gitops.model.constraints import GIT_REF
-
-if TYPE_CHECKING:
-    from gitops.kube.client import Client
 
 app = typer.Typer()
 
@@ -35,11 +37,8 @@ def approve(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Show the deletions that are held, and let exactly those go ahead."""
-    from gitops.cli.cluster_access import connected_repo, run_against_cluster
-    from gitops.cluster.overview import Overview
-    from gitops.core.deletions import approval_of
 
-    async def look(client: "Client") -> Overview:
+    async def look(client: Client) -> Overview:
         await connected_repo(client)
         return await Overview.read(client)
 
@@ -69,9 +68,8 @@ def pause(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Stop syncing from git, or stop all changes to one Team."""
-    from gitops.cli.cluster_access import run_against_cluster, signed
 
-    async def work(client: "Client") -> None:
+    async def work(client: Client) -> None:
         await _patch(client, team, _pausing(team, await signed(client, reason)))
 
     run_against_cluster(work, kubeconfig, context)
@@ -86,8 +84,6 @@ def resume(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Undo a pause."""
-    from gitops.cli.cluster_access import run_against_cluster
-
     run_against_cluster(lambda client: _patch(client, team, _pausing(team, None)), kubeconfig, context)
     print(f"resumed Team {team}" if team else "resumed the sync")
 
@@ -100,8 +96,6 @@ def pin(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Roll the cluster to a commit, and hold it there whatever is pushed."""
-    from gitops.cli.cluster_access import run_against_cluster
-
     if not GIT_REF.accepts(ref):
         give_up(f"{quote(ref)} must be {GIT_REF.allowed}")
     run_against_cluster(lambda client: _patch(client, None, {"spec": {"pin": ref}}), kubeconfig, context)
@@ -113,8 +107,6 @@ def unpin(
     kubeconfig: Kubeconfig = None, context: Context = None, namespace: Namespace = names.HOME_NAMESPACE
 ) -> None:
     """Follow the ConfigRepo's ref again."""
-    from gitops.cli.cluster_access import run_against_cluster
-
     run_against_cluster(lambda client: _patch(client, None, {"spec": {"pin": None}}), kubeconfig, context)
     print("unpinned")
 
@@ -124,10 +116,7 @@ def _pausing(team: str | None, record: str | None) -> Json:
     return patch if team else patch | {"spec": {"suspend": record is not None}}
 
 
-async def _patch(client: "Client", team: str | None, patch: Json) -> None:
-    from gitops.cli.cluster_access import connected_repo
-    from gitops.cluster.apis import CONFIG_REPO, TEAM
-
+async def _patch(client: Client, team: str | None, patch: Json) -> None:
     if team is None:
         await connected_repo(client)
     elif "/" in team or not team or not await client.get(TEAM, team):

@@ -16,8 +16,7 @@ from gitops.core.diagnostics import quote
 from gitops.core.environment_names import slug
 from gitops.core.live import source_of
 from gitops.core.yaml_writer import write_yaml
-from gitops.kube.apis import SELF_SUBJECT_ACCESS_REVIEW, Json, is_terminating
-from gitops.kube.apis import key_of as key_of
+from gitops.kube.apis import SELF_SUBJECT_ACCESS_REVIEW, Json, is_terminating, key_of
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.kube.secrets import request_token

@@ -2,24 +2,23 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from gitops.cli import environment_calls as calls
+from gitops.cli.cluster_access import run_against_cluster
 from gitops.cli.exits import FOUND_ERRORS
-from gitops.cli.options import Timeout
-from gitops.cli.status import StatusFormat
+from gitops.cli.options import Format, OutputFormat, Timeout
+from gitops.cli.overview_text import print_table
 from gitops.core.diagnostics import printable
 from gitops.flags import Context, Kubeconfig, Namespace, seconds
+from gitops.kube.apis import key_of
+from gitops.kube.client import Client
 from gitops.model import names
+from gitops.model.base import Json
 
-if TYPE_CHECKING:
-    from gitops.kube.client import Client
-    from gitops.model.base import Json
-
-app = typer.Typer()
-env = typer.Typer(no_args_is_help=True, help="Start and stop a Team's environments.")
-app.add_typer(env, name="env")
+app = typer.Typer(name="env", no_args_is_help=True, help="Start and stop a Team's environments.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Any text, such as a branch.")]
 TeamName = Annotated[str, typer.Option(metavar="T", help="The Team.", show_default=False)]
@@ -37,7 +36,7 @@ Text = Annotated[str | None, typer.Option(metavar="TEXT", help="For the template
 _SHORTEST_TOKEN = 600
 
 
-@env.command()
+@app.command()
 def start(
     name: Name,
     team: TeamName,
@@ -68,21 +67,18 @@ def start(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Start an environment, or update one. An option that is left out keeps its value."""
-    from gitops.cli import environment_calls as calls
-    from gitops.cli.cluster_access import run_against_cluster
-
     project = {"id": project_id, "name": project_name, "path": project_path, "url": project_url}
     given = {"template": template, "ttl": ttl, "static": static, "url": url, "project": _set(project) or None}
     patience, life = seconds(timeout), max(seconds(token_life, "--token-life"), _SHORTEST_TOKEN)
     if write_kubeconfig:
         calls.refuse_to_overwrite(write_kubeconfig)
 
-    async def work(client: "Client") -> None:
+    async def work(client: Client) -> None:
         live = await calls.start(
             client, await calls.locate(client, name, team, source), name, team, _set(given)
         )
         if not (wait or write_kubeconfig):
-            print(f"asked for Environment {calls.key_of(live)}")
+            print(f"asked for Environment {key_of(live)}")
             return
         status = await calls.until(client, live, ("Started",), patience)
         print(
@@ -96,7 +92,7 @@ def start(
     run_against_cluster(work, kubeconfig, context, refused=FOUND_ERRORS)
 
 
-@env.command()
+@app.command()
 def stop(
     name: Name,
     team: TeamName,
@@ -111,44 +107,37 @@ def stop(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Stop an environment. That deletes its namespace and all in it, unless it is kept."""
-    from gitops.cli import environment_calls as calls
-    from gitops.cli.cluster_access import run_against_cluster
-
     patience = seconds(timeout)
 
-    async def work(client: "Client") -> None:
+    async def work(client: Client) -> None:
         live = await calls.stop(client, await calls.locate(client, name, team, source), team)
         if wait:
             print(
                 f"stopped: {(await calls.until(client, live, ('Stopped',), patience))['conditions'][0]['message']}"
             )
         else:
-            print(f"asked Environment {calls.key_of(live)} to stop")
+            print(f"asked Environment {key_of(live)} to stop")
         if delete:
             await calls.delete(client, live)
 
     run_against_cluster(work, kubeconfig, context, refused=FOUND_ERRORS)
 
 
-@env.command("list")
+@app.command("list")
 def list_(
     team: Annotated[str | None, typer.Option(metavar="T", help="Only this Team's.")] = None,
-    format: Annotated[StatusFormat, typer.Option(help="How to print it.")] = StatusFormat.TEXT,
+    format: Format = OutputFormat.TEXT,
     source: Source = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """List environments."""
-    from gitops.cli import environment_calls as calls
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cli.overview_text import print_table
-
     found = run_against_cluster(
         lambda client: calls.listed(client, team, source), kubeconfig, context, refused=FOUND_ERRORS
     )
     rows = [calls.summary(live) for live in found]
-    if format is StatusFormat.JSON:
+    if format is OutputFormat.JSON:
         print(json.dumps({"environments": rows}, indent=2))
     elif rows:
         columns = {
@@ -164,5 +153,5 @@ def list_(
         print(printable(f"Team {team} has no environment" if team else "there is no environment"))
 
 
-def _set(values: "Json") -> "Json":
+def _set(values: Json) -> Json:
     return {key: value for key, value in values.items() if value is not None}

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from gitops.cli.exits import give_up
+from gitops.cli.gate_client import ClaimsClient, Refused
+from gitops.cli.gate_run import run_gated
 from gitops.flags import seconds
 from gitops.model import names
 
@@ -45,9 +47,6 @@ def gate(
     ] = "60s",
 ) -> None:
     """Run a command within the tenant's concurrency limits. It exits as the command does."""
-    from gitops.cli.gate_client import ClaimsClient, Refused
-    from gitops.cli.gate_run import run_gated
-
     own_job, number = os.environ.get("JOB_NAME", "").partition("/")[2], os.environ.get("BUILD_NUMBER", "")
     if not (job := job or own_job):
         give_up("pass --job, or run it in a build of a tenant's folder")

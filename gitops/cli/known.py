@@ -1,5 +1,8 @@
 """What `explain` and `cell` answer from: a config repo, or the cluster as it is now."""
 
+# `FromCluster` loads the Kubernetes client only when it is asked, so that an answer from a repo stays quick.
+# ruff: noqa: PLC0415
+
 import asyncio
 import os
 import sys
@@ -9,16 +12,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from gitops.cli.exits import FOUND_ERRORS, give_up
+from gitops.cli.working_tree import snapshot_of
 from gitops.core import validation
+from gitops.core.bundles import compose
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic, did_you_mean, quote, some
+from gitops.core.preview import fleet_content, located, preview
+from gitops.core.repo_facts import Present, RepoFacts
+from gitops.core.repository import read_repository
 from gitops.model import names
 from gitops.model.base import Json, Resource
 from gitops.model.cell import Cell
+from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.constraints import DNS_LABEL
 from gitops.model.settings import PlatformSettings, SettingsSpec
-from gitops.model.shared_cloud import SharedCloudStatus
+from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
 from gitops.model.team import Pipelines, Team
+from gitops.source.errors import SourceError
+from gitops.source.folder import read_folder
 
 if TYPE_CHECKING:
     from gitops.kube.client import Client
@@ -42,10 +53,6 @@ def _is_our_output(file: Path) -> bool:
 
 class FromRepo:
     def __init__(self, folder: Path, home: str) -> None:
-        from gitops.cli.working_tree import snapshot_of
-        from gitops.core.repo_facts import Present, RepoFacts
-        from gitops.core.repository import read_repository
-
         self._repository = read_repository(snapshot_of(folder))
         self._facts = RepoFacts(self._repository, Present(home))
         # With `> values.yaml` inside the repo, the shell has emptied that file before the repo is read.
@@ -72,10 +79,6 @@ class FromRepo:
         return next(iter(self._judged(PlatformSettings)), (PlatformSettings(), []))
 
     def contents(self, team: Team) -> tuple[Content, Content, list[str] | None]:
-        from gitops.core.bundles import compose
-        from gitops.core.preview import fleet_content, located
-        from gitops.model.composed_bundle import ComposedBundle
-
         own, fleet = Content(), fleet_content(self._repository, self._facts)
         if manifest := self._repository.manifests.get(("ComposedBundle", team.bundle_key or "")):
             _refuse(self._facts.faults(manifest))
@@ -86,10 +89,6 @@ class FromRepo:
         return own, fleet, None
 
     def clouds(self) -> dict[str, SharedCloudStatus]:
-        from gitops.core.preview import preview
-        from gitops.core.repo_facts import Present
-        from gitops.model.shared_cloud import SharedCloud
-
         _refuse([fault for _, faults in self.every(SharedCloud) for fault in faults])
         return preview(self._repository, {}, Present(self._facts.home)).facts.cloud_statuses
 
@@ -161,10 +160,6 @@ def known_from(repo: Path | None, kubeconfig: Path | None, context: str | None, 
 
 def known_nearby(repo: Path | None, kubeconfig: Path | None, context: str | None, home: str) -> Known:
     """As `known_from`, but if no option chooses and the current folder is a config repo, that is read."""
-    from gitops.core.repository import read_repository
-    from gitops.source.errors import SourceError
-    from gitops.source.folder import read_folder
-
     if not (repo or kubeconfig or context):
         # A folder that is too large to read, such as a home folder, is no config repo.
         with suppress(SourceError):

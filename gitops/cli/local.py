@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gitops.cli.exits import give_up
+from gitops.localcluster.demo import run_demo
 
 app = typer.Typer()
 
@@ -19,8 +20,6 @@ def demo(
     ] = None,
 ) -> None:
     """Run the whole product on a throwaway local control plane, until Ctrl-C. It needs the extra `demo`."""
-    from gitops.localcluster.demo import run_demo
-
     if repo and not (repo / ".git").exists():
         give_up(f"{repo} is not the top of a git repository", "run git init there, and commit")
     raise typer.Exit(run_demo(once=once, own_repo=repo.absolute() if repo else None))

@@ -4,24 +4,23 @@ import json
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from gitops import data
 from gitops.cli import reports
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
+from gitops.cli.options import Fetch, Folder
+from gitops.cli.working_tree import path_in_checkout, preview_folder, write_new
 from gitops.core.diagnostics import did_you_mean, errors, quote, some
+from gitops.core.jcasc import tenant_file
+from gitops.core.preview import Preview
+from gitops.core.yaml_writer import write_yaml
 from gitops.flags import Namespace
 from gitops.model import names
 
-if TYPE_CHECKING:
-    from gitops.core.preview import Preview
-
 app = typer.Typer()
-
-Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The config repo.", show_default=False)]
-Fetch = Annotated[bool, typer.Option("--fetch", help="Also read the bundles that are in other repositories.")]
 
 
 class CheckFormat(StrEnum):
@@ -46,18 +45,6 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to wr
     print(f"\nNext: varroa-gitops check {folder}")
 
 
-def write_new(folder: Path, files: dict[str, bytes]) -> None:
-    if taken := [name for name in files if (folder / name).exists()]:
-        give_up(f"{folder} already has {some(taken)}, and nothing is overwritten")
-    try:
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-            print(f"wrote {folder / name}")
-    except OSError as error:
-        give_up(f"cannot write {error.filename}: {error.strerror}")
-
-
 @app.command()
 def check(
     folder: Folder = Path(),
@@ -67,8 +54,6 @@ def check(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Report every fault and warning in a config repo."""
-    from gitops.cli.working_tree import path_in_checkout, preview_folder
-
     result = preview_folder(folder, namespace, fetch=fetch)
     diagnostics, teams = result.diagnostics, len(result.teams)
     if format is CheckFormat.JSON:
@@ -98,9 +83,6 @@ def render(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Print the objects that a config repo gives. Diagnostics go to stderr."""
-    from gitops.cli.working_tree import preview_folder
-    from gitops.core.yaml_writer import write_yaml
-
     result = preview_folder(folder, namespace, fetch=fetch)
     if jcasc and team is None:
         team = _only_tenant(result)
@@ -119,16 +101,14 @@ def render(
     raise typer.Exit(FOUND_ERRORS if errors(diagnostics) else FINE)
 
 
-def _only_tenant(result: "Preview") -> str:
+def _only_tenant(result: Preview) -> str:
     tenants = [name for name, assessment in result.assessments.items() if assessment.team.spec.pipelines]
     if len(candidates := tenants or result.teams) != 1:
         give_up("--jcasc prints one tenant's file, so name it with --team", some(tenants))
     return candidates[0]
 
 
-def _jenkins_file(result: "Preview", team: str) -> str:
-    from gitops.core.jcasc import tenant_file
-
+def _jenkins_file(result: Preview, team: str) -> str:
     if not (assessment := result.assessments.get(team)):
         return ""
     if not assessment.team.spec.pipelines:

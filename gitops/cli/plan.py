@@ -4,18 +4,23 @@ import os
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from gitops.cli import plan_reports
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
-from gitops.cli.offline import Fetch, Folder
+from gitops.cli.options import Fetch, Folder
+from gitops.cli.working_tree import fetch_remotes, present_of, snapshot_of
+from gitops.core import plan as planning
 from gitops.core.diagnostics import count, did_you_mean, quote
+from gitops.core.plan import Plan
+from gitops.core.repository import read_repository
+from gitops.core.team_scope import beyond_team
 from gitops.flags import Namespace
 from gitops.model import names
-
-if TYPE_CHECKING:
-    from gitops.core.plan import Plan
+from gitops.source.checkout import Checkout
+from gitops.source.errors import SourceError
 
 app = typer.Typer()
 
@@ -61,9 +66,6 @@ def plan(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Show what a change would do, with no cluster. Only a new error fails it."""
-    from gitops.cli import plan_reports
-    from gitops.source.errors import SourceError
-
     try:
         result = _plan(folder, base, head, as_team, namespace, fetch=fetch)
     except SourceError as error:
@@ -75,7 +77,8 @@ def plan(
     }
     print(formats[format](result))
     if comment:
-        from gitops.cli.pull_requests import find_pull_request, keep_comment
+        # The forge's HTTP client takes longer to load than most plans take to make.
+        from gitops.cli.pull_requests import find_pull_request, keep_comment  # noqa: PLC0415
 
         target = find_pull_request(os.environ, folder, forge, api_url, repository, pull_request)
         keep_comment(target, plan_reports.as_markdown(result))
@@ -83,15 +86,7 @@ def plan(
     raise typer.Exit(FOUND_ERRORS if result.fails else FINE)
 
 
-def _plan(
-    folder: Path, base: str, head: str | None, as_team: str | None, home: str, *, fetch: bool
-) -> "Plan":
-    from gitops.cli.working_tree import fetch_remotes, present_of, snapshot_of
-    from gitops.core import plan as planning
-    from gitops.core.repository import read_repository
-    from gitops.core.team_scope import beyond_team
-    from gitops.source.checkout import Checkout
-
+def _plan(folder: Path, base: str, head: str | None, as_team: str | None, home: str, *, fetch: bool) -> Plan:
     checkout = Checkout(folder)
     base, head = checkout.commit(base), head and checkout.commit(head)
     before = read_repository(checkout.snapshot(base, may_be_absent=True))

@@ -5,14 +5,14 @@ from typing import Any
 
 import typer
 
-from gitops.cli.commands import program
+from gitops.cli.main import app
 
 # They are described once, above the table.
 _EVERYWHERE = {"--kubeconfig", "--context", "--help"}
 
 
 def command_reference() -> str:
-    return "\n".join(_sections(typer.main.get_command(program()), []))
+    return "\n".join(_sections(typer.main.get_command(app), []))
 
 
 def _sections(command: Any, path: list[str]) -> Iterator[str]:

@@ -2,19 +2,22 @@
 
 import json
 import uuid
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from gitops.cli.cluster_access import connected_repo, run_against_cluster, watch_overview
 from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.cli.status import StatusFormat, watch_overview
+from gitops.cli.options import Format, OutputFormat
+from gitops.cluster.apis import CONFIG_REPO
+from gitops.cluster.stored_content import unpack
 from gitops.core.diagnostics import printable, quote, some
+from gitops.core.releases import History
 from gitops.flags import Context, Kubeconfig, Namespace
+from gitops.kube.apis import CONFIG_MAP, annotations_of
+from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.constraints import GIT_REF
-
-if TYPE_CHECKING:
-    from gitops.kube.client import Client
 
 app = typer.Typer()
 
@@ -31,14 +34,10 @@ def promote(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Release a commit, when the trigger is manual. It still has to pass the required checks."""
-    from gitops.cli.cluster_access import connected_repo, run_against_cluster
-    from gitops.cluster.apis import CONFIG_REPO
-    from gitops.kube.apis import annotations_of
-
     if ref is not None and not GIT_REF.accepts(ref):
         give_up(f"{quote(ref)} must be {GIT_REF.allowed}")
 
-    async def work(client: "Client") -> None:
+    async def work(client: Client) -> None:
         spec = (await connected_repo(client))["spec"]
         if spec["trigger"] != "manual":
             give_up(
@@ -74,24 +73,19 @@ def history(
     team: Annotated[
         str | None, typer.Argument(metavar="[TEAM]", help="Only the releases that changed it.")
     ] = None,
-    format: Annotated[StatusFormat, typer.Option(help="How to print it.")] = StatusFormat.TEXT,
+    format: Format = OutputFormat.TEXT,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """List the last 100 releases, newest first."""
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cluster.stored_content import unpack
-    from gitops.core.releases import History
-    from gitops.kube.apis import CONFIG_MAP
-
     stored = run_against_cluster(
         lambda client: client.get(CONFIG_MAP, f"{namespace}/{names.RELEASES}"), kubeconfig, context
     )
     if (found := unpack(History, stored) if stored else History()) is None:
         give_up(f"the ConfigMap {namespace}/{names.RELEASES} is damaged")
     releases = [each for each in found.releases if team is None or f"Team {team}" in each.changes]
-    if format is StatusFormat.JSON:
+    if format is OutputFormat.JSON:
         print(
             json.dumps({"releases": [each.model_dump(exclude={"wants_tag"}) for each in releases]}, indent=2)
         )

@@ -1,18 +1,21 @@
-"""`install`, `connect` and `controller`."""
+"""`install` and `connect`."""
 
-import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from urllib.parse import urlsplit
 
 import typer
 
-from gitops.cli.exits import FOUND_ERRORS, give_up
-from gitops.flags import Context, Kubeconfig, Namespace, seconds
+from gitops.cli.cluster_access import run_against_cluster
+from gitops.cli.exits import give_up
+from gitops.cluster import install as installer
+from gitops.cluster.apis import CONFIG_REPO
+from gitops.core import validation
+from gitops.core.yaml_writer import write_yaml
+from gitops.flags import Context, Kubeconfig, Namespace
+from gitops.kube.client import Client
 from gitops.model import names
-
-if TYPE_CHECKING:
-    from gitops.kube.client import Client
+from gitops.model.config_repo import ConfigRepo
 
 app = typer.Typer()
 
@@ -37,10 +40,6 @@ def install(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Apply the CRDs, accounts, Deployments and webhook configuration."""
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cluster import install as installer
-    from gitops.core.yaml_writer import write_yaml
-
     if webhook_url is not None:
         if not webhook_url.startswith("https://"):
             give_up("--webhook-url must start with https://")
@@ -51,7 +50,7 @@ def install(
         print(write_yaml(*objects), end="")
         return
 
-    async def work(client: "Client") -> None:
+    async def work(client: Client) -> None:
         async for title in installer.install(client, objects):
             print(f"applied {title}")
 
@@ -76,11 +75,6 @@ def connect(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Create or update the ConfigRepo. An option that is left out keeps its value."""
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cluster.apis import CONFIG_REPO
-    from gitops.core import validation
-    from gitops.model.config_repo import ConfigRepo
-
     if ":" not in url and Path(url).exists():
         url = str(Path(url).absolute())
     given = {
@@ -95,7 +89,7 @@ def connect(
     if faults := validation.read(ConfigRepo, repo)[1]:
         give_up("\n".join(fault.advice for fault in faults))
 
-    async def work(client: "Client") -> None:
+    async def work(client: Client) -> None:
         if await client.get(CONFIG_REPO, names.SINGLETON):
             stored = await client.patch(CONFIG_REPO, names.SINGLETON, {"spec": spec})
         else:
@@ -103,77 +97,3 @@ def connect(
         print(f"connected to {url} at {stored['spec']['ref']}\n\nNext: varroa-gitops status --wait")
 
     run_against_cluster(work, kubeconfig, context)
-
-
-@app.command()
-def controller(
-    listen: Annotated[
-        str | None,
-        typer.Option(
-            metavar="HOST:PORT", help="Where to serve. Without --once it defaults to 127.0.0.1:8080."
-        ),
-    ] = None,
-    once: Annotated[
-        bool, typer.Option("--once", help="Exit when nothing more can be done: 0 if all is Ready, else 1.")
-    ] = False,
-    lease: Annotated[
-        str, typer.Option(metavar="DURATION", help="How long a silent leader keeps other replicas waiting.")
-    ] = "30s",
-    git_timeout: Annotated[
-        str, typer.Option(metavar="DURATION", help="The deadline of each git command.")
-    ] = "60s",
-    trust_proxy_headers: Annotated[
-        bool,
-        typer.Option(
-            "--trust-proxy-headers",
-            help="Take the dashboard's user from X-Forwarded-User and X-Forwarded-Groups.",
-        ),
-    ] = False,
-    watch_timeout: Annotated[
-        str, typer.Option(metavar="DURATION", help="How long a watch may be silent before it is replaced.")
-    ] = "90s",
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-    namespace: Namespace = names.HOME_NAMESPACE,
-) -> None:
-    """Watch git, and keep the cluster as it says."""
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cli.controller_app import serve_controller
-    from gitops.cli.overview_text import print_overview
-    from gitops.cluster.overview import Overview
-    from gitops.controller.manager import CachesNotFilled, Manager, Options
-    from gitops.kube.clock import Clock
-    from gitops.kube.leader import LeadershipLost
-    from gitops.logs import configure_logs
-    from gitops.serving import CannotListen, collect_garbage, first_of, open_listener, until_signal
-
-    options = Options(
-        namespace, once, max(round(seconds(lease, "--lease")), 1), seconds(git_timeout, "--git-timeout")
-    )
-    try:
-        listener = open_listener(listen or "127.0.0.1:8080") if listen or not once else None
-    except CannotListen as error:
-        give_up(str(error))
-    configure_logs()
-
-    async def work(client: "Client") -> Overview:
-        client.watch_silence = seconds(watch_timeout, "--watch-timeout")
-        manager = Manager(client, options, Clock())
-        server = listener and serve_controller(manager, listener, trust_proxy=trust_proxy_headers)
-        async with server or contextlib.nullcontext():
-            await first_of(manager.run(), until_signal(), collect_garbage())
-        caches = manager.context.state.caches
-        return Overview(
-            caches["ConfigRepo"].get(names.SINGLETON),
-            *(list(caches[kind].objects.values()) for kind in ("Team", "Cell")),
-        )
-
-    try:
-        overview = run_against_cluster(work, kubeconfig, context, names.FIELD_MANAGER)
-    except CachesNotFilled as error:
-        give_up(f"cannot list {error}", "is the cluster up, and has varroa-gitops install been run on it?")
-    except LeadershipLost as error:
-        give_up(f"stopping, since {error}")
-    if once:
-        print_overview(overview)
-        raise typer.Exit(0 if overview.is_ready else FOUND_ERRORS)

@@ -3,33 +3,26 @@
 import json
 import re
 import sys
-import time
 import uuid
-from collections.abc import Callable
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from gitops.cli.cluster_access import connected_repo, run_against_cluster, watch_overview
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
-from gitops.cli.options import Timeout
+from gitops.cli.options import Format, OutputFormat, Timeout
+from gitops.cli.overview_text import print_overview, print_team
+from gitops.cluster.apis import CONFIG_REPO
+from gitops.cluster.overview import Overview, jenkins_of, loaded_of, readiness_of, summary_of
 from gitops.core.diagnostics import did_you_mean, quote, some
+from gitops.features.cells.loaded import ITEM_FAILED, RUNTIME_FAILED
 from gitops.flags import Context, Kubeconfig, Namespace, seconds
+from gitops.kube.client import Client
+from gitops.kube.status import condition_of
 from gitops.model import names
-
-if TYPE_CHECKING:
-    from gitops.cluster.overview import Overview
-    from gitops.kube.apis import Json
-    from gitops.kube.client import Client
+from gitops.model.base import Json
 
 app = typer.Typer()
-
-_POLL_SECONDS = 0.25
-
-
-class StatusFormat(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 @app.command()
@@ -43,30 +36,24 @@ def status(
         bool, typer.Option("--loaded", help="Count as Ready only once Jenkins runs the present files.")
     ] = False,
     timeout: Timeout = "5m",
-    format: Annotated[StatusFormat, typer.Option(help="How to print it.")] = StatusFormat.TEXT,
+    format: Format = OutputFormat.TEXT,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Show whether git and the cluster agree. Exits 1 unless all that it shows is Ready."""
-    from gitops.cli.cluster_access import run_against_cluster
-    from gitops.cli.overview_text import print_overview, print_team
-    from gitops.cluster.overview import jenkins_of, loaded_of, readiness_of, summary_of
-    from gitops.features.cells.loaded import ITEM_FAILED, RUNTIME_FAILED
-    from gitops.kube.status import condition_of
-
     if revision is not None and not re.fullmatch(r"[0-9a-f]{7,64}", revision):
         give_up("--revision must be a commit id, or at least its first 7 digits")
     patience = seconds(timeout) if wait else 0
 
-    def not_loaded(overview: "Overview") -> list["Json"]:
+    def not_loaded(overview: Overview) -> list[Json]:
         shown = filter(None, [overview.team(team)] if team else [*overview.cells, *overview.teams])
         return [obj for obj in shown if loaded and jenkins_of(obj)[0] not in ("loaded", "")]
 
-    def is_ready(overview: "Overview") -> bool:
+    def is_ready(overview: Overview) -> bool:
         return is_applied(overview) and not not_loaded(overview)
 
-    def is_applied(overview: "Overview") -> bool:
+    def is_applied(overview: Overview) -> bool:
         if team is None:
             return overview.is_ready and (revision is None or overview.has_applied(revision))
         # Another Team's fault keeps the commit from being applied whole, and is not this Team's concern.
@@ -82,7 +69,7 @@ def status(
             and readiness_of(found)[0]
         )
 
-    def is_over(overview: "Overview") -> bool:
+    def is_over(overview: Overview) -> bool:
         concerned = [overview.team(team)] if team else [overview.repo, *overview.teams]
         stalled = any(obj and condition_of(obj, "Stalled") for obj in concerned)
         if (
@@ -102,7 +89,7 @@ def status(
         lambda client: watch_overview(client, is_over, patience), kubeconfig, context
     )
     found = None if team is None else overview.team(team) or _no_such_team(overview, team)
-    if format is StatusFormat.JSON:
+    if format is OutputFormat.JSON:
         print(json.dumps(summary_of(found) if found else overview.to_json(), indent=2))
     elif found:
         print_team(found)
@@ -126,16 +113,12 @@ def sync(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Fetch from git now, without waiting for the next poll."""
-    from gitops.cli.cluster_access import connected_repo, run_against_cluster
-    from gitops.cli.overview_text import print_overview
-    from gitops.cluster.apis import CONFIG_REPO
-
     request, patience = uuid.uuid4().hex, seconds(timeout)
 
-    def is_handled(overview: "Overview") -> bool:
+    def is_handled(overview: Overview) -> bool:
         return overview.has_handled(request)
 
-    async def work(client: "Client") -> "Overview | None":
+    async def work(client: Client) -> Overview | None:
         if (await connected_repo(client))["spec"].get("suspend"):
             give_up("the sync is paused", "run varroa-gitops resume", FOUND_ERRORS)
         await client.patch(
@@ -152,28 +135,10 @@ def sync(
     raise typer.Exit(FINE if overview.is_ready else FOUND_ERRORS)
 
 
-def _no_such_team(overview: "Overview", team: str) -> NoReturn:
+def _no_such_team(overview: Overview, team: str) -> NoReturn:
     if blocked := overview.repo_status.get("blockedTeams", {}).get(team):
         message = f"Team {quote(team)} is blocked: {blocked.get('file')}:{blocked.get('line')}: {blocked['message']}"
         give_up(message, blocked.get("hint"), FOUND_ERRORS)
     give_up(
         f"there is no Team {quote(team)}", did_you_mean(team, (t["metadata"]["name"] for t in overview.teams))
     )
-
-
-async def watch_overview(
-    client: "Client", is_over: Callable[["Overview"], bool], patience: float
-) -> "Overview":
-    """The overview once it is as wanted, or as it stands when the time is up."""
-    import asyncio
-
-    from gitops.cluster.overview import Overview
-
-    deadline = time.monotonic() + patience
-    while True:
-        started = time.monotonic()
-        overview = await Overview.read(client)
-        if is_over(overview) or time.monotonic() >= deadline:
-            return overview
-        # A long list is asked for less often.
-        await asyncio.sleep(max(_POLL_SECONDS, 2 * (time.monotonic() - started)))

@@ -1,4 +1,4 @@
-"""Reading the config repo that the user points an offline command at."""
+"""Reading the config repo that the user points an offline command at, and adding files to it."""
 
 import tempfile
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from gitops.cli.exits import give_up
 from gitops.core.bundle_files import Shelf
 from gitops.core.bundles import Remote, remotes_of
+from gitops.core.diagnostics import some
 from gitops.core.preview import Preview, preview
 from gitops.core.repo_facts import Present, RepoFacts
 from gitops.core.repository import Repository, read_repository
@@ -31,7 +32,8 @@ def snapshot_of(folder: Path) -> Snapshot:
 def present_of(folder: Path, home: str, *, fetch: bool) -> Present:
     if not fetch:
         return Present(home)
-    from gitops.source.checkout import Checkout
+    # Only --fetch needs git, and `check` would otherwise wait for GitPython to load.
+    from gitops.source.checkout import Checkout  # noqa: PLC0415
 
     origin = Checkout(folder).origin()
     return Present(home, config_host=origin.host if origin else "")
@@ -44,7 +46,7 @@ def path_in_checkout(folder: Path) -> str:
 
 
 def fetch_remotes(repositories: list[Repository], present: Present) -> dict[Remote, Shelf | str]:
-    from gitops.source.git_cache import GitCache
+    from gitops.source.git_cache import GitCache  # noqa: PLC0415
 
     wanted = {
         remote
@@ -63,3 +65,15 @@ def fetch_remotes(repositories: list[Repository], present: Present) -> dict[Remo
             except SourceError as error:
                 fetched[remote] = str(error)
     return fetched
+
+
+def write_new(folder: Path, files: dict[str, bytes]) -> None:
+    if taken := [name for name in files if (folder / name).exists()]:
+        give_up(f"{folder} already has {some(taken)}, and nothing is overwritten")
+    try:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+            print(f"wrote {folder / name}")
+    except OSError as error:
+        give_up(f"cannot write {error.filename}: {error.strerror}")

@@ -51,7 +51,8 @@ def conda_programs(name: str, packages: Sequence[str]) -> Path:
 
 
 async def _install(packages: Sequence[str], prefix: Path, downloads: Path) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
+    # It is in the extra `demo`, which may not be installed.
+    from rattler import Gateway, VirtualPackage, install, solve  # noqa: PLC0415
 
     gateway = Gateway(cache_dir=downloads / "index", show_progress=sys.stderr.isatty())
     records = await solve(["conda-forge"], packages, gateway, virtual_packages=VirtualPackage.detect())

@@ -1,0 +1,83 @@
+"""A command loads its own module and what that needs. Each case runs in an interpreter of its own."""
+
+import os
+import subprocess
+import sys
+from importlib import import_module
+
+import pytest
+import typer
+
+from gitops.cli.commands import COMMANDS
+from tests.support.repos import FIXTURES, GitRepo, team
+
+PLATFORM = FIXTURES / "platform"
+COMMAND_MODULES = {target.partition(":")[0] for target in COMMANDS.values()}
+SLOW = {"aiohttp", "git", "kubernetes", "starlette"}
+
+_LISTING_MODULES = """
+import atexit, sys
+atexit.register(lambda: print("\\n", *sys.modules, file=sys.stderr))
+from gitops.cli.main import main
+main()
+"""
+
+
+def run(*arguments, code=0, **env):
+    """What it printed, what it complained of, and the modules that it had loaded at its end."""
+    command = [sys.executable, "-c", _LISTING_MODULES, *arguments]
+    result = subprocess.run(command, env=os.environ | env, capture_output=True, text=True)
+    complaint, _, modules = result.stderr.rstrip().rpartition("\n")
+    assert result.returncode == code, complaint
+    return result.stdout, complaint, set(modules.split())
+
+
+@pytest.mark.parametrize(
+    ("path", "arguments"),
+    [
+        ("check", [PLATFORM]),
+        ("schema", []),
+        ("add", ["team", "--help"]),
+        ("explain retention", ["payments", "api/main", "--repo", PLATFORM]),
+        ("explain cloud", ["lts-1", "maven", "--repo", PLATFORM]),
+        ("cell values", ["lts-1", "--repo", PLATFORM]),
+        ("gate", ["--help"]),
+    ],
+)
+def test_a_command_that_needs_no_cluster_loads_no_client_and_no_other_command(path, arguments):
+    *_, modules = run(*path.split(), *arguments)
+    assert modules & (SLOW | COMMAND_MODULES) == {COMMANDS[path].partition(":")[0]}
+
+
+def test_plan_loads_git_and_no_http_client(tmp_path):
+    GitRepo(tmp_path).commit({"a.yaml": team("a")})
+    assert run("plan", tmp_path, "--base", "HEAD")[2] & SLOW == {"git"}
+
+
+def test_a_misspelt_command_gets_a_suggestion_and_loads_none():
+    _, complaint, modules = run("explain", "retension", code=2)
+    assert ("Did you mean 'retention'?" in complaint, modules & COMMAND_MODULES) == (True, set())
+
+
+def test_a_shell_completes_a_command_without_loading_the_others():
+    request = {
+        "_VARROA_GITOPS_COMPLETE": "complete_bash",
+        "COMP_WORDS": "varroa-gitops ch",
+        "COMP_CWORD": "1",
+    }
+    printed, _, modules = run(**request)
+    assert (printed.split(), modules & SLOW) == (["check"], set())
+
+
+def test_without_git_the_help_is_whole_and_plan_says_what_is_missing(tmp_path):
+    assert "promote" in run("--help", PATH=str(tmp_path))[0]
+    assert "git is not installed" in run("plan", tmp_path, "--base", "HEAD", code=2, PATH=str(tmp_path))[1]
+
+
+def test_every_command_that_a_module_defines_is_in_the_table():
+    """Each is reached through the table alone, so one that is left out would be missing without a word."""
+    for module in COMMAND_MODULES:
+        holder = typer.Typer()
+        holder.add_typer(import_module(module).app)
+        listed = {path.split()[-1] for path, target in COMMANDS.items() if target == f"{module}:app"}
+        assert set(typer.main.get_group(holder).commands) == listed
