@@ -2,7 +2,8 @@
 
 import json
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, TypeVar
 from urllib.parse import parse_qsl
 
@@ -17,7 +18,7 @@ from gitops.core.rules.fields import fields_are_valid
 from gitops.dashboard.pages import HEADERS
 from gitops.dashboard.shapes import Shape
 from gitops.kube.errors import ApiError
-from gitops.model.base import Model
+from gitops.model.base import Json, Model
 from gitops.model.constraints import DNS_LABEL, JOB_PATH, AtMost, Pattern, Range, Required
 from gitops.serving import read_body
 
@@ -76,14 +77,27 @@ async def read_request(request: Request, shape: type[M]) -> M:
     raise HTTPException(400, "; ".join(map(printable, faults[:10])))
 
 
-def api_route(method: str, path: str, handler: Callable[[Request], Awaitable[Response]]) -> Route:
-    async def endpoint(request: Request) -> Response:
+@dataclass(eq=False)
+class ApiRoute(Route):
+    """A route that carries what the OpenAPI description says of it."""
+
+    method: str
+    subpath: str
+    handler: Callable[[Request], Awaitable[Response]]
+    summary: str
+    answers: Mapping[int, type[Model] | str | None]
+    """For each status of success: the model of its JSON, or its media type, or None if it has no body."""
+    body: type[Model] | None = None
+    query: Mapping[str, Json] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__init__(f"/api/v1{self.subpath}", self._serve, methods=[self.method])
+
+    async def _serve(self, request: Request) -> Response:
         try:
-            return await handler(request)
+            return await self.handler(request)
         except HTTPException as error:
             challenge = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else {}
             return JSONResponse({"error": error.detail}, error.status_code, HEADERS | challenge)
         except ApiError:
             return JSONResponse({"error": "the API server did not take the request; try again"}, 503, HEADERS)
-
-    return Route(f"/api/v1{path}", endpoint, methods=[method])

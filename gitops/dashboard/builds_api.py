@@ -1,5 +1,7 @@
 """The routes that builds call, for slots, locks and pipeline templates, and the starting of jobs."""
 
+from functools import partial
+
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
@@ -12,12 +14,12 @@ from gitops.core.content import Content
 from gitops.core.diagnostics import quote
 from gitops.core.facts import fleet_templates
 from gitops.core.pipeline_templates import Resolution, resolve
-from gitops.dashboard.api_requests import ClaimRequest, StartRequest, api_route, read_request
+from gitops.dashboard.api_requests import ApiRoute, ClaimRequest, StartRequest, read_request
 from gitops.dashboard.claim_desk import ClaimDesk
 from gitops.dashboard.identity import Gatekeeper
 from gitops.dashboard.login import refuse_other_sites
 from gitops.dashboard.pages import HEADERS, page
-from gitops.dashboard.shapes import ClaimRow
+from gitops.dashboard.shapes import ClaimRow, PipelineTemplateRow, PipelineTemplates
 from gitops.dashboard.views import Sources, View
 from gitops.kube.errors import ApiError
 
@@ -30,15 +32,20 @@ class BuildsApi:
 
     @property
     def routes(self) -> list[Route]:
+        get, post, delete = (partial(ApiRoute, method) for method in ("GET", "POST", "DELETE"))
+        row, filed, by_id = {200: ClaimRow}, {201: ClaimRow}, ("/claims/{id}", "/starts/{id}")
+        templates = "/pipeline-templates"
         return [
-            api_route("POST", "/claims", self._claim),
-            api_route("POST", "/claims/{id}/heartbeat", self._heartbeat),
-            api_route("POST", "/starts", self._start),
-            *(api_route("GET", f"/{kind}/{{id}}", self._look) for kind in ("claims", "starts")),
-            *(api_route("DELETE", f"/{kind}/{{id}}", self._withdraw) for kind in ("claims", "starts")),
-            api_route("GET", "/pipeline-templates", self._templates),
-            api_route("GET", "/pipeline-templates/{name}", self._template),
-            api_route("GET", "/pipeline-templates/{name}/jenkinsfile", self._jenkinsfile),
+            post("/claims", self._claim, "Ask for slots and locks, as an agent.", filed, ClaimRequest),
+            post("/claims/{id}/heartbeat", self._heartbeat, "Keep the claim.", row | {202: ClaimRow}),
+            post("/starts", self._start, "Start a job when its limits allow.", filed, StartRequest),
+            *(get(path, self._look, "How it stands.", row) for path in by_id),
+            *(delete(path, self._withdraw, "Give it up.", {204: None}) for path in by_id),
+            get(
+                templates, self._templates, "The agent's tenant's and the fleet's.", {200: PipelineTemplates}
+            ),
+            get(templates + "/{name}", self._template, "One of them.", {200: PipelineTemplateRow}),
+            get(templates + "/{name}/jenkinsfile", self._jenkinsfile, "Its text.", {200: "text/plain"}),
             Route("/start", self._start_from_page, methods=["POST"]),
         ]
 

@@ -1,28 +1,40 @@
-"""The pages, the API and the live updates. Every one of them goes through `guarded`."""
+"""The pages, the API and the live updates. Every one of them goes through `_view`."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from urllib.parse import urlencode
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from gitops.cluster.team_states import STATES
+from gitops.dashboard.api_requests import ApiRoute
 from gitops.dashboard.folders import folder_tree
 from gitops.dashboard.identity import Gatekeeper
 from gitops.dashboard.login import login_routes
 from gitops.dashboard.openapi import openapi
 from gitops.dashboard.pages import HEADERS, page
-from gitops.dashboard.search import find_teams
-from gitops.dashboard.shapes import FolderTree, TeamPage
+from gitops.dashboard.search import PAGE_SIZE, find_teams
+from gitops.dashboard.shapes import FolderTree, Status, TeamHome, TeamPage
 from gitops.dashboard.team_home import team_home
 from gitops.dashboard.views import Sources, View
 from gitops.kube.errors import ApiError
+from gitops.model.base import Json, Model
 
 _LOOK_SECONDS = 0.5
 # Often enough that no proxy closes the stream, and that the browser can tell when one has.
 _KEEP_ALIVE_LOOKS = 20
+
+_QUERY: dict[str, Json] = {
+    "q": {"description": "Part of a name, namespace, subject or agent label."},
+    "state": {"description": "Only Teams in this state.", "schema": {"type": "string", "enum": STATES}},
+    "cell": {"description": "Only the tenants of this Cell, as namespace/name."},
+    "page": {"description": f"From 1. A page has {PAGE_SIZE} Teams.", "schema": {"type": "integer"}},
+}
+_ApiHandler = Callable[[Request, View], Model | Response]
 
 
 class Dashboard:
@@ -33,7 +45,7 @@ class Dashboard:
 
     @property
     def routes(self) -> list[BaseRoute]:
-        handlers: dict[str, Callable[[Request, View], Response]] = {
+        pages: dict[str, Callable[[Request, View], Response]] = {
             "/": lambda request, view: _page("overview", view, overview=view.status()),
             "/teams": lambda request, view: _page(
                 "teams", view, found=_teams(request, view), **_filters(request)
@@ -43,46 +55,50 @@ class Dashboard:
                 "cells", view, cells=view.cells(), sees_all=view.viewer.sees_all
             ),
             "/clouds": lambda request, view: _page("clouds", view, folders=folder_tree(view)),
-            "/api/v1/clouds": lambda request, view: _json(FolderTree(folders=folder_tree(view)).model_dump()),
             "/history": lambda request, view: _page("history", view, releases=view.releases()),
-            "/api/v1/status": lambda request, view: _json(view.status().model_dump()),
-            "/api/v1/teams": lambda request, view: _json(_teams(request, view).model_dump()),
-            "/api/v1/teams/{name}": _team_json,
-            "/api/v1/openapi.json": lambda request, view: _json(openapi()),
-            "/api/v1/events": self._events,
         }
-        static = Mount("/static", StaticFiles(packages=[("gitops.dashboard", "static")]))
+        get, stream = self._api_route, "text/event-stream"
         return [
-            *(self._guarded(path, handler) for path, handler in handlers.items()),
+            *(self._page_route(path, handler) for path, handler in pages.items()),
+            get("/status", lambda request, view: view.status(), "Whether git and the cluster agree.", Status),
+            get("/teams", _teams, "The Teams that the caller may see, trouble first.", TeamPage, **_QUERY),
+            get("/teams/{name}", _team, "One Team in full.", TeamHome),
+            get("/clouds", _clouds, "The folders, with their shared clouds and cells.", FolderTree),
+            get("/events", self._events, "An event whenever what the caller sees changes.", stream),
+            get("/openapi.json", _description, "This description.", "application/json"),
             *login_routes(self._gatekeeper),
-            static,
+            Mount("/static", StaticFiles(packages=[("gitops.dashboard", "static")])),
         ]
 
-    def _guarded(self, path: str, handler: Callable[[Request, View], Response]) -> Route:
-        is_api = path.startswith("/api/")
+    async def _view(self, request: Request) -> View:
+        try:
+            viewer = await self._gatekeeper.viewer(request)
+        except ApiError:
+            raise HTTPException(503, "The API server cannot be reached to check who you are.") from None
+        if viewer is None:
+            raise HTTPException(401, "an identity is required")
+        if not self._sources.is_filled:
+            raise HTTPException(503, "The controller has not read the cluster yet.")
+        return View(self._sources, viewer)
 
-        def unavailable(message: str) -> Response:
-            return (
-                _json({"error": message}, 503)
-                if is_api
-                else page("message", 503, title="Unavailable", text=message)
-            )
+    def _api_route(
+        self, path: str, handler: _ApiHandler, summary: str, answer: type[Model] | str, **query: Json
+    ) -> Route:
+        async def endpoint(request: Request) -> Response:
+            found = handler(request, await self._view(request))
+            return JSONResponse(found.model_dump(), 200, HEADERS) if isinstance(found, Model) else found
 
+        return ApiRoute("GET", path, endpoint, summary, {200: answer}, query=query)
+
+    def _page_route(self, path: str, handler: Callable[[Request, View], Response]) -> Route:
         async def endpoint(request: Request) -> Response:
             try:
-                viewer = await self._gatekeeper.viewer(request)
-            except ApiError:
-                return unavailable("The API server cannot be reached to check who you are.")
-            if viewer is None and is_api:
-                return JSONResponse(
-                    {"error": "an identity is required"}, 401, HEADERS | {"WWW-Authenticate": "Bearer"}
-                )
-            if viewer is None:
-                here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-                return RedirectResponse(f"/login?{urlencode({'next': here})}", 303, HEADERS)
-            if not self._sources.is_filled:
-                return unavailable("The controller has not read the cluster yet.")
-            return handler(request, View(self._sources, viewer))
+                return handler(request, await self._view(request))
+            except HTTPException as error:
+                if error.status_code != 401:
+                    return page("message", error.status_code, title="Unavailable", text=error.detail)
+            here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+            return RedirectResponse(f"/login?{urlencode({'next': here})}", 303, HEADERS)
 
         return Route(path, endpoint)
 
@@ -109,9 +125,7 @@ class Dashboard:
                 last = signature
                 await asyncio.sleep(_LOOK_SECONDS)
 
-        return StreamingResponse(
-            stream(), headers=HEADERS | {"X-Accel-Buffering": "no"}, media_type="text/event-stream"
-        )
+        return StreamingResponse(stream(), 200, HEADERS | {"X-Accel-Buffering": "no"}, "text/event-stream")
 
 
 def _filters(request: Request) -> dict[str, str]:
@@ -132,14 +146,19 @@ def _team_page(request: Request, view: View) -> Response:
     return page("message", 404, user=view.viewer.user, title="No such Team", text=text)
 
 
-def _team_json(request: Request, view: View) -> Response:
-    home = team_home(view, request.path_params["name"])
-    return _json(home.model_dump()) if home else _json({"error": "there is no such Team"}, 404)
-
-
 def _page(name: str, view: View, **values: object) -> Response:
     return page(name, 200, user=view.viewer.user, stale=view.stale, **values)
 
 
-def _json(body: object, status: int = 200) -> Response:
-    return JSONResponse(body, status, HEADERS)
+def _team(request: Request, view: View) -> TeamHome:
+    if not (home := team_home(view, request.path_params["name"])):
+        raise HTTPException(404, "there is no such Team")
+    return home
+
+
+def _clouds(request: Request, view: View) -> FolderTree:
+    return FolderTree(folders=folder_tree(view))
+
+
+def _description(request: Request, view: View) -> Response:
+    return JSONResponse(openapi(request.app.routes), 200, HEADERS)
