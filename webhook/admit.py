@@ -13,13 +13,13 @@ from gitops.core.live import is_online, source_of
 from gitops.core.rules.advice import last_subject_is_kept
 from gitops.core.rules.clouds import change_is_made_offline
 from gitops.core.rules.environments import team_has_room
-from gitops.kube.apis import Json, annotations_of
 from gitops.model import names
 from gitops.model.base import Resource
 from gitops.model.environment import Environment
 from gitops.model.kinds import KINDS
 from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
+from gitops.objects import Json, annotations_of
 from webhook.review import Request, Verdict
 
 

@@ -12,6 +12,7 @@ from cryptography import x509
 from gitops.kube import apis
 from gitops.kube.client import Client
 from gitops.model import names
+from gitops.objects import Json
 from webhook import pki
 from webhook.pki import Pair
 
@@ -55,7 +56,7 @@ class SharedSecret:
             await self._save(secret, authority, leaf)
         return Offer(leaf, [authority.certificate], exclusive=now > authority.issued + _OVERLAP)
 
-    async def _save(self, secret: apis.Json | None, authority: Pair, leaf: Pair) -> None:
+    async def _save(self, secret: Json | None, authority: Pair, leaf: Pair) -> None:
         """Replicas race here. The loser gets a conflict, and reads the winner's on its next round."""
         files = {"ca.crt": pki.to_pem(authority.chain), "ca.key": authority.key_pem}
         files |= {"tls.crt": pki.to_pem(leaf.chain), "tls.key": leaf.key_pem}

@@ -16,10 +16,10 @@ import structlog
 from cryptography import x509
 
 from gitops.kube import apis
-from gitops.kube.apis import Json
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.model import names
+from gitops.objects import Json
 from webhook import metrics, pki
 from webhook.certificate_sources import Offer, Source, Unusable
 from webhook.pki import Pair

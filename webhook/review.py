@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from gitops.core.diagnostics import Diagnostic, count, shorten
 from gitops.kube.decoding import decode
-from gitops.model.base import Json
+from gitops.objects import Json
 
 API_VERSION = "admission.k8s.io/v1"
 

@@ -7,7 +7,7 @@ import typer
 
 from gitops.cli.options import OutputFormat
 from gitops.core.diagnostics import printable
-from gitops.model.base import Json
+from gitops.objects import Json
 
 Tenant = Annotated[str, typer.Argument(metavar="TEAM", help="The tenant.")]
 Job = Annotated[str, typer.Argument(metavar="JOB", help="The job's path, without the tenant's folder.")]

@@ -10,15 +10,15 @@ from gitops.cli import reports
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.working_tree import snapshot_of, write_new
 from gitops.core.diagnostics import errors, quote, some
+from gitops.core.present import Present
 from gitops.core.preview import preview
-from gitops.core.repo_facts import Present
 from gitops.core.repository import read_repository
 from gitops.core.yaml_writer import write_yaml
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.cell import Cell
 from gitops.model.constraints import DNS_LABEL
 from gitops.model.snapshot import Snapshot
+from gitops.objects import Json
 
 app = typer.Typer(name="add", no_args_is_help=True, help="Write something new into a config repo.")
 

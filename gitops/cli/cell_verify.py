@@ -6,7 +6,8 @@ import typer
 
 from gitops.cli.cluster_access import run_against_cluster
 from gitops.cli.exits import FINE, FOUND_ERRORS
-from gitops.cli.known import FromCluster, cell_named
+from gitops.cli.known import cell_named
+from gitops.cli.known_cluster import FromCluster
 from gitops.cli.options import CellName, Timeout, text_option
 from gitops.core.diagnostics import printable
 from gitops.features.cells import verification

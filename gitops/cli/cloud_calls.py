@@ -13,11 +13,12 @@ from gitops.core.agent_pods import CONTROLLER_LABEL
 from gitops.core.diagnostics import count, quote, some
 from gitops.core.leases import Lease, leases_of
 from gitops.core.live import is_online, override_of, source_of
-from gitops.kube.apis import POD, SELF_SUBJECT_REVIEW, Json, is_terminating, key_of
+from gitops.kube.apis import POD, SELF_SUBJECT_REVIEW
 from gitops.kube.client import Client
 from gitops.kube.status import record_event, timestamp
 from gitops.model.cell import Cell
 from gitops.model.constraints import DNS_LABEL
+from gitops.objects import Json, is_terminating, key_of
 
 _POLL_SECONDS = 0.25
 

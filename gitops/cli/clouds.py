@@ -17,7 +17,7 @@ from gitops.core.live import source_of
 from gitops.flags import Context, Kubeconfig, Namespace, seconds
 from gitops.kube.client import Client
 from gitops.model import names
-from gitops.model.base import Json
+from gitops.objects import Json
 
 app = typer.Typer(
     name="cloud", no_args_is_help=True, help="Look at shared clouds, and take them on and offline."

@@ -12,12 +12,13 @@ import uvloop
 from gitops.cli.exits import COULD_NOT_RUN, FOUND_ERRORS, give_up
 from gitops.cluster.apis import CONFIG_REPO
 from gitops.cluster.overview import Overview
-from gitops.kube.apis import SELF_SUBJECT_REVIEW, Json
+from gitops.kube.apis import SELF_SUBJECT_REVIEW
 from gitops.kube.client import Client, connect
 from gitops.kube.errors import ApiError, NotConfigured
 from gitops.kube.status import timestamp
 from gitops.model import names
 from gitops.model.status import Pause
+from gitops.objects import Json
 
 T = TypeVar("T")
 

@@ -14,8 +14,8 @@ from gitops.core.diagnostics import count, printable, quote
 from gitops.flags import Context, Kubeconfig, Namespace
 from gitops.kube.client import Client
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.constraints import GIT_REF
+from gitops.objects import Json
 
 app = typer.Typer()
 

@@ -17,8 +17,9 @@ from gitops.dashboard.claim_desk import ClaimDesk
 from gitops.dashboard.identity import Gatekeeper
 from gitops.dashboard.routes import Dashboard
 from gitops.dashboard.views import Sources
-from gitops.kube.apis import EVENT, Json
+from gitops.kube.apis import EVENT
 from gitops.model import names
+from gitops.objects import Json
 from gitops.serving import probe_routes, serving
 
 

@@ -16,13 +16,14 @@ from gitops.core.diagnostics import quote
 from gitops.core.environment_names import slug
 from gitops.core.live import source_of
 from gitops.core.yaml_writer import write_yaml
-from gitops.kube.apis import SELF_SUBJECT_ACCESS_REVIEW, Json, is_terminating, key_of
+from gitops.kube.apis import SELF_SUBJECT_ACCESS_REVIEW
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.kube.secrets import request_token
 from gitops.model import names
 from gitops.model.constraints import DNS_LABEL, DNS_SUBDOMAIN
 from gitops.model.environment import STARTED, STOPPED, Environment
+from gitops.objects import Json, is_terminating, key_of
 
 _POLL_SECONDS = 0.2
 _MARK = "# Written by varroa-gitops env start.\n"

@@ -13,10 +13,9 @@ from gitops.cli.options import Format, OutputFormat, Timeout
 from gitops.cli.overview_text import print_table
 from gitops.core.diagnostics import printable
 from gitops.flags import Context, Kubeconfig, Namespace, seconds
-from gitops.kube.apis import key_of
 from gitops.kube.client import Client
 from gitops.model import names
-from gitops.model.base import Json
+from gitops.objects import Json, key_of
 
 app = typer.Typer(name="env", no_args_is_help=True, help="Start and stop a Team's environments.")
 

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from gitops.model.base import Json
 from gitops.model.constraints import HTTP_URL
+from gitops.objects import Json
 
 # The server holds a waiter's heartbeat for up to twenty.
 _REQUEST_SECONDS = 30

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from gitops.cli.gate_client import ClaimsClient, Lapsed, Refused, Unavailable
 from gitops.core.diagnostics import printable
 from gitops.lifetimes import die_with_parent
-from gitops.model.base import Json
+from gitops.objects import Json
 
 _PASSED_ON = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 _RETRY_SECONDS = 0.5

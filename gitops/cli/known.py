@@ -1,30 +1,22 @@
 """What `explain` and `cell` answer from: a config repo, or the cluster as it is now."""
 
-# `FromCluster` loads the Kubernetes client only when it is asked, so that an answer from a repo stays quick.
-# ruff: noqa: PLC0415
-
-import asyncio
 import os
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.working_tree import snapshot_of
-from gitops.core import validation
-from gitops.core.bundles import compose
 from gitops.core.content import Content
+from gitops.core.decide import decide
 from gitops.core.diagnostics import Diagnostic, did_you_mean, quote, some
-from gitops.core.preview import fleet_content, located, preview
-from gitops.core.repo_facts import Present, RepoFacts
+from gitops.core.present import Present
+from gitops.core.preview import preview_of
 from gitops.core.repository import read_repository
 from gitops.model import names
-from gitops.model.base import Json, Resource
+from gitops.model.base import Resource
 from gitops.model.cell import Cell
-from gitops.model.composed_bundle import ComposedBundle
-from gitops.model.constraints import DNS_LABEL
 from gitops.model.settings import PlatformSettings, SettingsSpec
 from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
 from gitops.model.team import Pipelines, Team
@@ -32,7 +24,7 @@ from gitops.source.errors import SourceError
 from gitops.source.folder import read_folder
 
 if TYPE_CHECKING:
-    from gitops.kube.client import Client
+    from gitops.cli.known_cluster import FromCluster
 
 R = TypeVar("R", bound=Resource)
 Judged = tuple[R, list[Diagnostic]]
@@ -54,14 +46,17 @@ def _is_our_output(file: Path) -> bool:
 class FromRepo:
     def __init__(self, folder: Path, home: str) -> None:
         self._repository = read_repository(snapshot_of(folder))
-        self._facts = RepoFacts(self._repository, Present(home))
+        self._decided = decide(self._repository, Present(home), {})
         # With `> values.yaml` inside the repo, the shell has emptied that file before the repo is read.
         self._unreadable = [
             fault for fault in self._repository.unreadable if not _is_our_output(folder / (fault.file or ""))
         ]
 
     def _judged(self, kind: type[R]) -> list[Judged[R]]:
-        return [(each, self._facts.faults(manifest)) for each, manifest in self._repository.of_kind(kind)]
+        blocked = self._decided.holds.blocked
+        return [
+            (each, blocked.get(manifest.identity, [])) for each, manifest in self._repository.of_kind(kind)
+        ]
 
     def every(self, kind: type[R]) -> list[Judged[R]]:
         # A file that cannot be read may hold one more.
@@ -79,83 +74,26 @@ class FromRepo:
         return next(iter(self._judged(PlatformSettings)), (PlatformSettings(), []))
 
     def contents(self, team: Team) -> tuple[Content, Content, list[str] | None]:
-        own, fleet = Content(), fleet_content(self._repository, self._facts)
-        if manifest := self._repository.manifests.get(("ComposedBundle", team.bundle_key or "")):
-            _refuse(self._facts.faults(manifest))
-            own = located(
-                compose(cast(ComposedBundle, manifest.resource), self._repository.shelf, {}), manifest
-            )
+        keys = team.bundle_key or "", names.fleet_bundle(self._decided.facts.home)
+        own, fleet = (self._decided.contents.resolved.get(key) or Content() for key in keys)
         _refuse([*own.faults, *fleet.faults])
         return own, fleet, None
 
     def clouds(self) -> dict[str, SharedCloudStatus]:
         _refuse([fault for _, faults in self.every(SharedCloud) for fault in faults])
-        return preview(self._repository, {}, Present(self._facts.home)).facts.cloud_statuses
+        return preview_of(self._decided, None).facts.cloud_statuses
 
 
-@dataclass
-class FromCluster:
-    kubeconfig: Path | None
-    context: str | None
-    home: str
-
-    def _get(self, kind: str, *keys: str) -> list[Json | None]:
-        from gitops.cli.cluster_access import run_against_cluster
-        from gitops.cluster import apis as ours
-        from gitops.kube import apis
-
-        async def read(client: "Client") -> list[Json | None]:
-            return await asyncio.gather(
-                *(client.get((apis.BY_KIND | ours.BY_KIND)[kind], key) for key in keys)
-            )
-
-        return run_against_cluster(read, self.kubeconfig, self.context)
-
-    def every(self, kind: type[R]) -> list[Judged[R]]:
-        from gitops.cli.cluster_access import run_against_cluster
-        from gitops.cluster.apis import BY_KIND
-
-        api = BY_KIND[kind.__name__]
-        found = run_against_cluster(lambda client: client.list_all(api), self.kubeconfig, self.context)
-        return [validation.read(kind, each) for each in found]
-
-    def _live_team(self, name: str) -> Json:
-        if not DNS_LABEL.accepts(name) or not (live := self._get("Team", name)[0]):
-            give_up(f"there is no Team {quote(name)}")
-        return live
-
-    def team(self, name: str) -> Judged[Team]:
-        return validation.read(Team, self._live_team(name))
-
-    def settings(self) -> Judged[PlatformSettings]:
-        [live] = self._get("PlatformSettings", names.SINGLETON)
-        return validation.read(PlatformSettings, live) if live else (PlatformSettings(), [])
-
-    def contents(self, team: Team) -> tuple[Content, Content, list[str] | None]:
-        from gitops.cluster.stored_content import unpack
-
-        status = self._live_team(team.name).get("status", {})
-        bundles = (status.get("bundle", ""), names.fleet_bundle(self.home))
-        stored = self._get("ConfigMap", *(f"{self.home}/{names.bundle_config(key)}" for key in bundles))
-        own, fleet = ((unpack(Content, each) if each else None) or Content() for each in stored)
-        return own, fleet, status.get("credentials", [])
-
-    def clouds(self) -> dict[str, SharedCloudStatus]:
-        from gitops.cli.cluster_access import run_against_cluster
-        from gitops.cluster.apis import SHARED_CLOUD
-        from gitops.cluster.clouds import status_of
-
-        found = run_against_cluster(
-            lambda client: client.list_all(SHARED_CLOUD), self.kubeconfig, self.context
-        )
-        return {each["metadata"]["name"]: status_of(each) for each in found}
-
-
-Known = FromRepo | FromCluster
+Known: TypeAlias = "FromRepo | FromCluster"
 
 
 def known_from(repo: Path | None, kubeconfig: Path | None, context: str | None, home: str) -> Known:
-    return FromRepo(repo, home) if repo else FromCluster(kubeconfig, context, home)
+    if repo:
+        return FromRepo(repo, home)
+    # An answer from a repo does not wait for the Kubernetes client to load.
+    from gitops.cli.known_cluster import FromCluster  # noqa: PLC0415
+
+    return FromCluster(kubeconfig, context, home)
 
 
 def known_nearby(repo: Path | None, kubeconfig: Path | None, context: str | None, home: str) -> Known:

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from gitops.cluster.overview import Overview, jenkins_of, readiness_of
 from gitops.core.diagnostics import printable
-from gitops.kube.apis import Json, key_of
 from gitops.kube.status import condition_of
+from gitops.objects import Json, key_of
 
 _SHORT = 12
 _COLOURS = {"loaded": "green", "failed": "red", "unreachable": "red"}

@@ -14,10 +14,11 @@ from gitops.cluster.stored_content import unpack
 from gitops.core.diagnostics import printable, quote, some
 from gitops.core.releases import History
 from gitops.flags import Context, Kubeconfig, Namespace
-from gitops.kube.apis import CONFIG_MAP, annotations_of
+from gitops.kube.apis import CONFIG_MAP
 from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.constraints import GIT_REF
+from gitops.objects import annotations_of
 
 app = typer.Typer()
 

@@ -14,7 +14,7 @@ from gitops import __version__
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, count, errors, printable
 from gitops.model import names
-from gitops.model.base import Json
+from gitops.objects import Json
 
 
 def summary(diagnostics: Sequence[Diagnostic], teams: int) -> dict[str, int]:

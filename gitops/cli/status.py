@@ -20,7 +20,7 @@ from gitops.flags import Context, Kubeconfig, Namespace, seconds
 from gitops.kube.client import Client
 from gitops.kube.status import condition_of
 from gitops.model import names
-from gitops.model.base import Json
+from gitops.objects import Json
 
 app = typer.Typer()
 

@@ -7,8 +7,9 @@ from gitops.cli.exits import give_up
 from gitops.core.bundle_files import Shelf
 from gitops.core.bundles import Remote, remotes_of
 from gitops.core.diagnostics import some
+from gitops.core.present import Present
 from gitops.core.preview import Preview, preview
-from gitops.core.repo_facts import Present, RepoFacts
+from gitops.core.repo_facts import RepoFacts
 from gitops.core.repository import Repository, read_repository
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.snapshot import Snapshot

@@ -12,11 +12,11 @@ from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.live import is_ours
 from gitops.kube import apis
-from gitops.kube.apis import Json, is_terminating, key_of, labels_of, title_of
 from gitops.kube.apply import Action
 from gitops.kube.controller import Controller
 from gitops.kube.errors import ApiError
 from gitops.model import names
+from gitops.objects import Json, is_terminating, key_of, labels_of, title_of
 
 # In the order of pruning: a grant goes before what it grants.
 _KINDS = (
@@ -40,8 +40,7 @@ class Progress:
 
     def fail(self, what: str, error: ApiError) -> None:
         self.failure = error
-        # Someone else wrote first. The retry is a moment away, and status need not flap for it.
-        if error.status == 409 and "is being deleted" not in str(error):
+        if error.is_race:
             raise error
         hint = None
         if "attempting to grant RBAC permissions" in str(error):

@@ -11,8 +11,8 @@ from gitops.cluster.context import Context
 from gitops.cluster.derived import Derived
 from gitops.core.claims import Claim
 from gitops.kube import apis
-from gitops.kube.apis import Json, annotations_of
 from gitops.model import names
+from gitops.objects import Json, annotations_of
 
 
 def precise_now() -> str:

@@ -1,9 +1,9 @@
 """The SharedClouds of a cluster."""
 
 from gitops.cluster.derived import Derived, read_as
-from gitops.kube.apis import Json
 from gitops.kube.informer import Informer
 from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
+from gitops.objects import Json
 
 
 def status_of(live: Json) -> SharedCloudStatus:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from gitops.cluster.context import Context
 from gitops.core.diagnostics import join_within, printable
-from gitops.kube.apis import Json
 from gitops.kube.informer import Informer
 from gitops.kube.status import condition_of, record_event, stamped, write_status
 from gitops.model.status import Condition, Notice, Pause, Status
+from gitops.objects import Json
 
 MOST_NOTICES = 100
 _LONGEST_MESSAGE = 8192

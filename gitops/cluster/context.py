@@ -10,7 +10,7 @@ from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import ClusterState
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.live import DIGESTS, is_ours
-from gitops.kube.apis import Api, Json, is_terminating, key_of, title_of
+from gitops.kube.apis import Api
 from gitops.kube.apply import Action, Applier, same_content
 from gitops.kube.client import Client
 from gitops.kube.clock import Clock
@@ -19,6 +19,7 @@ from gitops.kube.delete import delete
 from gitops.kube.informer import Informer
 from gitops.kube.status import record_event
 from gitops.model import names
+from gitops.objects import Json, is_terminating, key_of, title_of
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from typing import Generic, TypeVar
 
 from gitops.core import validation
 from gitops.core.diagnostics import Diagnostic
-from gitops.kube.apis import Json, key_of
 from gitops.kube.informer import Informer
 from gitops.model.base import Resource
+from gitops.objects import Json, key_of
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
@@ -29,6 +29,11 @@ class Derived(Generic[T]):
     def values(self) -> list[T]:
         """In the order of their keys."""
         return [value for key in sorted(self.cache.objects) if (value := self.get(key)) is not None]
+
+    def copy(self) -> dict[str, T]:
+        for key in self.cache.objects.keys() - self._values.keys():
+            self.get(key)
+        return dict(self._values)
 
     def _expire(self, old: Json | None, new: Json | None) -> None:
         if old and not (new and all(old["metadata"][f] == new["metadata"][f] for f in ("uid", self._per))):

@@ -6,10 +6,10 @@ from typing import Self
 from gitops.cluster import apis
 from gitops.core.codes import Code
 from gitops.core.live import source_of
-from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.client import Client
 from gitops.kube.status import condition_of
 from gitops.model import names
+from gitops.objects import Json, annotations_of, is_terminating, key_of
 
 
 def readiness_of(obj: Json) -> tuple[bool, str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 from gitops.cluster import apis
 from gitops.cluster.clouds import CloudCache
 from gitops.cluster.derived import Derived, read_as
-from gitops.cluster.stored_content import unpack
+from gitops.cluster.stored_content import from_config_map, unpack
 from gitops.core import validation
 from gitops.core.cells import Cells
 from gitops.core.codes import Code
@@ -14,9 +14,9 @@ from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.placement import ACTIVE, recount
 from gitops.core.pod_templates import name_stems
+from gitops.core.present import Live, Present
 from gitops.core.tenancy import Tenancies, Tenancy
 from gitops.kube import apis as kube
-from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.client import Client
 from gitops.kube.informer import Informer
 from gitops.model import names
@@ -30,6 +30,7 @@ from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.settings import PlatformSettings, SettingsSpec
 from gitops.model.shared_cloud import SharedCloudStatus
 from gitops.model.team import Pipelines, Seat, Team, TeamStatus
+from gitops.objects import Json, annotations_of, is_terminating, key_of, labels_of
 
 _DEFAULT_SETTINGS = SettingsSpec()
 _NO_STATUS = TeamStatus()
@@ -65,7 +66,8 @@ class ClusterState:
         self.clouds = CloudCache(self.caches["SharedCloud"])
         readers += [self.environments, self.environment_templates, self.clouds.parsed]
         self.readers = {reader.cache.api.kind: reader for reader in readers}
-        self._contents = Derived(self.stored, lambda stored: unpack(Content, stored))
+        self._live = {kind: _with_objects(reader) for kind, reader in self.readers.items()}
+        self._contents = Derived(self.stored, from_config_map)
         self._statuses = Derived(teams, lambda team: TeamStatus.model_validate(team.get("status", {})))
 
         self.environments_by_team = self.caches["Environment"].index(
@@ -84,6 +86,21 @@ class ClusterState:
     @property
     def trouble(self) -> str | None:
         return trouble_of(self.informers)
+
+    def copy(self) -> Present:
+        repo = self.caches["ConfigRepo"].get(names.SINGLETON) or {"metadata": {}}
+        return Present(
+            home=self.home,
+            config_host=self.config_host,
+            settings=self.settings,
+            objects={kind: live.copy() for kind, live in self._live.items()},
+            holders={name: holder for name in self.claimants.values() if (holder := self.holder(name))},
+            namespaces=dict(self.namespaces.objects),
+            stored=self._contents.copy(),
+            tenancies=self.tenancies.copy(),
+            held_deletions=repo.get("status", {}).get("heldDeletions", []),
+            approval=annotations_of(repo).get(names.APPROVED_ANNOTATION),
+        )
 
     @property
     def settings(self) -> SettingsSpec:
@@ -154,7 +171,7 @@ class ClusterState:
 
     def may_be_lent(self, namespace: str) -> bool:
         live = self.namespaces.get(namespace)
-        return live is None or names.CLOUD_LABEL in kube.labels_of(live)
+        return live is None or names.CLOUD_LABEL in labels_of(live)
 
     def has_cloud(self, name: str) -> bool:
         return name in self.caches["SharedCloud"].objects
@@ -191,7 +208,8 @@ class ClusterState:
         return self.stored.get(f"{self.home}/{names.bundle_config(key)}")
 
     def content(self, key: str) -> Content | None:
-        return self._contents.get(f"{self.home}/{names.bundle_config(key)}")
+        stored = self._contents.get(f"{self.home}/{names.bundle_config(key)}")
+        return stored.content if stored else None
 
     def credentials(self, team: str) -> list[str] | None:
         return self.status(team).credentials if self.has_team(team) else None
@@ -247,6 +265,10 @@ class ClusterState:
         recount(self.loads, self._seats.pop(team, []), seats)
         if seats or team in self._reserved:
             self._seats[team] = seats
+
+
+def _with_objects(reader: Derived[Any]) -> Derived[Live]:
+    return Derived(reader.cache, lambda obj: Live(obj, *reader.get(key_of(obj)) or ()))
 
 
 def trouble_of(informers: Sequence[Informer]) -> str | None:

@@ -6,8 +6,10 @@ from typing import TypeVar
 
 from gitops.core.access_objects import generated
 from gitops.core.content import Content, Packed
-from gitops.kube.apis import Json
+from gitops.core.live import is_ours
+from gitops.core.present import Stored
 from gitops.model import names
+from gitops.objects import Json, annotations_of
 
 P = TypeVar("P", bound=Packed)
 
@@ -28,7 +30,20 @@ def unpack(kind: type[P], config_map: Json) -> P | None:
         return None
 
 
-def to_config_map(home: str, key: str, content: Content, annotations: dict[str, str]) -> Json:
-    config_map = packed(home, names.bundle_config(key), content, {names.BUNDLE_LABEL: "true"})
-    config_map["metadata"]["annotations"] = {names.BUNDLE_ANNOTATION: key, **annotations}
+def to_config_map(home: str, stored: Stored, revision: str) -> Json:
+    config_map = packed(
+        home, names.bundle_config(stored.key), stored.content or Content(), {names.BUNDLE_LABEL: "true"}
+    )
+    marks = {
+        names.BUNDLE_ANNOTATION: stored.key,
+        names.SOURCE_ANNOTATION: stored.source,
+        names.REVISION_ANNOTATION: revision,
+    }
+    config_map["metadata"]["annotations"] = {name: mark for name, mark in marks.items() if mark}
     return config_map
+
+
+def from_config_map(config_map: Json) -> Stored:
+    marks = annotations_of(config_map)
+    key, source = marks.get(names.BUNDLE_ANNOTATION, ""), marks.get(names.SOURCE_ANNOTATION)
+    return Stored(key, unpack(Content, config_map), source, is_ours(config_map))

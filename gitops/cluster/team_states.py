@@ -4,9 +4,9 @@ from gitops.cluster.overview import jenkins_of, readiness_of
 from gitops.cluster.state import ClusterState
 from gitops.core.codes import Code
 from gitops.core.live import source_of
-from gitops.kube.apis import Json
 from gitops.kube.status import condition_of
 from gitops.model import names
+from gitops.objects import Json
 
 STATES = ("blocked", "held", "progressing", "paused", "warned", "synced")
 """In order of how much attention they need."""

@@ -17,10 +17,10 @@ from gitops.core.agent_pods import (
     stale_after,
 )
 from gitops.kube import apis
-from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of
 from gitops.kube.errors import ApiError
 from gitops.model import names
 from gitops.model.cell import Cell
+from gitops.objects import Json, annotations_of, is_terminating, key_of, labels_of
 
 _KEPT_LABELS = (CONTROLLER_LABEL, names.CELL_LABEL, names.CELL_NAMESPACE_LABEL)
 

@@ -19,12 +19,12 @@ from gitops.features.cells.loaded import cell_loaded, reachable
 from gitops.features.cells.objects import key_in, key_secret
 from gitops.features.cells.read_back import ReadBack
 from gitops.jenkins.report import Report
-from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, title_of
 from gitops.kube.controller import Controller
 from gitops.kube.errors import ApiError
 from gitops.kube.status import condition_of, record_event, timestamp
 from gitops.model import names
 from gitops.model.cell import Cell, CellStatus
+from gitops.objects import Json, annotations_of, is_terminating, key_of, title_of
 
 
 class CellReconciler:

@@ -9,11 +9,11 @@ from gitops.cluster.context import Context
 from gitops.cluster.state import trouble_of
 from gitops.core.claims import next_to_run
 from gitops.kube import apis
-from gitops.kube.apis import Json, annotations_of, key_of
 from gitops.kube.controller import existence
 from gitops.kube.delete import delete
 from gitops.kube.errors import ApiError
 from gitops.model import names
+from gitops.objects import Json, annotations_of, key_of
 
 _LOOK_SECONDS = 1
 

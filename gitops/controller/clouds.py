@@ -18,11 +18,11 @@ from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, count, quote, some
 from gitops.core.leases import Lease, leases_of
 from gitops.core.live import given_namespaces, offered_namespace, override_of
-from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, title_of
 from gitops.kube.controller import Controller, existence
 from gitops.model import names
 from gitops.model.shared_cloud import Offer, SharedCloud, SharedCloudStatus
 from gitops.model.status import Condition
+from gitops.objects import Json, annotations_of, is_terminating, key_of, title_of
 
 
 class CloudReconciler:

@@ -16,10 +16,10 @@ from gitops.core.codes import Code
 from gitops.core.content import Packed
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.forge.http import ForgeError
-from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of, title_of
 from gitops.kube.secrets import request_token
 from gitops.model import names
 from gitops.model.base import Model
+from gitops.objects import Json, annotations_of, is_terminating, key_of, labels_of, title_of
 
 TOKEN_LIFE = timedelta(hours=4)
 

@@ -12,11 +12,11 @@ from gitops.core.live import is_ours
 from gitops.core.rules.access import protection_by_settings
 from gitops.core.tenancy import Tenancy
 from gitops.kube import apis
-from gitops.kube.apis import Json, annotations_of, is_terminating, labels_of, title_of
 from gitops.kube.apply import Action
 from gitops.kube.errors import ApiError
 from gitops.kube.status import record_event
 from gitops.model import names
+from gitops.objects import Json, annotations_of, is_terminating, labels_of, title_of
 
 
 class EnvironmentNamespaces:

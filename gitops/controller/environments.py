@@ -16,7 +16,6 @@ from gitops.core.environments import joined, left, narrowed, template_of
 from gitops.core.live import pause_of
 from gitops.core.rules.environments import team_has_room
 from gitops.kube import apis
-from gitops.kube.apis import Json, is_terminating, key_of, labels_of
 from gitops.kube.controller import Controller
 from gitops.kube.errors import ApiError
 from gitops.kube.status import timestamp
@@ -24,6 +23,7 @@ from gitops.model import names
 from gitops.model.durations import parse_duration
 from gitops.model.environment import STARTED, Environment, EnvironmentStatus
 from gitops.model.environment_template import CREATE
+from gitops.objects import Json, is_terminating, key_of, labels_of
 
 
 @dataclass

@@ -11,11 +11,11 @@ from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, some
 from gitops.forge.base import State
 from gitops.forge.http import ForgeError
-from gitops.kube.apis import Json, annotations_of
 from gitops.model import names
 from gitops.model.config_repo import ConfigRepoSpec
 from gitops.model.constraints import GIT_REF
 from gitops.model.snapshot import Snapshot
+from gitops.objects import Json, annotations_of
 
 
 @dataclass
@@ -146,4 +146,4 @@ class Gate:
     def _target(self, spec: ConfigRepoSpec, ref: str) -> Target:
         refs = (spec.secret_ref, spec.verify.secret_ref if spec.verify else None)
         secret, signers = (f"{self._context.state.home}/{each.name}" if each else None for each in refs)
-        return Target(spec.url, ref, spec.path, secret, signers, is_config_repo=True)
+        return Target(spec.url, ref, spec.path, secret, signers)

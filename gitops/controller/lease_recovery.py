@@ -9,8 +9,8 @@ from gitops.controller.jenkins_link import open_jenkins
 from gitops.core.agent_pods import CHECK_INTERVAL
 from gitops.core.leases import ALIVE_FOR, LOST_AFTER, Lease
 from gitops.jenkins.client import JenkinsError, is_up
-from gitops.kube.apis import Json, is_terminating, key_of
 from gitops.kube.status import record_event
+from gitops.objects import Json, is_terminating, key_of
 
 
 class LeaseRecovery:

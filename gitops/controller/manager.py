@@ -7,6 +7,7 @@ from gitops.cluster import metrics
 from gitops.cluster.context import Context
 from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import trouble_of
+from gitops.controller.bundles import BundleReconciler
 from gitops.controller.cells import CellReconciler
 from gitops.controller.claims import Turns
 from gitops.controller.clouds import CloudReconciler
@@ -25,7 +26,17 @@ from gitops.model import names
 from gitops.serving import first_of
 from gitops.source.git_commands import DEFAULT_TIMEOUT
 
-_PARTS = (TeamReconciler, CellReconciler, CloudReconciler, Environments, DeployTokens, Turns, Starts, Sync)
+_PARTS = (
+    TeamReconciler,
+    BundleReconciler,
+    CellReconciler,
+    CloudReconciler,
+    Environments,
+    DeployTokens,
+    Turns,
+    Starts,
+    Sync,
+)
 # With --once, a key that has failed this often in a row is taken to have failed for good.
 _TRIES_WHEN_ONCE = 3
 _FIRST_LIST_SECONDS_WHEN_ONCE = 20

@@ -4,15 +4,18 @@ import asyncio
 import contextlib
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 import structlog
 
 from gitops.cluster import metrics
 from gitops.cluster.context import Context
+from gitops.core.bundle_files import Shelf
 from gitops.kube.errors import ApiError
 from gitops.kube.secrets import read_secret
 from gitops.kube.status import timestamp
@@ -24,7 +27,11 @@ from gitops.source.git_cache import GitCache
 from gitops.source.git_commands import DEFAULT_TIMEOUT
 from gitops.source.signers import Signers
 
-_TENANT_FETCHES = 16
+# So many of the tenants' fetches run at once, and so many of one tenant's. A slow one stops counting toward the
+# first number, or a few tenants whose remotes hang would leave no room for the others.
+_FETCHES, _FETCHES_PER_TENANT, _SLOW_SECONDS = 16, 4, 5
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
@@ -36,7 +43,8 @@ class Target(NamedTuple):
     secret: str | None = None
     """As `namespace/name`, like `signers`."""
     signers: str | None = None
-    is_config_repo: bool = False
+    tenant: str | None = None
+    """The namespace whose bundles need it. None for the config repo."""
 
 
 class Poller:
@@ -48,6 +56,12 @@ class Poller:
         self.answered: str | None = None
         """The request that was the latest when the last fetch began. None before the first has ended."""
         self.poked = asyncio.Event()
+        self.shelf: Shelf | None = None
+
+    @property
+    def answer(self) -> Shelf | str | None:
+        """A tenant's repository as a decision takes it."""
+        return self.failure or self.shelf
 
 
 class Pollers:
@@ -57,8 +71,8 @@ class Pollers:
         self._request = ""
         self._running: dict[Target, tuple[Poller, asyncio.Task[None]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        # The config repo has threads of its own, which tenants' repositories cannot use up.
-        self._threads = {True: ThreadPoolExecutor(2), False: ThreadPoolExecutor(_TENANT_FETCHES)}
+        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._room = asyncio.Semaphore(_FETCHES)
 
     @property
     def all_answered(self) -> bool:
@@ -90,8 +104,6 @@ class Pollers:
     async def close(self) -> None:
         self.keep_only([])
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        for threads in self._threads.values():
-            threads.shutdown(wait=False, cancel_futures=True)
 
     async def _poll(self, poller: Poller) -> None:
         folder = tempfile.TemporaryDirectory(prefix="varroa-clones-", ignore_cleanup_errors=True)
@@ -100,30 +112,27 @@ class Pollers:
             while True:
                 poller.poked.clear()
                 before, request = (poller.failure, poller.answered), self._request
-                snapshot, poller.failure = await self._fetch(cache, poller.target)
+                snapshot, failure = await self._fetch(cache, poller.target)
                 moved = snapshot is not None and snapshot is not poller.snapshot
+                if snapshot and moved and poller.target.tenant:
+                    poller.shelf = await asyncio.to_thread(Shelf, snapshot, f"{poller.target.url}//")
+                poller.failure = failure
                 poller.snapshot, poller.answered = snapshot or poller.snapshot, request
                 if moved or before != (poller.failure, poller.answered):
                     self._context.wake("configrepo", names.SINGLETON)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(poller.poked.wait(), self.interval)
         finally:
-            await asyncio.to_thread(cache.close)
+            await _in_own_thread(cache.close)
             folder.cleanup()
 
     async def _fetch(self, cache: GitCache, target: Target) -> tuple[Snapshot | None, str | None]:
-        source = "config" if target.is_config_repo else "bundle"
+        source = "bundle" if target.tenant else "config"
         try:
             credentials = Credentials(await self._secret(target.secret) if target.secret else {})
             signers = Signers(await self._secret(target.signers)) if target.signers else None
-            snapshot = await asyncio.get_running_loop().run_in_executor(
-                self._threads[target.is_config_repo],
-                cache.fetch,
-                target.ref,
-                target.path,
-                credentials,
-                signers,
-            )
+            fetch = partial(cache.fetch, target.ref, target.path, credentials, signers)
+            snapshot = await (self._in_turn(target.tenant, fetch) if target.tenant else _in_own_thread(fetch))
         except Exception as error:
             # Whatever goes wrong, the poller goes on, and the failure shows in status.
             expected = isinstance(error, SourceError | ApiError | OSError)
@@ -131,13 +140,32 @@ class Pollers:
             log.warning("fetch failed", url=target.url, error=str(error), exc_info=not expected)
             return None, str(error) if expected else f"the fetch failed with {type(error).__name__}"
         metrics.FETCHES.labels(source, "succeeded").inc()
-        if target.is_config_repo:
+        if not target.tenant:
             metrics.LAST_FETCH.set(time.time())
             fetched = {"last_fetch": timestamp(self._context.clock.now())}
             self._context.pulse = self._context.pulse.model_copy(update=fetched)
         return snapshot, None
 
+    async def _in_turn(self, tenant: str, fetch: Callable[[], Snapshot]) -> Snapshot:
+        async with self._shares.setdefault(tenant, asyncio.Semaphore(_FETCHES_PER_TENANT)):
+            async with self._room:
+                fetching = _in_own_thread(fetch)
+                try:
+                    await asyncio.wait([fetching], timeout=_SLOW_SECONDS)
+                except asyncio.CancelledError:
+                    fetching.cancel()
+                    raise
+            return await fetching
+
     async def _secret(self, key: str) -> dict[str, bytes]:
         if (data := await read_secret(self._context.client, key)) is None:
             raise SourceError(f"there is no Secret {key}")
         return data
+
+
+def _in_own_thread(work: Callable[[], T]) -> asyncio.Future[T]:
+    """The loop's own pool is small, and the sync needs it."""
+    thread = ThreadPoolExecutor(1)
+    result = asyncio.wrap_future(thread.submit(work))
+    thread.shutdown(wait=False)
+    return result

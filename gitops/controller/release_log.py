@@ -1,73 +1,89 @@
 """Recording releases, in a ConfigMap of the product's namespace."""
 
+import asyncio
+
 from gitops.cluster import stored_content
 from gitops.cluster.children import Children
 from gitops.cluster.context import Context
 from gitops.cluster.derived import Derived
-from gitops.controller.sync_pass import SyncPass
-from gitops.core.bundles import remotes_of
-from gitops.core.content import Content
-from gitops.core.live import pause_of, source_of
-from gitops.core.manifests import Manifest
+from gitops.controller.execute import Execution
+from gitops.core.live import source_of
+from gitops.core.manifests import Identity
 from gitops.core.releases import History, fingerprint
-from gitops.kube.apis import is_terminating
+from gitops.kube.errors import ApiError
 from gitops.kube.status import timestamp
-from gitops.model import limits, names
-from gitops.model.composed_bundle import ComposedBundle
+from gitops.model import names
 from gitops.model.team import Team
+from gitops.objects import Json, is_terminating
 
 
 class ReleaseLog:
     def __init__(self, context: Context) -> None:
         self._context, self._cache = context, context.the(Children).caches["ConfigMap"]
         self._stored = Derived(self._cache, lambda config_map: stored_content.unpack(History, config_map))
-        self._known: dict[str, tuple[Manifest, Content | None, str]] = {}
+        self._key = f"{context.state.home}/{names.RELEASES}"
+        self._fingerprints: dict[str, str] | None = None
+        self._recorded: tuple[str, History | None] | None = None
+        self.failure: ApiError | None = None
+        """Why the last release is not in the log. The sync goes on all the same."""
 
     @property
     def history(self) -> History:
-        return self._stored.get(f"{self._context.state.home}/{names.RELEASES}") or History()
+        return self._stored.get(self._key) or History()
 
-    async def record(self, sync: SyncPass, *, since: str | None, wants_tag: bool) -> None:
-        before, commit = self.history, sync.repository.shelf.snapshot.commit
-        if commit is None or sync.scope == set():
+    async def record(self, execution: Execution, *, since: str | None, wants_tag: bool) -> None:
+        commit = execution.plan.repository.shelf.snapshot.commit
+        if not commit or (
+            not execution.has_written and self._recorded == (commit.id, self._stored.get(self._key))
+        ):
             return
-        now = timestamp(self._context.clock.now())
-        history = before.after(
-            commit, self._fingerprints(sync, before), now, since=since, wants_tag=wants_tag
-        )
-        if history is not before:
-            while len(history.releases) > 1 and len(history.pack()) > limits.OBJECT_BYTES:
-                history = History(releases=history.releases[:-1], fingerprints=history.fingerprints)
-            desired = stored_content.packed(self._context.state.home, names.RELEASES, history, {})
-            await self._context.ensure(self._cache, desired, lambda live: True)
+        stored, now, home = self.history, timestamp(self._context.clock.now()), self._context.state.home
 
-    def _fingerprints(self, sync: SyncPass, before: History) -> dict[str, str]:
+        def next_record() -> tuple[dict[str, str], Json | None]:
+            known = self._fingerprints if stored.lacks_fingerprints else stored.fingerprints
+            fingerprints = self._fingerprints_after(execution, known or {})
+            before = stored.model_copy(update={"fingerprints": fingerprints if known is None else known})
+            history = before.after(commit, fingerprints, now, since=since, wants_tag=wants_tag)
+            return fingerprints, None if history is before else stored_content.packed(
+                home, names.RELEASES, history.trimmed(), {}
+            )
+
+        self._recorded, (fingerprints, desired) = None, await asyncio.to_thread(next_record)
+        try:
+            if desired:
+                await self._context.ensure(self._cache, desired, lambda live: True)
+        except ApiError as error:
+            self.failure = error
+        else:
+            self.failure, self._fingerprints = None, fingerprints
+            self._recorded = commit.id, self._stored.get(self._key)
+
+    def _fingerprints_after(self, execution: Execution, before: dict[str, str]) -> dict[str, str]:
         """What was not applied, or not deleted, counts as it was."""
-        caches, is_narrow = self._context.state.caches, sync.scope is not None
-        found = dict(before.fingerprints) if is_narrow else {}
-        for title, earlier in () if is_narrow else before.fingerprints.items():
-            kind, _, key = title.partition(" ")
-            live = caches[kind].get(key) if kind in caches else None
-            if (kind, key) in sync.repository.manifests or (
-                live and source_of(live) and not is_terminating(live)
-            ):
-                found[title] = earlier
-        known, self._known = self._known, self._known if is_narrow else {}
-        for (kind, key), manifest in sync.manifests.items():
-            live, title = caches[kind].get(key), f"{kind} {key}"
-            frozen = (live and pause_of(live)) or (kind == "ComposedBundle" and key in sync.frozen_bundles)
-            if (kind, key) not in sync.blocked and not frozen:
-                content, last = self._content_of(manifest, sync), known.get(title)
-                same = last and last[0] is manifest and last[1] is content
-                found[title] = last[2] if last and same else fingerprint(manifest.resource, content)
-                self._known[title] = (manifest, content, found[title])
-        return found
+        plan = execution.plan
 
-    def _content_of(self, manifest: Manifest, sync: SyncPass) -> Content | None:
-        """A bundle with an input in another repository changes on its own time, and makes no release."""
-        key = manifest.resource.bundle_key if isinstance(manifest.resource, Team) else None
-        declared = sync.repository.manifests.get(("ComposedBundle", key or ""))
-        local = (
-            declared and isinstance(declared.resource, ComposedBundle) and not remotes_of(declared.resource)
-        )
-        return self._context.state.content(key) if key and local else None
+        def of_applied(identity: Identity) -> str | None:
+            resource = plan.facts.manifests[identity].resource
+            key = resource.bundle_key if isinstance(resource, Team) else None
+            # A bundle with an input in another repository changes on its own time, and makes no release.
+            content = plan.contents.after(key) if key and plan.contents.is_all_in_repo(key) else None
+            return None if identity in plan.holds else fingerprint(resource, content)
+
+        applied = plan.memo.derive("fingerprints", plan.facts.manifests, of_applied).whole()
+        found = {
+            " ".join(identity): each
+            for identity, each in applied.items()
+            if identity not in execution.refused
+        }
+        for title in before.keys() - found.keys():
+            kind, _, key = title.partition(" ")
+            live = plan.present.objects.get(kind, {}).get(key)
+            stays = (
+                live
+                and source_of(live.obj)
+                and not is_terminating(live.obj)
+                and (kind, key) not in execution.deleted
+            )
+            if stays or (kind, key) in plan.repository.manifests:
+                found[title] = before[title]
+        return found

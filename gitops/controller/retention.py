@@ -18,11 +18,11 @@ from gitops.core.live import source_of
 from gitops.core.policy import retention_of
 from gitops.core.retention import ROUND_INTERVAL, Allowance, Run, has_expired
 from gitops.jenkins.client import Jenkins, JenkinsError
-from gitops.kube.apis import Json
 from gitops.kube.errors import ApiError
 from gitops.kube.status import record_event, timestamp
 from gitops.model import names
 from gitops.model.cell import Cell, RetentionReport
+from gitops.objects import Json
 
 _ROUND = "round"
 _MOST_LISTED = 20

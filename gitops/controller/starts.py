@@ -8,8 +8,8 @@ from gitops.core.diagnostics import quote
 from gitops.core.grants import access_to
 from gitops.jenkins.client import Jenkins, JenkinsError
 from gitops.kube import apis
-from gitops.kube.apis import Json, key_of
 from gitops.kube.controller import existence
+from gitops.objects import Json, key_of
 
 _POLL_SECONDS = 1
 

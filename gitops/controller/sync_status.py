@@ -1,13 +1,15 @@
 """What a pass of the sync found, as the ConfigRepo's status."""
 
+from collections.abc import Iterable
+
 from gitops.cluster.conditions import MOST_NOTICES, condition, paused, readiness
+from gitops.controller.execute import Execution
 from gitops.controller.gate import Choice
-from gitops.controller.sync_pass import SyncPass
 from gitops.core.codes import Code
-from gitops.core.diagnostics import Diagnostic, in_order
-from gitops.kube.apis import Json
+from gitops.core.diagnostics import Diagnostic, in_order, some
 from gitops.model.config_repo import ConfigRepoStatus
-from gitops.model.status import Pause
+from gitops.model.status import Condition, Pause
+from gitops.objects import Json
 
 # Each takes a few hundred bytes, and the whole object has to stay far below 1.5 MiB.
 _MOST_BLOCKED_TEAMS = 1000
@@ -26,28 +28,32 @@ def held_status(live: Json, faults: list[Diagnostic], pause: Pause | None) -> Co
 
 
 def synced_status(
-    live: Json, choice: Choice, sync: SyncPass | None, forge_failure: str | None
+    live: Json, choice: Choice, execution: Execution, others: Iterable[Condition], *, is_settled: bool
 ) -> ConfigRepoStatus:
-    """Without a pass there is no commit to keep the cluster at, and what was said of the last one stands."""
+    """With no commit to keep the cluster at, what was said of the last one stands."""
+    plan = execution.plan
     found = [
         *([Diagnostic(Code.SOURCE_UNAVAILABLE, choice.failure)] if choice.failure else []),
         *choice.waiting,
     ]
-    update: Json = {"paused": None, "last_handled_sync": choice.answered or None}
+    update: Json = {"paused": None}
     if head := choice.head and choice.head.commit:
         update |= {"observed_revision": head.id, "observed_version": head.version}
-    if sync and (commit := sync.repository.shelf.snapshot.commit):
-        blocked = [fault for faults in sync.blocked.values() for fault in faults]
-        own = [*sync.repository.unreadable, *in_order(blocked), *dict.fromkeys(sync.problems)]
-        teams = sorted(key for kind, key in sync.blocked if kind == "Team")[:_MOST_BLOCKED_TEAMS]
-        update |= {"released_revision": commit.id, "version": commit.version, "held_deletions": sync.held}
-        update["blocked_teams"] = {name: sync.blocked["Team", name][0].to_notice() for name in teams}
+    if commit := plan.repository.shelf.snapshot.commit:
+        own = [*plan.problems, *in_order(list(execution.refused.values())), *execution.problems]
+        blocked = {identity: faults[0] for identity, faults in plan.holds.blocked.items()} | execution.refused
+        teams = sorted(key for kind, key in blocked if kind == "Team")[:_MOST_BLOCKED_TEAMS]
+        update |= {
+            "released_revision": commit.id,
+            "version": commit.version,
+            "held_deletions": execution.held,
+        }
+        update["blocked_teams"] = {name: blocked["Team", name].to_notice() for name in teams}
         # Once a commit is applied, later work of the reconcilers is not about it.
-        if not sync.is_settled and live.get("status", {}).get("appliedRevision") != commit.id:
+        if not is_settled and live.get("status", {}).get("appliedRevision") != commit.id:
             own.append(
                 Diagnostic(Code.PROGRESSING, f"what version {commit.version} generates is being written")
             )
-            del update["last_handled_sync"]
         if not own:
             update |= {
                 "applied_revision": commit.id,
@@ -66,6 +72,13 @@ def synced_status(
     conditions = [
         *readiness(problems, "Synced", applied),
         condition("Fetched", not choice.failure, "SourceStale" if choice.failure else "Fetched", fetched),
-        *([condition("Reported", False, "ForgeUnavailable", forge_failure)] if forge_failure else []),
+        *others,
     ]
+    if plan.postponed:
+        titles = some([" ".join(manifest.identity) for manifest in plan.postponed])
+        conditions.append(
+            condition(
+                "Postponed", True, "BeingDeleted", f"written again once the deletion has ended: {titles}"
+            )
+        )
     return status.model_copy(update={"conditions": conditions, "problems": problems[:MOST_NOTICES]})

@@ -25,11 +25,11 @@ from gitops.core.placement import DRAINING, Placement
 from gitops.core.render import render_team
 from gitops.core.runners import declared_runners
 from gitops.features.cells.read_back import ReadBack
-from gitops.kube.apis import Json, annotations_of, is_terminating, key_of, labels_of, title_of
 from gitops.kube.status import record_event, timestamp
 from gitops.model import names
 from gitops.model.status import Notice
 from gitops.model.team import Seat, Team, TeamStatus, Teardown
+from gitops.objects import Json, annotations_of, is_terminating, key_of, labels_of, title_of
 
 log = structlog.get_logger()
 

@@ -8,12 +8,12 @@ from gitops.cluster.context import Context
 from gitops.controller.tokens import Renewals, half_life
 from gitops.core.credentials import Projection, project, tenant_secret, token_in
 from gitops.kube import apis
-from gitops.kube.apis import Json, key_of
 from gitops.kube.errors import ApiError
 from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.runner import Runner
 from gitops.model.team import Seat
+from gitops.objects import Json, key_of
 
 
 class TenantSecrets:

@@ -5,8 +5,8 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from gitops.cluster.context import Context
-from gitops.kube.apis import Json, key_of
 from gitops.kube.secrets import request_token
+from gitops.objects import Json, key_of
 
 # Each round of renewals makes the cell reload. Half a day is also how long the controller may be down
 # before a cloud can start no more agents.

@@ -7,9 +7,9 @@ from gitops.cluster.context import Context
 from gitops.controller.agent_pods import AgentPods, team_of
 from gitops.controller.tenant_secrets import TenantSecrets
 from gitops.core.live import bundles_of, lasting_seats, named_namespaces, pipelines_of, seats_of
-from gitops.kube.apis import Json, annotations_of, is_terminating, key_of
 from gitops.kube.controller import Controller, existence
 from gitops.model import names
+from gitops.objects import Json, annotations_of, is_terminating, key_of
 
 
 def watch_for_teams(teams: Controller, context: Context) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.settings import SettingsSpec
 from gitops.model.team import Team
+from gitops.objects import Json
 
 _RBAC = "rbac.authorization.k8s.io"
 _ADMIN = "admin"

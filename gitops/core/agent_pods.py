@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 
-from gitops.model.base import Json
+from gitops.objects import Json
 
 CONTROLLER_LABEL = "kubernetes.jenkins.io/controller"
 REFRESH_ANNOTATION = "kubernetes.jenkins.io/last-refresh"

@@ -62,18 +62,14 @@ class Shelf:
         self._catalog: dict[str, Parsed] = {}
 
     def holding(self, snapshot: Snapshot) -> "Shelf":
-        """For a snapshot with the same paths and the same catalog."""
+        """For a snapshot with the same paths."""
         shelf = copy.copy(self)
-        shelf.snapshot, shelf.trail = snapshot, Trail()
+        shelf.snapshot, shelf.trail, shelf._catalog = snapshot, Trail(), {}
         return shelf
 
     def find(self, stem: str) -> str | None:
         self.trail.paths[stem] = self.by_stem.get(stem)
         return self.trail.paths[stem]
-
-    def agrees_with(self, trail: Trail) -> bool:
-        same_paths = all(self.by_stem.get(stem) == path for stem, path in trail.paths.items())
-        return same_paths and all(self.snapshot.files.get(path) == data for path, data in trail.files.items())
 
     def size(self, path: str) -> int:
         """A bundle that is refused for a file's size depends on that file, although it never parses it."""

@@ -11,7 +11,7 @@ import re
 from collections.abc import Mapping
 
 from gitops.core.yaml_writer import write_yaml
-from gitops.model.base import Json
+from gitops.objects import Json
 
 _PLACEHOLDER = "digest-to-come"
 # A tenant's own text is always indented further than this.

@@ -12,9 +12,9 @@ from gitops.core.jcasc import POD_COLLECTION_SECONDS, system_credentials
 from gitops.core.render import cell_file
 from gitops.core.yaml_writer import write_yaml
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.cell import Cell
 from gitops.model.shared_cloud import Offer
+from gitops.objects import Json
 
 CLOUDS_KEY = "varroa-shared-clouds.yaml"
 # It sorts after the one above, and so do its clouds.

@@ -5,8 +5,8 @@ from gitops.core.clouds import appraise, reaches
 from gitops.core.diagnostics import Diagnostic
 from gitops.core.repo_facts import RepoFacts
 from gitops.core.repository import Repository
-from gitops.model.base import Json
 from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
+from gitops.objects import Json
 
 
 def offer_clouds(repository: Repository, facts: RepoFacts) -> list[Diagnostic]:

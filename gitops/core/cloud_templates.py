@@ -10,9 +10,9 @@ from gitops.core.diagnostics import Diagnostic, child
 from gitops.core.jenkins_text import folded
 from gitops.core.pod_templates import Tenant, lift
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.composed_bundle import ItemRef
 from gitops.model.shared_cloud import Injection, SharedCloud
+from gitops.objects import Json
 
 ITEM = "itemRef"
 

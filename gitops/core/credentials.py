@@ -12,10 +12,10 @@ from gitops.core.diagnostics import Diagnostic, did_you_mean, quote
 from gitops.core.jcasc import as_text, system_credentials
 from gitops.core.render import cell_file
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.cell import Cell
 from gitops.model.constraints import CREDENTIAL_ID, xml_can_hold
 from gitops.model.runner import Runner
+from gitops.objects import Json
 
 _KEYS = {
     "secretText": ("secret",),

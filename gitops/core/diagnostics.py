@@ -9,9 +9,9 @@ from itertools import islice, pairwise
 
 from gitops.core.codes import ERROR, Code
 from gitops.model import limits
-from gitops.model.base import Json
 from gitops.model.constraints import xml_can_hold
 from gitops.model.status import Notice
+from gitops.objects import Json
 
 _POSITION = re.compile(r"\[[0-9]+\]|:[0-9]+$")
 _LONGEST_QUOTED = 80

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from gitops.core import environments
 from gitops.core.diagnostics import Diagnostic
-from gitops.core.environments import joined, left, template_of
+from gitops.core.environments import joined, left, narrowed, template_of
 from gitops.core.repo_facts import RepoFacts
 from gitops.core.repository import Repository
 from gitops.core.rules.environments import team_has_room
 from gitops.core.tenancy import Tenancies
-from gitops.model.base import Json
 from gitops.model.environment import STARTED, Environment
+from gitops.objects import Json
 
 
 def start_environments(repository: Repository, facts: RepoFacts, before: Tenancies) -> list[Diagnostic]:
@@ -34,6 +34,8 @@ def start_environments(repository: Repository, facts: RepoFacts, before: Tenanci
         found += [replace(fault, team=team) for fault in faults]
         if not faults and team and facts.team(team) and template and environment.spec.state == STARTED:
             tenancies.put(joined(environment, team, template, facts))
+    for record in list(tenancies.by_namespace.values()):
+        tenancies.put(narrowed(record, facts))
     return found
 
 

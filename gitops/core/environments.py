@@ -9,12 +9,12 @@ from gitops.core.facts import Facts
 from gitops.core.globs import glob
 from gitops.core.tenancy import Member, Tenancy
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.constraints import DNS_SUBDOMAIN
 from gitops.model.environment import Environment
 from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.settings import SettingsSpec
 from gitops.model.team import Team
+from gitops.objects import Json
 
 REGISTRY_TYPE, REGISTRY_KEY = "kubernetes.io/dockerconfigjson", ".dockerconfigjson"
 

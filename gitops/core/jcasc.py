@@ -16,10 +16,11 @@ from gitops.core.pod_templates import default_template
 from gitops.core.runners import POD_AGENT_NAMES, node_name, nodes
 from gitops.jenkins import runtime
 from gitops.model import names
-from gitops.model.base import Json, Subject
+from gitops.model.base import Subject
 from gitops.model.cell import Cell
 from gitops.model.durations import parse_days
 from gitops.model.settings import SettingsSpec
+from gitops.objects import Json
 
 BASE_KEY = "varroa-base.yaml"
 # JCasC takes files in the order of their names, and a script sees only the data that came before it.

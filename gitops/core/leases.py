@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from gitops.core.agent_pods import CONTROLLER_LABEL, IDLE_POD_LIMIT, controller_label, last_refresh
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.cell import Cell
+from gitops.objects import Json
 
 # With a look every minute, this is within the fifteen that are promised.
 LOST_AFTER = timedelta(minutes=10)

@@ -1,9 +1,9 @@
 """What an object of one of our kinds says of itself, as the cluster has it."""
 
-from gitops.kube.apis import Json, annotations_of
-from gitops.kube.digests import Digests, applied_by
+from gitops.digests import Digests, applied_by
 from gitops.model import names
 from gitops.model.status import Pause
+from gitops.objects import Json, annotations_of
 
 DIGESTS = Digests(names.FIELD_MANAGER, names.DIGEST_ANNOTATION, unhashed=(names.REVISION_ANNOTATION,))
 

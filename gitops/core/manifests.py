@@ -14,12 +14,16 @@ from gitops.core.scalars import KUBECTL
 from gitops.core.structure import authored
 from gitops.core.yaml_reader import read_yaml
 from gitops.model import names
-from gitops.model.base import Json, Resource
+from gitops.model.base import Resource
 from gitops.model.kinds import KINDS
 from gitops.model.snapshot import Refused
 from gitops.model.team import Team
+from gitops.objects import Json
 
 _INDEX = re.compile(r"\[[0-9]+\]")
+Identity = tuple[str, str]
+"""An object's kind and key."""
+
 _REPO_KINDS = [kind for kind in KINDS if kind != "ConfigRepo"]
 _KIND_HINTS = {
     "Secret": "never commit a Secret; create it with kubectl, and rotate any value that was pushed",
@@ -41,7 +45,7 @@ class Manifest:
         return type(self.resource).__name__
 
     @cached_property
-    def identity(self) -> tuple[str, str]:
+    def identity(self) -> Identity:
         return self.kind, self.resource.key
 
     def locate(self, diagnostic: Diagnostic) -> Diagnostic:

@@ -11,8 +11,8 @@ from gitops.core.diagnostics import Diagnostic, Findings, Origin, child, did_you
 from gitops.core.jobs import Fault, source_faults
 from gitops.core.scalars import text_of, type_name
 from gitops.model import limits
-from gitops.model.base import Json
 from gitops.model.constraints import TEMPLATE_NAME
+from gitops.objects import Json
 
 _KEYS = ("name", "description", "jenkinsfile", "scmDefinition")
 _SCM_KEYS = ("repoURL", "branch", "scriptPath", "credentialsId")

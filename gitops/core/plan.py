@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from gitops.core import deletions
 from gitops.core.bundles import Remotes
 from gitops.core.codes import Code
-from gitops.core.deletions import Identity
+from gitops.core.decide import SyncPlan, decide, desired_object
 from gitops.core.diagnostics import Diagnostic, in_order
+from gitops.core.manifests import Manifest
 from gitops.core.plan_changes import (
     Change,
     access_changes,
@@ -15,11 +15,15 @@ from gitops.core.plan_changes import (
     object_changes,
     template_changes,
 )
-from gitops.core.preview import Preview, evaluate, preview
-from gitops.core.repo_facts import Present, PresentCloud, RepoFacts, access_of
+from gitops.core.present import Live, Present, Stored
+from gitops.core.preview import Preview, evaluate, preview, preview_of
+from gitops.core.repo_facts import RepoFacts
 from gitops.core.repository import Repository
-from gitops.model.shared_cloud import SharedCloud
-from gitops.model.team import Team
+from gitops.model import names
+from gitops.model.kinds import KINDS
+from gitops.model.settings import PlatformSettings
+from gitops.model.team import TeamStatus
+from gitops.objects import Json
 
 NEW, OLD, FIXED = "new", "old", "fixed"
 
@@ -62,43 +66,13 @@ def plan(
 ) -> Plan:
     """The base is taken to be what the cluster has."""
     base = preview(base_repository, remotes, present)
-    settings = (
-        head_repository.manifests.keys() & {("PlatformSettings", "default")} or head_repository.unreadable
+    decided = decide(head_repository, _as_cluster(base, head_repository, present), remotes)
+    head, after = preview_of(decided, base), _after_sync(base, decided)
+    titles, held = (
+        [" ".join(identity) for identity in sorted(decided.deletions.leaving)],
+        set(decided.deletions.held),
     )
-    present = replace(
-        present,
-        settings=base.facts.settings if settings else present.settings,
-        clouds={
-            cloud.name: PresentCloud(cloud, cloud.spec.online, cloud.spec.namespace)
-            for cloud, _ in base_repository.of_kind(SharedCloud)
-            if cloud.name in base.facts.cloud_statuses
-        },
-        given=frozenset(ns for each in base.assessments.values() for ns in each.team.spec.namespaces),
-        tenants=frozenset(name for name, each in base.assessments.items() if each.team.spec.pipelines),
-        tenancies=base.facts.tenancies,
-        holders={ns: team for ns, team in base.facts.holders.items() if team in base.assessments},
-    )
-    access = {name: access_of(each.team) for name, each in base.assessments.items()}
-    head = preview(head_repository, remotes, replace(present, access=access), base)
-
-    blocked_teams = (each for name, each in base.assessments.items() if ("Team", name) in head.blocked)
-    frozen = {("ComposedBundle", key) for each in blocked_teams if (key := each.team.bundle_key)}
-    # What is blocked in the base may be in the cluster from an earlier commit, so its deletion is shown.
-    sources = {identity: manifest.origin.file for identity, manifest in base_repository.manifests.items()}
-    claims = {team.name: team.spec.namespaces for team, _ in base_repository.of_kind(Team)}
-    online = [name for name, each in present.clouds.items() if each.is_online]
-    going, doubts = deletions.leaving(head_repository, sources, claims, head.blocked, frozen, online)
-    after = _after_sync(base, head, present, set(going), frozen)
-
-    staying = (each for name, each in base.assessments.items() if name in after.assessments)
-    occupied = {seat.key for each in staying for seat in each.placement.seats}
-    titles = [" ".join(identity) for identity in going]
-    held = deletions.held(
-        titles,
-        len(base.teams),
-        occupied,
-        teams_stay=bool(base.assessments.keys() & after.assessments.keys()),
-    )
+    doubts = [each for each in decided.deletions.problems if each.code is not Code.DELETION_HELD]
     return Plan(
         base,
         head,
@@ -113,23 +87,59 @@ def plan(
     )
 
 
-def _after_sync(
-    base: Preview, head: Preview, present: Present, going: set[Identity], frozen: set[Identity]
-) -> Preview:
-    kept = {i: m for i, m in base.repository.manifests.items() if i not in base.blocked and i not in going}
-    applied = {
-        i: m
-        for i, m in head.repository.manifests.items()
-        if i not in head.blocked and not (i in frozen and i in kept)
+def _as_cluster(base: Preview, head: Repository, present: Present) -> Present:
+    objects: dict[str, dict[str, Live]] = {kind: {} for kind in KINDS}
+    for (kind, key), manifest in base.repository.manifests.items():
+        # What is blocked in the base may be in the cluster from an earlier commit, so its deletion is shown.
+        if (kind, key) not in base.blocked or (kind, key) not in head.manifests:
+            objects[kind][key] = Live(_as_stored(manifest, base), manifest.resource, manifest.faults)
+    # The head is shown as it is once any held deletion has been approved, that of the settings too.
+    keeps_settings = head.keys_of(PlatformSettings) or head.unreadable
+    return replace(
+        present,
+        settings=base.facts.settings if keeps_settings else present.settings,
+        objects=objects,
+        holders={ns: name for name, each in base.assessments.items() for ns in each.team.spec.namespaces},
+        stored={
+            f"{present.home}/{names.bundle_config(key)}": Stored(key, content, None)
+            for key, content in base.facts.contents.items()
+        },
+        tenancies=base.facts.tenancies,
+    )
+
+
+def _as_stored(manifest: Manifest, base: Preview) -> Json:
+    """With as much of its status as a decision reads."""
+    obj, name = desired_object(manifest, None, None, ""), manifest.resource.name
+    obj["metadata"]["managedFields"] = [{"manager": names.FIELD_MANAGER, "operation": "Apply"}]
+    obj["spec"] = manifest.resource.spec.to_json()
+    if manifest.kind == "Team" and (assessment := base.assessments.get(name)):
+        spec = assessment.team.spec
+        obj["status"] = TeamStatus(
+            namespaces=spec.namespaces,
+            placement=assessment.placement.seats,
+            agent_namespace=spec.pipelines.agent_namespace if spec.pipelines else None,
+            bundle=assessment.bundle,
+        ).to_json()
+    elif manifest.kind == "SharedCloud" and name in base.facts.cloud_statuses:
+        obj["status"] = base.facts.cloud_statuses[name].to_json()
+    return obj
+
+
+def _after_sync(base: Preview, decided: SyncPlan) -> Preview:
+    gone = {*base.blocked, *decided.deletions.leaving}
+    manifests = {
+        identity: each for identity, each in base.repository.manifests.items() if identity not in gone
     }
-    repository = Repository(head.repository.shelf, dict(sorted((kept | applied).items())))
-    facts = RepoFacts(repository, present)
-    facts.contents = dict(base.facts.contents)
-    for key, content in head.facts.contents.items():
-        last = facts.contents.get(key)
-        if not last or ("ComposedBundle", key) not in frozen:
-            facts.contents[key] = last.with_faults(content.faults) if last and content.faults else content
-    return evaluate(repository, facts, base)
+    manifests |= {manifest.identity: manifest for manifest in decided.writes}
+    repository = Repository(decided.repository.shelf, dict(sorted(manifests.items())))
+    facts = RepoFacts(repository, decided.present)
+    stored = {*base.facts.contents, *decided.contents.writes} - {
+        decided.present.stored[key].key for key in decided.contents.unused
+    }
+    facts.contents = {key: content for key in sorted(stored) if (content := decided.contents.after(key))}
+    blocked = {identity: faults for identity, each in manifests.items() if (faults := facts.faults(each))}
+    return evaluate(repository, facts, blocked, base)
 
 
 def _compared(before: list[Diagnostic], after: list[Diagnostic]) -> list[tuple[str, Diagnostic]]:

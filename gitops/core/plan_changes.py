@@ -15,9 +15,9 @@ from gitops.core.pipeline_templates import delivered
 from gitops.core.preview import Preview
 from gitops.core.yaml_writer import write_yaml
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.team import Team
+from gitops.objects import Json
 
 ADDED, CHANGED, REMOVED, SKIPPED = "added", "changed", "removed", "skipped"
 GAINS, LOSES = "gains", "loses"

@@ -16,7 +16,7 @@ from gitops.core.skip_rules import Skip, first_skip, title
 from gitops.core.template_schema import Remark, inspect
 from gitops.core.yaml_reader import read_yaml
 from gitops.model import names
-from gitops.model.base import Json
+from gitops.objects import Json
 
 # In lower case, since JCasC matches attributes in any case.
 _OWNED_KEYS = frozenset({"id", "name", "namespace", "serviceaccount", "label", "labels"})

@@ -1,29 +1,32 @@
 """Both stages back to back, offline: what a repo would make of an empty cluster."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gitops.core import validation
 from gitops.core.assessment import Assessment, assess
-from gitops.core.bundles import Remotes, compose, compose_cloud, compose_fleet
+from gitops.core.bundles import Remotes
+from gitops.core.cells import Cells
 from gitops.core.cloud_preview import cloud_objects, offer_clouds
 from gitops.core.content import Content
+from gitops.core.decide import SyncPlan, decide
 from gitops.core.diagnostics import Diagnostic, in_order
 from gitops.core.environment_preview import environment_objects, start_environments
-from gitops.core.manifests import Manifest
+from gitops.core.manifests import Identity, Manifest
 from gitops.core.placement import DRAINING, place
 from gitops.core.pod_templates import Tenant, lift
+from gitops.core.present import Present
 from gitops.core.render import render_cell, render_team, surely_fits
-from gitops.core.repo_facts import Present, RepoFacts
+from gitops.core.repo_facts import RepoFacts
 from gitops.core.repository import Repository
 from gitops.core.rules.platform import bundle_is_in_a_teams_namespace
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.environment import Environment
-from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
+from gitops.objects import Json
 
 
 @dataclass
@@ -53,39 +56,33 @@ class Preview:
         return [obj for objects in self.team_objects.values() for obj in objects] + self.cell_objects
 
 
-def preview(
-    repository: Repository, remotes: Remotes, present: Present, before: Preview | None = None
+def preview(repository: Repository, remotes: Remotes, present: Present) -> Preview:
+    return preview_of(decide(repository, present, remotes), None)
+
+
+def preview_of(decided: SyncPlan, before: Preview | None) -> Preview:
+    """The repo as it is written. `before` says where the tenants are, and what their bundles last were."""
+    decided.facts.contents = dict(sorted(decided.contents.resolved.items()))
+    return evaluate(decided.repository, decided.facts, decided.holds.blocked, before)
+
+
+def evaluate(
+    repository: Repository,
+    facts: RepoFacts,
+    blocked: Mapping[Identity, list[Diagnostic]],
+    before: Preview | None,
 ) -> Preview:
-    """`before` says where the tenants are, and what their bundles last were."""
-    facts = RepoFacts(repository, present)
-    for bundle, manifest in repository.of_kind(ComposedBundle):
-        faults = facts.faults(manifest)
-        content = Content(faults=faults) if faults else compose(bundle, repository.shelf, remotes)
-        facts.contents[bundle.key] = located(content, manifest)
-    facts.contents[names.fleet_bundle(facts.home)] = fleet_content(repository, facts)
-    for cloud, manifest in repository.of_kind(SharedCloud):
-        if not facts.faults(manifest):
-            content = located(compose_cloud(cloud, repository.shelf), manifest)
-            facts.contents[names.cloud_bundle(facts.home, cloud.name)] = content
-    return evaluate(repository, facts, before)
-
-
-def fleet_content(repository: Repository, facts: RepoFacts) -> Content:
-    content = compose_fleet(facts.settings, repository.shelf)
-    manifest = repository.manifests.get(("PlatformSettings", names.SINGLETON))
-    return located(content, manifest) if manifest else content
-
-
-def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -> Preview:
     """The reconcilers' half, once the facts have every bundle's content."""
-    result = Preview(repository, facts, [team.name for team, _ in repository.of_kind(Team)], before=before)
+    result = Preview(repository, facts, list(repository.keys_of(Team)), set(blocked), before=before)
+    facts.cells = Cells(
+        cell for cell, manifest in repository.of_kind(Cell) if manifest.identity not in blocked
+    )
     fleet = facts.content(names.fleet_bundle(facts.home)) or Content()
     found = [*repository.unreadable, *repository.warnings, *fleet.faults, *fleet.findings]
     valid: list[tuple[Team, Manifest]] = []
     for manifest in repository.manifests.values():
-        resource, faults = manifest.resource, facts.faults(manifest)
+        resource, faults = manifest.resource, blocked.get(manifest.identity)
         if faults:
-            result.blocked.add(manifest.identity)
             # The faults of these two come later, under the name of their Team.
             found += [] if isinstance(resource, ComposedBundle | Environment) else faults
             continue
@@ -116,14 +113,6 @@ def evaluate(repository: Repository, facts: RepoFacts, before: Preview | None) -
     found += start_environments(repository, facts, before.facts.tenancies if before else facts.tenancies)
     result.diagnostics = in_order([*found, *_of_unused_bundles(repository, facts, valid)])
     return result
-
-
-def located(content: Content, manifest: Manifest) -> Content:
-    """The content with its diagnostics about the ComposedBundle itself placed in that manifest."""
-    if not (content.findings or content.faults):
-        return content
-    findings, faults = ([manifest.locate(d) for d in found] for found in (content.findings, content.faults))
-    return content.with_faults(faults, findings)
 
 
 def _of_unused_bundles(

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 from gitops.core import markdown
 from gitops.core.content import Content, Packed
 from gitops.core.diagnostics import some
+from gitops.model import limits
 from gitops.model.base import Model, Resource
 from gitops.model.snapshot import Commit
 
@@ -42,6 +43,23 @@ class History(Packed):
     """Newest first."""
     fingerprints: dict[str, str] = Field(default={})
     """Of each object as of the newest, so that the next can be told from it after a restart."""
+    lacks_fingerprints: bool = False
+    """Whether there were too many to store. A change that arrives while no controller runs is then not logged."""
+
+    def trimmed(self) -> "History":
+        """Small enough for a ConfigMap. Older releases go first, then the fingerprints, then the list of changes."""
+        if len(self.pack()) <= limits.OBJECT_BYTES:
+            return self
+        if (
+            len(History(releases=self.releases[:1], fingerprints=self.fingerprints).pack())
+            > limits.OBJECT_BYTES
+        ):
+            if self.fingerprints:
+                return History(releases=self.releases, lacks_fingerprints=True).trimmed()
+            changes = list(self.releases[0].changes.items())
+            newest = self.releases[0].model_copy(update={"changes": dict(changes[: len(changes) // 2])})
+            return self.model_copy(update={"releases": [newest]}).trimmed()
+        return self.model_copy(update={"releases": self.releases[: len(self.releases) * 3 // 4]}).trimmed()
 
     def after(
         self, commit: Commit, fingerprints: Mapping[str, str], now: str, *, since: str | None, wants_tag: bool

@@ -11,8 +11,8 @@ from gitops.core.facts import Facts, fleet_templates
 from gitops.core.pipeline_templates import cell_data
 from gitops.core.yaml_writer import most_bytes
 from gitops.model import limits, names
-from gitops.model.base import Json
 from gitops.model.cell import Cell
+from gitops.objects import Json
 
 
 @dataclass

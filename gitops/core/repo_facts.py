@@ -1,23 +1,23 @@
 """The facts as they will be once a repo is synced, and which of its manifests are blocked."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import Any, cast
 
 from gitops.core import validation
 from gitops.core.cells import Cells
 from gitops.core.codes import Code
 from gitops.core.content import Content
 from gitops.core.diagnostics import Diagnostic
+from gitops.core.live import given_namespaces, is_online, offered_namespace, source_of
 from gitops.core.manifests import Manifest
+from gitops.core.memo import Memo
 from gitops.core.placement import recount
 from gitops.core.pod_templates import name_stems
+from gitops.core.present import Present
 from gitops.core.repository import Repository
 from gitops.core.rules.clouds import change_is_made_offline
-from gitops.core.tenancy import Tenancies
-from gitops.model import names
-from gitops.model.cell import Cell
 from gitops.model.environment_template import EnvironmentTemplate
+from gitops.model.kinds import KINDS
 from gitops.model.settings import PlatformSettings, SettingsSpec
 from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
 from gitops.model.team import Seat, Team, TeamStatus
@@ -25,99 +25,104 @@ from gitops.model.team import Seat, Team, TeamStatus
 _NO_STATUS = TeamStatus()
 
 
-@dataclass(frozen=True)
-class PresentCloud:
-    cloud: SharedCloud
-    is_online: bool
-    holds: str | None
-    """The namespace that it has been given."""
-    is_from_git: bool = True
-
-
-@dataclass(frozen=True)
-class Present:
-    """What is known of the cluster that the repo goes into. Offline, that is nothing."""
-
-    home: str = names.HOME_NAMESPACE
-    config_host: str | None = None
-    settings: SettingsSpec = field(default_factory=SettingsSpec)
-    """They hold unless the repo has valid ones."""
-    holders: Mapping[str, str] = field(default_factory=dict)
-    """The Team that holds each namespace now."""
-    outsiders: frozenset[str] = frozenset()
-    """The Teams that did not come from git, and so stay whatever the repo says."""
-    access: Mapping[str, object] | None = None
-    """The `access_of` each Team that exists."""
-    tenancies: Tenancies = field(default_factory=Tenancies)
-    templates: Mapping[str, tuple[EnvironmentTemplate, Sequence[Diagnostic]]] = field(default_factory=dict)
-    """The EnvironmentTemplates that did not come from git, each with its faults."""
-    clouds: Mapping[str, PresentCloud] = field(default_factory=dict)
-    given: frozenset[str] = frozenset()
-    """The namespaces that their holders have already been given."""
-    tenants: frozenset[str] = frozenset()
-    """The Teams that have been given a cloud of their own."""
-
-
-def access_of(team: Team) -> object:
-    return set(team.spec.namespaces), team.spec.role_ref
-
-
 class RepoFacts:
-    def __init__(self, repository: Repository, present: Present) -> None:
-        self.home, self.config_host, self.settings = present.home, present.config_host, present.settings
+    """Every answer comes from a table of the memo, so that a verdict is made again when a fact that it read changes."""
+
+    def __init__(self, repository: Repository, present: Present, memo: Memo | None = None) -> None:
+        memo = memo or Memo()
+        # These are what the reconcilers make of the manifests. Only a preview fills them.
         self.contents: dict[str, Content] = {}
         self.cells = Cells()
-        self.tenancies = present.tenancies
         self.cloud_statuses: dict[str, SharedCloudStatus] = {}
-        clouds = {cloud.name: cloud for cloud, _ in repository.of_kind(SharedCloud)}
-        self._cloud_holders = {cloud.spec.namespace: name for name, cloud in reversed(clouds.items())}
-        for name, each in present.clouds.items():
-            stays = (
-                each.is_online
-                or not each.is_from_git
-                or (name in clouds and clouds[name].spec.namespace == each.holds)
-            )
-            if each.holds and stays:
-                self._cloud_holders[each.holds] = name
-        self._repository, self._present = repository, present
-        self._statuses: dict[str, TeamStatus] = {}
         self.loads: dict[str, int] = {}
-        self._claimants: dict[str, list[str]] = defaultdict(list)
-        self._namesakes: dict[str, list[Team]] = defaultdict(list)
+        self._statuses: dict[str, TeamStatus] = {}
 
-        self._settings_are_blocked = False
+        self.manifests = memo.given("manifests", repository.manifests)
+        self.live = {kind: memo.given(f"live {kind}", present.objects.get(kind, {})) for kind in KINDS}
+        self.tenancies = present.tenancies.copy(memo.given)
+        self._holders = memo.given("holders", present.holders)
+        self._cloud_holders = memo.given("cloud holders", self._find_cloud_holders(repository))
+        teams = repository.keys_of(Team)
+        listed = memo.derive("listed", teams, lambda name: tuple(set(self._declared(name).spec.namespaces)))
+        self._claimants = memo.invert("claimants", listed.whole())
+        self._stems = memo.derive(
+            "stems",
+            teams,
+            lambda name: tuple(s for s in name_stems(name) if ("Team", s) in self.manifests) or None,
+        )
+        self._extending = memo.invert("extending", self._stems.whole())
+
+        single: dict[str, Any] = {
+            "home": present.home,
+            "config host": present.config_host,
+            "settings": present.settings,
+            "settings are blocked": False,
+            "has unreadable": bool(repository.unreadable),
+            "knows teams": "Team" in present.objects,
+        }
+        self._single: Mapping[str, Any] = single
         for settings, manifest in repository.of_kind(PlatformSettings):
-            self._settings_are_blocked = bool(self.faults(manifest))
-            self.settings = self.settings if self._settings_are_blocked else settings.spec
-        teams = {team.name: team for team, _ in repository.of_kind(Team)}
-        for team in teams.values():
-            for namespace in dict.fromkeys(team.spec.namespaces):
-                self._claimants[namespace].append(team.name)
-            for stem in filter(teams.__contains__, name_stems(team.name)):
-                self._namesakes[stem].append(team)
-                self._namesakes[team.name].append(teams[stem])
-        self.cells = Cells(cell for cell, manifest in repository.of_kind(Cell) if not self.faults(manifest))
+            single |= {"settings are blocked": True} if self.faults(manifest) else {"settings": settings.spec}
+        self._single = memo.given("single", single)
+
+    def _find_cloud_holders(self, repository: Repository) -> dict[str, str]:
+        wanted = {cloud.name: cloud.spec.namespace for cloud, _ in repository.of_kind(SharedCloud)}
+        holders = {namespace: name for name, namespace in reversed(wanted.items())}
+        for name, live in sorted(self.live["SharedCloud"].items()):
+            held = offered_namespace(live.obj)
+            if held and (is_online(live.obj) or not source_of(live.obj) or wanted.get(name) == held):
+                holders[held] = name
+        return holders
+
+    def _declared(self, team: str) -> Team:
+        return cast(Team, self.manifests["Team", team].resource)
+
+    @property
+    def home(self) -> str:
+        return cast(str, self._single["home"])
+
+    @property
+    def config_host(self) -> str | None:
+        return cast(str | None, self._single["config host"])
+
+    @property
+    def settings(self) -> SettingsSpec:
+        return cast(SettingsSpec, self._single["settings"])
+
+    @property
+    def has_unreadable(self) -> bool:
+        return bool(self._single["has unreadable"])
 
     def faults(self, manifest: Manifest) -> list[Diagnostic]:
         """Why the manifest is blocked."""
-        resource, access = manifest.resource, self._present.access
+        resource = manifest.resource
         faults = [*manifest.faults, *validation.conflicts(resource, self)]
         # The settings that were meant may protect the namespace, or narrow the role.
         if (
-            self._settings_are_blocked
-            and isinstance(resource, Team)
-            and access is not None
-            and access.get(resource.name) != access_of(resource)
+            isinstance(resource, Team)
+            and self._single["settings are blocked"]
+            and self._changes_access(resource)
         ):
             message = "no new namespace or role is granted while the repo's PlatformSettings are invalid"
             faults.append(Diagnostic(Code.SETTINGS_INVALID, message, "spec.namespaces"))
-        if (
-            isinstance(resource, SharedCloud)
-            and (live := self._present.clouds.get(resource.name))
-            and live.is_online
-        ):
-            faults += [] if faults else change_is_made_offline(resource, live.cloud)
+        if isinstance(resource, SharedCloud) and not faults and (online := self.online_cloud(resource.name)):
+            faults += change_is_made_offline(resource, online)
         return [manifest.locate(fault) for fault in faults]
+
+    def _changes_access(self, team: Team) -> bool:
+        if not (live := self.live["Team"].get(team.name)):
+            return bool(self._single["knows teams"])
+        was, now = cast(Team, live.resource).spec, team.spec
+        return (set(was.namespaces), was.role_ref) != (set(now.namespaces), now.role_ref)
+
+    def online_cloud(self, name: str) -> SharedCloud | None:
+        """One that never got as far as an offer has no agent to protect, and must stay open to mending."""
+        live = self.live["SharedCloud"].get(name)
+        return (
+            cast(SharedCloud, live.resource)
+            if live and offered_namespace(live.obj) and is_online(live.obj)
+            else None
+        )
 
     def seat(self, team: str, seats: list[Seat], bundle: str | None = None) -> None:
         recount(self.loads, self.status(team).placement, seats)
@@ -125,29 +130,29 @@ class RepoFacts:
 
     @property
     def claimed(self) -> Collection[str]:
-        return self._claimants.keys()
-
-    @property
-    def holders(self) -> dict[str, str]:
-        return {namespace: holder for namespace in self._claimants if (holder := self.holder(namespace))}
+        return self._claimants.whole().keys()
 
     def holder(self, namespace: str) -> str | None:
-        claimants = self._claimants.get(namespace, [])
+        claimants = self._claimants.get(namespace, ())
         return self._incumbent(namespace) or (claimants[0] if len(claimants) == 1 else None)
 
     def rival(self, team: str, namespace: str) -> str | None:
         if incumbent := self._incumbent(namespace):
             return incumbent if incumbent != team else None
-        return next((other for other in self._claimants.get(namespace, []) if other != team), None)
+        return next((other for other in self._claimants.get(namespace, ()) if other != team), None)
 
     def _incumbent(self, namespace: str) -> str | None:
         """The present holder, unless this commit makes it let go."""
-        holder = self._present.holders.get(namespace)
-        if holder is None or holder in self._claimants.get(namespace, []):
+        holder = self._holders.get(namespace)
+        if holder is None or holder in self._claimants.get(namespace, ()):
             return holder
-        if manifest := self._repository.manifests.get(("Team", holder)):
+        if manifest := self.manifests.get(("Team", holder)):
             return holder if manifest.faults else None
-        return holder if holder in self._present.outsiders or self._repository.unreadable else None
+        return holder if self._is_made_by_hand(holder) or self.has_unreadable else None
+
+    def _is_made_by_hand(self, team: str) -> bool:
+        live = self.live["Team"].get(team)
+        return live is not None and not source_of(live.obj)
 
     def is_claimed(self, namespace: str) -> bool:
         return namespace in self._claimants or self.holder(namespace) is not None
@@ -156,42 +161,44 @@ class RepoFacts:
         return False
 
     def environment_template(self, name: str) -> tuple[EnvironmentTemplate, Sequence[Diagnostic]] | None:
-        manifest = self._repository.manifests.get(("EnvironmentTemplate", name))
-        if manifest and isinstance(manifest.resource, EnvironmentTemplate):
-            return manifest.resource, manifest.faults
-        return self._present.templates.get(name)
+        live = self.live["EnvironmentTemplate"].get(name)
+        found = self.manifests.get(("EnvironmentTemplate", name)) or (
+            live if live and not source_of(live.obj) else None
+        )
+        return (cast(EnvironmentTemplate, found.resource), found.faults) if found else None
 
     def team(self, name: str) -> Team | None:
-        manifest = self._repository.manifests.get(("Team", name))
-        is_valid = manifest is not None and not self.faults(manifest)
-        return manifest.resource if manifest and is_valid and isinstance(manifest.resource, Team) else None
+        manifest = self.manifests.get(("Team", name))
+        return self._declared(name) if manifest and not self.faults(manifest) else None
 
     def may_be_lent(self, namespace: str) -> bool:
         return True
 
     def has_cloud(self, name: str) -> bool:
-        return ("SharedCloud", name) in self._repository.manifests or name in self._present.clouds
+        return ("SharedCloud", name) in self.manifests or name in self.live["SharedCloud"]
 
     def cloud_in(self, namespace: str) -> str | None:
         return self._cloud_holders.get(namespace)
 
     def incumbent(self, namespace: str) -> str | None:
-        return self._incumbent(namespace) if namespace in self._present.given else None
+        live = self.live["Team"].get(self._holders.get(namespace, ""))
+        return self._incumbent(namespace) if live and namespace in given_namespaces(live.obj) else None
 
     def is_settled_tenant(self, name: str) -> bool:
-        return name in self._present.tenants
+        live = self.live["Team"].get(name)
+        return live is not None and "agentNamespace" in live.obj.get("status", {})
 
     def has_team(self, name: str) -> bool:
-        return ("Team", name) in self._repository.manifests or name in self._present.outsiders
+        return ("Team", name) in self.manifests or self._is_made_by_hand(name)
 
     def has_cell(self, key: str) -> bool:
-        return ("Cell", key) in self._repository.manifests
+        return ("Cell", key) in self.manifests
 
     def has_namespace(self, name: str) -> bool:
         return False
 
     def has_bundle(self, key: str) -> bool:
-        return ("ComposedBundle", key) in self._repository.manifests
+        return ("ComposedBundle", key) in self.manifests
 
     def content(self, key: str) -> Content | None:
         return self.contents.get(key)
@@ -203,4 +210,4 @@ class RepoFacts:
         return self._statuses.get(team) or _NO_STATUS
 
     def namesakes(self, team: str) -> Sequence[Team]:
-        return self._namesakes.get(team, [])
+        return [self._declared(name) for name in (*self._stems.get(team, ()), *self._extending.get(team, ()))]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, quote
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.runner import Runner
 from gitops.model.team import Team
+from gitops.objects import Json
 
 # The kubernetes plugin ends the name of every agent so. No runner may be named like that.
 POD_AGENT_NAMES = ".*-[bcdfghjklmnpqrstvwxz0-9]{5}"

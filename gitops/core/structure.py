@@ -10,8 +10,9 @@ from pydantic_core import ErrorDetails
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, child, did_you_mean, some
 from gitops.core.scalars import type_name
-from gitops.model.base import Json, Model, Resource
+from gitops.model.base import Model, Resource
 from gitops.model.crds import without_none
+from gitops.objects import Json
 
 # What the API server adds. `kubectl get -o yaml` writes these, and they mean nothing in a manifest.
 _SERVER_METADATA = frozenset(

@@ -9,9 +9,9 @@ from gitops.core.bundle_files import in_folder
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, child, quote
 from gitops.core.plan import Plan
-from gitops.model.base import Json
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.team import Team
+from gitops.objects import Json
 
 _OPEN_FIELDS = ("spec.pipelines.exports", "spec.pipelines.concurrencyLimits")
 _HINT = (

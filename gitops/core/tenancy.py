@@ -3,15 +3,17 @@
 It is stored in the product's namespace before the namespace is made, and outlasts the Environments.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from pydantic import ConfigDict, Field
 
 from gitops.core.content import Packed
 from gitops.model import names
-from gitops.model.base import Json, Model
+from gitops.model.base import Model
 from gitops.model.environment import Project
 from gitops.model.environment_template import KEEP, RegistryAccess
+from gitops.objects import Json
 
 
 class Member(Model):
@@ -68,19 +70,29 @@ class Tenancies:
     def __init__(self, records: Iterable[Tenancy] = ()) -> None:
         self.by_namespace: dict[str, Tenancy] = {}
         self._by_member: dict[str, str] = {}
-        self._by_team: dict[str, dict[str, Tenancy]] = {}
+        self._by_team: dict[str, tuple[str, ...]] = {}
         for record in records:
             self.put(record)
+
+    def copy(self, wrap: Callable[[str, Any], Any] = lambda name, table: table) -> "Tenancies":
+        """`wrap` is given each of its tables, with a name, and returns what the copy reads from."""
+        other = Tenancies()
+        vars(other).update(
+            {name: wrap(f"tenancies {name}", dict(table)) for name, table in vars(self).items()}
+        )
+        return other
 
     def put(self, record: Tenancy) -> None:
         self.drop(record.namespace)
         self.by_namespace[record.namespace] = record
-        self._by_team.setdefault(record.team, {})[record.namespace] = record
+        self._by_team[record.team] = tuple(sorted([*self._by_team.get(record.team, ()), record.namespace]))
         self._by_member |= dict.fromkeys(record.members, record.namespace)
 
     def drop(self, namespace: str) -> None:
         if record := self.by_namespace.pop(namespace, None):
-            del self._by_team[record.team][namespace]
+            self._by_team[record.team] = tuple(
+                each for each in self._by_team[record.team] if each != namespace
+            )
             for key in record.members:
                 if self._by_member.get(key) == namespace:
                     del self._by_member[key]
@@ -89,4 +101,4 @@ class Tenancies:
         return self.by_namespace.get(self._by_member.get(key, ""))
 
     def of_team(self, team: str) -> list[Tenancy]:
-        return [record for _, record in sorted(self._by_team.get(team, {}).items())]
+        return [self.by_namespace[namespace] for namespace in self._by_team.get(team, ())]

@@ -7,7 +7,7 @@ from gitops.core.diagnostics import Diagnostic, is_within
 from gitops.core.facts import Facts
 from gitops.core.rules import access, clouds, environments, fields, grants, platform, runners, team
 from gitops.core.structure import shape
-from gitops.model.base import Json, Resource
+from gitops.model.base import Resource
 from gitops.model.cell import Cell
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.config_repo import ConfigRepo
@@ -17,6 +17,7 @@ from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.settings import PlatformSettings
 from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
+from gitops.objects import Json
 
 R = TypeVar("R", bound=Resource)
 _Rule = Callable[[Any], Iterator[Diagnostic]]

@@ -18,8 +18,9 @@ from gitops.core.rules.fields import fields_are_valid
 from gitops.dashboard.pages import HEADERS
 from gitops.dashboard.shapes import Shape
 from gitops.kube.errors import ApiError
-from gitops.model.base import Json, Model
+from gitops.model.base import Model
 from gitops.model.constraints import DNS_LABEL, JOB_PATH, AtMost, Pattern, Range, Required
+from gitops.objects import Json
 from gitops.serving import read_body
 
 M = TypeVar("M", bound=Model)

@@ -12,10 +12,10 @@ from gitops.core.claims import Claim, refusal
 from gitops.core.diagnostics import quote
 from gitops.dashboard.shapes import ClaimRow, claim_row
 from gitops.kube import apis
-from gitops.kube.apis import Json, key_of
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.model import names
+from gitops.objects import Json, key_of
 
 _MOST_CLAIMS = 1000
 _LONGEST_WAIT = 20

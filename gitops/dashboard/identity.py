@@ -12,11 +12,11 @@ from starlette.requests import Request
 
 from gitops.cluster.state import ClusterState
 from gitops.kube import apis
-from gitops.kube.apis import Json
 from gitops.kube.client import Client
 from gitops.kube.informer import Informer
 from gitops.model import names
 from gitops.model.team import Team
+from gitops.objects import Json
 
 COOKIE = "varroa-token"
 USER_HEADER, GROUPS_HEADER = "x-forwarded-user", "x-forwarded-groups"

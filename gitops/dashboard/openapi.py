@@ -7,7 +7,8 @@ from starlette.routing import BaseRoute
 
 from gitops import __version__
 from gitops.dashboard.api_requests import ApiRoute
-from gitops.model.base import Json, Model
+from gitops.model.base import Model
+from gitops.objects import Json
 
 
 def openapi(routes: Iterable[BaseRoute]) -> Json:

@@ -22,7 +22,8 @@ from gitops.dashboard.shapes import FolderTree, Status, TeamHome, TeamPage
 from gitops.dashboard.team_home import team_home
 from gitops.dashboard.views import Sources, View
 from gitops.kube.errors import ApiError
-from gitops.model.base import Json, Model
+from gitops.model.base import Model
+from gitops.objects import Json
 
 _LOOK_SECONDS = 0.5
 # Often enough that no proxy closes the stream, and that the browser can tell when one has.

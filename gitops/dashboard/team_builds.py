@@ -4,7 +4,7 @@ from gitops.core.claims import Claim
 from gitops.core.content import Job
 from gitops.dashboard.shapes import JobRow, claim_row
 from gitops.dashboard.views import View
-from gitops.model.base import Json
+from gitops.objects import Json
 
 _MOST_OUTCOMES = 10
 

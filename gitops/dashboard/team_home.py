@@ -11,8 +11,8 @@ from gitops.dashboard.shapes import Activity, Grant, PipelineTemplateRow, TeamHo
 from gitops.dashboard.team_builds import team_builds
 from gitops.dashboard.views import View
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.team import Pipelines, Retention
+from gitops.objects import Json
 
 _RECENT = 10
 

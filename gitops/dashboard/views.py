@@ -20,12 +20,12 @@ from gitops.core.live import source_of
 from gitops.core.releases import History
 from gitops.dashboard.identity import Viewer
 from gitops.dashboard.shapes import CellRow, EnvironmentRow, Finding, ReleaseRow, Status, TeamRow
-from gitops.kube.apis import Json
 from gitops.kube.informer import Informer
 from gitops.kube.status import condition_of
 from gitops.model import names
 from gitops.model.git_urls import parse_git_url
 from gitops.model.status import Notice, Pause
+from gitops.objects import Json
 
 _MOST_TROUBLE = 12
 _TEAM_NAMED = re.compile(r'(?<!there is no )Team "([a-z0-9-]+)"')

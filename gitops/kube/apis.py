@@ -1,10 +1,7 @@
 """Where each kind lives in the API. A static table, so that nothing waits on discovery."""
 
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -23,29 +20,6 @@ class Api:
         parts += filter(None, [self.plural, name, subresource])
         root = "/api/v1" if self.version == "v1" else f"/apis/{self.version}"
         return "/".join([root, *(quote(part, safe="") for part in parts)])
-
-
-def key_of(obj: Json) -> str:
-    metadata = obj["metadata"]
-    return (
-        f"{metadata['namespace']}/{metadata['name']}" if metadata.get("namespace") else str(metadata["name"])
-    )
-
-
-def title_of(obj: Json) -> str:
-    return f"{obj['kind']} {key_of(obj)}"
-
-
-def labels_of(obj: Json) -> dict[str, str]:
-    return obj["metadata"].get("labels") or {}
-
-
-def annotations_of(obj: Json) -> dict[str, str]:
-    return obj["metadata"].get("annotations") or {}
-
-
-def is_terminating(obj: Json) -> bool:
-    return "deletionTimestamp" in obj["metadata"]
 
 
 _RBAC = "rbac.authorization.k8s.io/v1"

@@ -3,22 +3,15 @@
 from collections.abc import Callable
 from enum import StrEnum
 
-from gitops.kube.apis import (
-    RESOURCE_QUOTA,
-    Api,
-    Json,
-    annotations_of,
-    is_terminating,
-    key_of,
-    title_of,
-)
+from gitops.digests import Digests
+from gitops.kube.apis import RESOURCE_QUOTA, Api
 from gitops.kube.client import Client
 from gitops.kube.delete import delete
-from gitops.kube.digests import Digests
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
 from gitops.kube.quantities import amounts
 from gitops.kube.takeover import take_over
+from gitops.objects import Json, annotations_of, is_terminating, key_of, title_of
 
 # No object has this version. An apply that names it creates the object if there is none, and is
 # refused as a conflict if there is one, so it can never take a stranger's.

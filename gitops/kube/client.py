@@ -18,10 +18,11 @@ import aiohttp
 from kubernetes.aio import config
 from kubernetes.aio.client import ApiClient, Configuration
 
-from gitops.kube.apis import SECRET, Api, Json, key_of
+from gitops.kube.apis import SECRET, Api
 from gitops.kube.decoding import decode
 from gitops.kube.encoding import APPLY_PATCH, apply_patch
 from gitops.kube.errors import ApiError, NotConfigured
+from gitops.objects import Json, key_of
 
 # The server is asked to end each watch sooner than this, so a longer silence means a dead connection.
 # Bookmarks cannot show that, since it sends none for a kind of which nothing has changed.

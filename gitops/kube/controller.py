@@ -10,13 +10,13 @@ from datetime import datetime
 import structlog
 from prometheus_client import Gauge, Histogram
 
-from gitops.kube.apis import Json, key_of
 from gitops.kube.backoff import backoff
 from gitops.kube.clock import Clock
 from gitops.kube.effects import LONGEST_CHAIN, Causes, Effects, caused_by, causes
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
 from gitops.kube.workqueue import WorkQueue
+from gitops.objects import Json, key_of
 
 PASS_SECONDS = Histogram("varroa_pass_seconds", "Time that one pass took, by queue.", ["queue"])
 QUEUE_DEPTH = Gauge("varroa_queue_depth", "Keys waiting for a pass, by queue.", ["queue"])
@@ -189,7 +189,7 @@ class Controller:
         self.failures[key] += 1
         self.add_after(key, backoff(self.failures[key], first=0.75, longest=300))
         # Somebody else wrote first. The work is not done, and the next try will most likely do it.
-        if self.failures[key] == 1 and isinstance(error, ApiError) and error.status == 409:
+        if self.failures[key] == 1 and isinstance(error, ApiError) and error.is_race:
             self._attribute(key, its_causes)
         # Another system that refuses or is down is no bug of ours, and needs no traceback.
         expected = isinstance(error, ConnectionError)

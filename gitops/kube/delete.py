@@ -1,7 +1,7 @@
-from gitops.kube.apis import Json, is_terminating, key_of
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
+from gitops.objects import Json, is_terminating, key_of
 
 
 async def delete(client: Client, cache: Informer, obj: Json) -> None:

@@ -24,7 +24,7 @@ class Effects:
     @contextmanager
     def followed(self) -> Iterator[None]:
         """Every write in the block is one of those writes."""
-        with caused_by({self: LONGEST_CHAIN}):
+        with caused_by({**causes.get(), self: LONGEST_CHAIN}):
             yield
 
     def pass_queued(self) -> None:

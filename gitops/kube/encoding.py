@@ -3,7 +3,7 @@
 import json
 import re
 
-from gitops.kube.apis import Json
+from gitops.objects import Json
 
 # The parameter keeps the `kubernetes` package from writing the body itself, with surrogate escapes.
 APPLY_PATCH = "application/apply-patch+yaml; charset=utf-8"

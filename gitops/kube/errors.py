@@ -5,6 +5,11 @@ class ApiError(ConnectionError):
         super().__init__(message)
         self.status = status
 
+    @property
+    def is_race(self) -> bool:
+        """Whether somebody else only wrote first. The retry is a moment away, and status need not flap for it."""
+        return self.status == 409 and "is being deleted" not in str(self)
+
 
 class NotConfigured(Exception):
     """There is no usable kubeconfig and no in-cluster identity."""

@@ -10,10 +10,11 @@ from contextvars import Context, copy_context
 import structlog
 from prometheus_client import Counter
 
-from gitops.kube.apis import Api, Json, key_of
+from gitops.kube.apis import Api
 from gitops.kube.backoff import backoff
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
+from gitops.objects import Json, key_of
 
 Handler = Callable[[Json | None, Json | None], None]
 """Told of each change, as the object before and after it, once the cache has it."""
@@ -118,7 +119,7 @@ class Informer:
             started = time.monotonic()
             try:
                 if not self._version:
-                    await self._list()
+                    await self.fill()
                 await self._watch()
                 if time.monotonic() - started < 1:
                     raise ApiError(0, "the watch ended at once")
@@ -132,7 +133,7 @@ class Informer:
                 log.warning("watch failed", kind=self.api.kind, error=str(error))
                 await asyncio.sleep(backoff(failures, first=0.2, longest=10))
 
-    async def _list(self) -> None:
+    async def fill(self) -> None:
         listed: dict[str, Json] = {}
         version = ""
         async for page in self._client.pages(self.api, self._namespace, self._selector, self._fields):

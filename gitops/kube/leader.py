@@ -12,9 +12,10 @@ from datetime import UTC, datetime
 
 import structlog
 
-from gitops.kube.apis import LEASE, Json, annotations_of
+from gitops.kube.apis import LEASE
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
+from gitops.objects import Json, annotations_of
 
 LEASE_SECONDS = 30
 

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 import structlog
 
-from gitops.kube.apis import EVENT, Json, key_of
+from gitops.kube.apis import EVENT
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
+from gitops.objects import Json, key_of
 
 _LONGEST_EVENT = 1024
 

@@ -4,8 +4,9 @@ A forced apply reverts a field that it declares, but leaves one that somebody ad
 field is ours, an apply that omits it removes it.
 """
 
-from gitops.kube.apis import Api, Json, key_of
+from gitops.kube.apis import Api
 from gitops.kube.client import Client
+from gitops.objects import Json, key_of
 
 # These declare the whole object, as we now do, so their labels and annotations are taken too.
 # Anybody else's are theirs to keep.

@@ -1,13 +1,12 @@
 """What all kinds share."""
 
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from gitops.model.constraints import DNS_LABEL, DNS_SUBDOMAIN, IDENTITY, OneOf, Required, ValueConstraint
-
-Json = dict[str, Any]
+from gitops.objects import Json
 
 
 class Model(BaseModel):

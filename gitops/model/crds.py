@@ -6,9 +6,10 @@ from typing import Any, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from gitops.model import names
-from gitops.model.base import Column, Json, Model, Resource
+from gitops.model.base import Column, Model, Resource
 from gitops.model.constraints import AtMost, Required, Unique, ValueConstraint
 from gitops.model.descriptions import descriptions
+from gitops.objects import Json
 
 _SCALAR_TYPES = {str: "string", int: "integer", bool: "boolean"}
 _AGE = Column("Age", ".metadata.creationTimestamp", "date")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
+from gitops.core.present import Present
 from gitops.core.preview import preview
-from gitops.core.repo_facts import Present
 from gitops.core.repository import read_repository
 from gitops.model.snapshot import Snapshot
 

@@ -8,8 +8,9 @@ from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, child, did_you_mean, quote
 from gitops.core.jenkins_text import XML_HINT, xml_faults
 from gitops.model import constraints
-from gitops.model.base import Json, Model, Resource
+from gitops.model.base import Model, Resource
 from gitops.model.constraints import AtMost, OneOf, Required, Unique, ValueConstraint
+from gitops.objects import Json
 
 _REQUIRED, _NEVER = Required(), object()
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from gitops.core.cell_data import digest_in, word_in, write_file
 from gitops.core.render import cell_file
 from gitops.model import names
-from gitops.model.base import Json
 from gitops.model.cell import Cell
+from gitops.objects import Json
 
 KEY_FILE = "varroa-cell.credentials.yaml"
 

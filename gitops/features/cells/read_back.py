@@ -15,11 +15,11 @@ from gitops.core.placement import ACTIVE
 from gitops.features.cells.loaded import Answer, Digests, team_loaded, tenant_on_cell
 from gitops.features.cells.objects import digests_of, key_in
 from gitops.jenkins.report import NoReport, Report, ask
-from gitops.kube.apis import Json, labels_of
 from gitops.kube.controller import existence
 from gitops.model import names
 from gitops.model.status import Condition
 from gitops.model.team import Seat
+from gitops.objects import Json, labels_of
 
 _USUAL_SECONDS = 5
 # For this long after a cell's files change, it is asked more often, so that `status --wait --loaded` ends promptly.

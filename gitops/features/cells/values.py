@@ -13,10 +13,10 @@ from gitops.core.scalars import KUBECTL
 from gitops.core.yaml_reader import read_yaml
 from gitops.core.yaml_writer import write_yaml
 from gitops.features.cells.plugins import CHART_VERSION, OIDC_PLUGINS
-from gitops.model.base import Json
 from gitops.model.cell import Cell
 from gitops.model.known_hosts import parse_known_host
 from gitops.model.settings import SettingsSpec
+from gitops.objects import Json
 
 OIDC_SECRET_KEY = "client-secret"
 

@@ -14,10 +14,10 @@ from gitops.features.cells.objects import digests_of, key_in
 from gitops.features.cells.verify import FAIL, Step, answer_step, build_steps, plugins_step, revision_step
 from gitops.jenkins.report import NoReport, ProbeResult, Report, ask
 from gitops.kube import apis as kube
-from gitops.kube.apis import Json, key_of
 from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.cell import Cell
+from gitops.objects import Json, key_of
 
 _POLL_SECONDS = 0.5
 # The cell ends the build when its time is up, and then has to remove it.

@@ -1,4 +1,4 @@
-"""A pass that looks only at what has changed has to end where a full one would."""
+"""A commit writes only what it changes, and is applied only when what it causes is done."""
 
 import asyncio
 import json

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 
-from gitops.kube.apis import Json, annotations_of, labels_of
+from gitops.objects import Json, annotations_of, labels_of
 
 
 def applied_by(obj: Json, manager: str) -> bool:

@@ -1,0 +1,68 @@
+"""Seeded random commits to a small fleet. The names are few, so that the commits get in each other's way."""
+
+from tests.support.repos import (
+    CELL,
+    bundle,
+    dump,
+    environment,
+    environment_template,
+    jenkins,
+    pipelines,
+    settings,
+    shared_cloud,
+    team,
+    template,
+    tenant,
+)
+
+NAMES = ("a", "a-b", "b", "c", "d", "e")
+FLEET = CELL | {path: text for name in NAMES[:5] for path, text in tenant(name).items()}
+
+
+def random_change(random):
+    change = {}
+    for _ in range(random.randint(1, 3)):
+        change |= _one_edit(random)
+    return change
+
+
+def _one_edit(random):
+    pick = random.choice
+    name, other, role = pick(NAMES), pick(NAMES), pick(["viewer", "developer", "admin"])
+    own = pipelines(name, composedBundleRef={"name": name})
+    spare = [f"team-{name}", pick(["spare", "spare", f"team-{other}", "shared-pool", "kube-system"])]
+    item = {"itemRef": {"name": "tools"}}
+    return pick(
+        [
+            tenant(name),
+            dict.fromkeys(tenant(name)),
+            {f"teams/{name}.yaml": None},
+            {f"teams/{name}.yaml": team(name, roleRef=pick([role, role, "nobody"]), pipelines=own)},
+            {f"teams/{name}.yaml": team(name, namespaces=spare, pipelines=own)},
+            {f"teams/{name}.yaml": team(name, displayNam="typo")},
+            {
+                f"teams/{name}.yaml": team(
+                    f"{name}-renamed", namespaces=[f"team-{name}"], roleRef=pick([role, "x"])
+                )
+            },
+            {f"composed/{name}.yaml": pick([None, bundle(name, item), bundle(name, {})])},
+            {f"bundles/{name}/jenkins.yaml": jenkins([template("go", idleMinutes=pick([1, True, 2]))])},
+            {f"bundles/{name}/jenkins.yaml": pick([None, "jenkins: [oops", jenkins([template("b-golang")])])},
+            {"catalog/pod-templates/tools.yaml": pick([None, dump([template("tools", pick("xyz"))])])},
+            {"settings.yaml": pick([None, settings(retenton={}), settings(protectedNamespaces=["spare"])])},
+            {"settings.yaml": settings(agentImage=pick("xyz"), invalidTemplates=pick(["skip", "pass"]))},
+            {
+                "cloud.yaml": pick(
+                    [None, shared_cloud("pool", online=pick([True, False]), capacity=pick([1, 2]))]
+                )
+            },
+            {"template.yaml": pick([None, environment_template("default", role=role)])},
+            {
+                f"environments/{name}.yaml": environment(
+                    "review", f"team-{name}", state=pick(["started", "stopped"]), static=pick([True, False])
+                )
+            },
+            {f"environments/{name}.yaml": None},
+            {"broken.yaml": pick([None, None, "a: ["])},
+        ]
+    )

@@ -1,0 +1,95 @@
+"""What `plan` promises is what the sync does, and a decision looks only at what has changed."""
+
+from random import Random
+
+import pytest
+
+from gitops.core.plan import plan
+from gitops.core.present import Present
+from gitops.core.repository import read_repository
+from gitops.model import names
+from tests.support.random_commits import FLEET, NAMES, random_change
+from tests.support.repos import CELL, cell, environment, environment_template, jenkins, team, template, tenant
+from tests.support.simulated import Simulated, snapshot_of
+
+
+def planned(base, head):
+    return plan(*(read_repository(snapshot_of(files)) for files in (base, head)), {}, Present())
+
+
+def in_order(objects):
+    return sorted(
+        objects, key=lambda obj: (obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"])
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_commits_end_where_plan_said(seed):
+    random, base = Random(seed), FLEET
+    for _ in range(8):
+        head = base | random_change(random)
+        promise, cluster = planned(base, head), Simulated(base).push(head)
+        assert cluster.held == [title for title, is_held in sorted(promise.deletions.items()) if is_held]
+        assert in_order(cluster.approve().world.objects) == in_order(promise.after.objects)
+        base = base if cluster.plan.problems else head
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_through_random_commits_and_edits_an_incremental_decision_equals_a_full_one(seed):
+    """`Simulated` compares the two at every decision."""
+    random, cluster = Random(seed), Simulated(FLEET)
+    for _ in range(25):
+        if (name := random.choice(NAMES)) in cluster.team_names and random.random() < 0.3:
+            edits = [
+                {"labels": {}},
+                *({"annotations": {names.PAUSED_ANNOTATION: why}} for why in ("why", None)),
+            ]
+            cluster.edit("Team", name, **random.choice(edits))
+        cluster.push(random_change(random))
+        if random.random() < 0.3:
+            cluster.approve()
+        assert cluster.push().written == []
+
+
+@pytest.mark.parametrize(
+    ("change", "written"),
+    [
+        ({"README.yaml": "words: 1"}, []),
+        ({"teams/t1.yaml": team("t1", members=["x"])}, ["Team t1"]),
+        ({"bundles/t1/jenkins.yaml": jenkins([template("new")])}, ["content team-t1/t1", "Team t1"]),
+        (tenant("new"), ["content team-new/new", "Team new", "ComposedBundle team-new/new"]),
+        ({"e.yaml": environment("review", "team-t1")}, ["Environment team-t1/review"]),
+        (dict.fromkeys(tenant("t1")), ["delete ComposedBundle team-t1/t1", "delete Team t1"]),
+    ],
+)
+def test_a_change_costs_as_many_verdicts_among_forty_teams_as_among_four(change, written):
+    def verdicts(teams):
+        cluster = Simulated({"c.yaml": cell(maxTenants=99)}, *(tenant(f"t{n}") for n in range(teams)))
+        before = cluster.memo.made
+        assert sorted(cluster.push(change).written) == sorted(written)
+        return cluster.memo.made - before
+
+    assert verdicts(4) == verdicts(40) < 40
+
+
+def test_an_edit_that_python_would_call_equal_is_still_written():
+    cluster = Simulated(CELL, tenant(templates=[template("go", showRawYaml=1)]))
+    assert (
+        "content team-payments/payments"
+        in cluster.push(tenant(templates=[template("go", showRawYaml=True)])).written
+    )
+
+
+def test_plan_shows_what_a_raised_role_grants_in_the_namespace_of_a_stopped_environment():
+    def repo(role, state):
+        return {
+            "t.yaml": team("payments"),
+            "template.yaml": environment_template("default", role=role),
+            "e.yaml": environment("review", static=True, state=state),
+        }
+
+    access = planned(repo("viewer", "started"), repo("admin", "stopped")).access
+    assert [(each.action, each.detail.partition(" in ")[0]) for each in access] == [
+        ("gains", "the role admin"),
+        ("loses", "the role view"),
+    ]
