@@ -27,7 +27,7 @@ class ControlPlane:
         self.authority = folder / "certificates" / "apiserver.crt"
         self.admin_token = secrets.token_urlsafe()
         self.kubeconfig = folder / "admin.kubeconfig"
-        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self.etcd_url = f"http://127.0.0.1:{free_port()}"
         self._flags = api_server_flags
         self._processes: dict[str, Process] = {}
 
@@ -75,7 +75,7 @@ class ControlPlane:
         key = self.folder / "service-accounts.key"
         server = self._run(
             "kube-apiserver",
-            f"--etcd-servers={self._etcd_url}",
+            f"--etcd-servers={self.etcd_url}",
             f"--cert-dir={self.authority.parent}",
             f"--secure-port={self.port}",
             "--bind-address=127.0.0.1",
@@ -117,14 +117,14 @@ class ControlPlane:
         etcd = self._run(
             "etcd",
             f"--data-dir={self.folder / 'etcd'}",
-            f"--listen-client-urls={self._etcd_url}",
-            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-client-urls={self.etcd_url}",
+            f"--advertise-client-urls={self.etcd_url}",
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
             "--unsafe-no-fsync",
         )
-        etcd.wait_until(lambda: answers(f"{self._etcd_url}/health"))
+        etcd.wait_until(lambda: answers(f"{self.etcd_url}/health"))
         self.start_api_server()
         manager = self._run(
             "kube-controller-manager",
