@@ -13,7 +13,7 @@ from tests.support.api import key_of
 from tests.support.builds import Agent
 from tests.support.forges import TOKEN, GitHubDouble
 from tests.support.platform import Seen
-from tests.support.repos import cloud_of, environment, jenkins, template
+from tests.support.repos import cloud_of, environment, jenkins, template, tenant
 from tests.support.waiting import eventually
 from tests.upgrade.recording import NO_TOKEN, commit, json_keys, plural_of, recorded, restore, stored_objects
 
@@ -135,3 +135,10 @@ def test_an_upgrade_loses_nothing_and_goes_on_where_the_earlier_release_stopped(
     assert (agent.state("first"), agent.state("second")) == ("running", "waiting")
     agent.must("DELETE", "claims/first")
     eventually(lambda: agent.state("second") == "running")
+
+    # Each finalizer that the earlier release set is taken off when its object has to go.
+    platform.api.delete("pods", "shared-meadow/agent")
+    platform.push(dict.fromkeys(["environment.yaml", "cloud.yaml", *tenant("wax")]))
+    run("approve", "--yes", "--kubeconfig", platform.plane.kubeconfig)
+    leaving = [("environments", "team-honey/staging"), ("sharedclouds", "meadow"), ("teams", "wax")]
+    eventually(lambda: not [each for each in leaving if platform.api.get(*each)])
