@@ -20,7 +20,7 @@ class Code(StrEnum):
     LIMIT_EXCEEDED = (
         "LimitExceeded",
         ERROR,
-        "A file, a bundle or a shared cloud's template is past a limit on input.",
+        "A file, a manifest, a bundle or a shared cloud's template is past a limit on input.",
     )
     FILE_EMPTY = "FileEmpty", ERROR, "A manifest file was emptied. Delete the file to delete its objects."
     FILE_REFUSED = "FileRefused", ERROR, "The path is a link or a submodule, or cannot be read."

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from gitops.core.diagnostics import Diagnostic, is_within
+from gitops.core.diagnostics import Diagnostic, Findings, is_within
 from gitops.core.facts import Facts
-from gitops.core.rules import access, clouds, environments, fields, grants, platform, runners, team
+from gitops.core.rules import access, clouds, environments, fields, grants, platform, runners, size, team
 from gitops.core.structure import shape
 from gitops.model.base import Resource
 from gitops.model.cell import Cell
@@ -51,17 +51,19 @@ _REACH_JENKINS = (Team, Cell, SharedCloud, PlatformSettings)
 
 
 def read(kind: type[R], manifest: Json) -> tuple[R, list[Diagnostic]]:
-    """The object, as far as it can be read, and every fault that shows in it alone."""
-    resource, faults, dropped = shape(kind, manifest)
+    """The object, as far as it can be read, and the faults that show in it alone."""
+    resource, misshapen, dropped = shape(kind, manifest)
+    faults = Findings()
+    faults.take([*misshapen, *size.can_be_stored(resource)])
     rules: list[_Rule] = [fields.metadata_is_valid, fields.fields_are_valid, *_OWN_RULES.get(kind, ())]
     found = (fault for rule in rules for fault in rule(resource))
     # A field that was dropped for its type would be reported again as missing.
-    faults = faults + [f for f in found if not any(is_within(f.field, path) for path in dropped)]
+    faults.take(f for f in found if not any(is_within(f.field, path) for path in dropped))
     if kind in _REACH_JENKINS:
         # Most fields have a format that has already refused such text.
         at_fault = {fault.field for fault in faults}
-        faults += [fault for fault in fields.text_fits_xml(manifest) if fault.field not in at_fault]
-    return resource, faults
+        faults.take(fault for fault in fields.text_fits_xml(manifest) if fault.field not in at_fault)
+    return resource, list(faults)
 
 
 def conflicts(resource: Resource, facts: Facts) -> list[Diagnostic]:

@@ -20,14 +20,20 @@ BUNDLE_BYTES = 4 * MIB
 BUNDLE_READ_BYTES = 4 * FILE_BYTES
 BUNDLE_READ_VALUES = 4 * FILE_VALUES
 
-# How many findings of one sort are looked for in a bundle, and how many faults are kept with its content.
+# How many findings of one sort are looked for in a manifest or a bundle.
 FINDINGS = 1000
+# How many faults are stored with a bundle's content.
 FAULTS = 100
 # Each of these hints takes a search through a whole repository, or through a tenant's credentials.
 SEARCHED_HINTS = 10
 
 # The API server's limit on the data of one ConfigMap or Secret.
 OBJECT_BYTES = MIB
+# etcd takes 1.5 MiB in one request. The rest of that is left for metadata, and for a manifest's status.
+MANIFEST_BYTES = 1400 * 1024
+BINDING_BYTES = 1520 * 1024
+# The API server allows 256 KiB, and the sync adds annotations of its own.
+ANNOTATION_BYTES = 254 * 1024
 # The fleet's pipeline templates share a ConfigMap with each cell's base file.
 FLEET_BYTES = 900 * 1024
 # A cell has all of its shared clouds in one ConfigMap.
