@@ -1,6 +1,6 @@
 """Composing a bundle: a ComposedBundle and the files that it names, to its content."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from gitops.core.manifests import lines_by_item
 from gitops.core.pipeline_templates import TemplateList, cell_data
 from gitops.core.scalars import Literal, text_of
 from gitops.core.variables import Resolver
-from gitops.core.yaml_reader import Document
+from gitops.core.yaml_reader import Document, Parsed
 from gitops.model import limits, names
 from gitops.model.composed_bundle import ComposedBundle, GitSource
 from gitops.model.settings import SettingsSpec
@@ -115,11 +115,13 @@ class _Composer:
         self._overrides, self._field, self._budget = dict(overrides), field, budget
         self._pipelines = TemplateList()
         self._queued: list[tuple[str, Shelf, str, Mapping[str, str]]] = []
+        self._uses_left: Counter[tuple[Shelf, str]] = Counter()
+        self._needed_again: dict[tuple[Shelf, str], Parsed] = {}
         self._variables: dict[str, str] = {}
         self._resolver = Resolver(budget)
         self._entries: list[Entry] = []
         self._jobs = JobList()
-        self._ignored: list[Ignored] = []
+        self._ignored: dict[Ignored, None] = {}
         self._findings = Findings()
         self._faults: list[Diagnostic] = []
 
@@ -128,7 +130,7 @@ class _Composer:
         try:
             for shelf, listing, own_variables in inputs:
                 self._queued += [(role, shelf, path, own_variables) for role, path in listing.files]
-                self._ignored += listing.ignored
+                self._ignored |= dict.fromkeys(listing.ignored)
                 self._findings.take(listing.warnings)
                 self._faults += listing.faults
             self._read_all()
@@ -138,7 +140,7 @@ class _Composer:
         if self._faults:
             return Content(faults=self._faults)
         findings = [
-            *keys_ignored(self._ignored),
+            *keys_ignored(list(self._ignored)),
             *self._findings,
             *self._jobs.skipped,
             *self._pipelines.skipped,
@@ -152,6 +154,7 @@ class _Composer:
     def _read_all(self) -> None:
         for _, shelf, path, _ in self._queued:
             self._budget.spend(Limit.READ_BYTES, shelf.size(path), shelf.label + path)
+            self._uses_left[shelf, path] += 1
         # A variable holds for the whole bundle, whichever input defines it, so those are read first.
         for role, shelf, path, own_variables in sorted(self._queued, key=lambda q: q[0] != files.VARIABLES):
             if not (document := self._parse(role, shelf, path)):
@@ -171,7 +174,11 @@ class _Composer:
                 self._read_jobs(document, variables)
 
     def _parse(self, role: str, shelf: Shelf, path: str) -> Document | None:
-        parsed, data = shelf.parse(path), shelf.snapshot.files[path]
+        parsed = self._needed_again.pop((shelf, path), None) or shelf.parse(path)
+        self._uses_left[shelf, path] -= 1
+        if self._uses_left[shelf, path]:
+            self._needed_again[shelf, path] = parsed
+        data = shelf.snapshot.files[path]
         self._budget.spend(Limit.READ_VALUES, parsed.values, shelf.label + path)
         self._findings.take(parsed.warnings)
         if parsed.failure and role == files.JCASC and (data is TOO_LARGE or not isinstance(data, Refused)):
@@ -201,7 +208,7 @@ class _Composer:
             return
         lists, ignored = sift(document.value)
         origin = document.origin
-        self._ignored += [Ignored(origin.file, path, origin.line_of(path)) for path in ignored]
+        self._ignored |= dict.fromkeys(Ignored(origin.file, path, origin.line_of(path)) for path in ignored)
         self._read_templates(dict(lists), origin, variables)
 
     def _read_templates(

@@ -185,7 +185,7 @@ def test_what_aliases_stand_for_counts_over_the_whole_bundle(parsed):
     text = f"a: &a {keys(900)}\nb: [{'*a, ' * 100}]"
     [fault] = composed({"b/bundle.yaml": dump({"jcasc": ["f.yaml"] * 200}), "b/f.yaml": text}).faults
     assert "1,000,000 values" in fault.message
-    assert parsed.count("b/f.yaml") == 11
+    assert parsed.count("b/f.yaml") == 1
 
 
 def test_too_many_files_are_refused_before_one_is_looked_for(searches):
@@ -261,4 +261,18 @@ def test_files_that_do_not_parse_count_only_as_far_as_they_were_read():
 def test_what_was_read_of_a_file_that_does_not_parse_counts(parsed):
     text = f"a: &a {keys(900)}\nb: [{'*a, ' * 100}"
     [fault] = composed({"b/bundle.yaml": dump({"jcasc": ["f.yaml"] * 200}), "b/f.yaml": text}).faults
-    assert ("1,000,000 values" in fault.message, parsed.count("b/f.yaml")) == (True, 11)
+    assert ("1,000,000 values" in fault.message, parsed.count("b/f.yaml")) == (True, 1)
+
+
+def test_a_file_that_is_listed_again_is_parsed_once_and_used_each_time(parsed):
+    content = composed(
+        {"b/bundle.yaml": dump({"jcasc": ["f.yaml"] * 3}), "b/f.yaml": jenkins([template("a")])}
+    )
+    assert (parsed.count("b/f.yaml"), len(content.entries)) == (1, 3)
+
+
+def test_distinct_files_are_parsed_only_until_the_limit_on_values(parsed):
+    files = {f"b/{index}.yaml": f"a: &a {keys(900)}\nb: [{'*a, ' * 100}]" for index in range(200)}
+    index = dump({"jcasc": [path.removeprefix("b/") for path in files]})
+    [fault] = composed(files | {"b/bundle.yaml": index}).faults
+    assert (fault.message.endswith("values in its files, at b/10.yaml"), len(parsed)) == (True, 12)
