@@ -14,7 +14,7 @@ from gitops.core.live import is_ours
 from gitops.kube import apis
 from gitops.kube.apply import Action
 from gitops.kube.controller import Controller
-from gitops.kube.errors import ApiError
+from gitops.kube.errors import ApiError, Contested
 from gitops.model import names
 from gitops.objects import Json, is_terminating, key_of, labels_of, title_of
 
@@ -42,16 +42,29 @@ class Progress:
         self.failure = error
         if error.is_race:
             raise error
-        hint = None
-        if "attempting to grant RBAC permissions" in str(error):
-            hint = "the controller needs bind on that ClusterRole; see Custom roles in docs/operations.md"
-        self.problems.append(
-            Diagnostic(Code.APPLY_FAILED, f"{what}: {str(error).partition(chr(10))[0]}", hint=hint)
-        )
+        self.problems.append(failed_write(what, error))
 
     def finish(self) -> None:
         if self.failure:
             raise self.failure
+
+
+def failed_write(what: str, error: ApiError) -> Diagnostic:
+    message, hint = f"{what}: {str(error).partition(chr(10))[0]}", None
+    if isinstance(error, Contested):
+        return Diagnostic(Code.OBJECT_CONTESTED, message, hint="exempt the objects of varroa-gitops from it")
+    if "attempting to grant RBAC permissions" in str(error):
+        hint = "the controller needs bind on that ClusterRole; see Custom roles in docs/operations.md"
+    return Diagnostic(Code.APPLY_FAILED, message, hint=hint)
+
+
+def _slim(obj: Json) -> Json:
+    """Anyone can put our label on a large ConfigMap or Secret."""
+    return (
+        obj
+        if is_ours(obj)
+        else {key: value for key, value in obj.items() if key not in ("data", "binaryData")}
+    )
 
 
 def owners_of(obj: Json) -> list[str]:
@@ -73,7 +86,7 @@ def owned_by(owner: Json, obj: Json) -> Json:
 class Children:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.caches = {api.kind: context.informer(api, selector=OURS) for api in _KINDS}
+        self.caches = {api.kind: context.informer(api, selector=OURS, slim=_slim) for api in _KINDS}
         self._by_owner = {kind: cache.index(owners_of) for kind, cache in self.caches.items()}
 
     def watch(self, controller: Controller, kind: str) -> None:

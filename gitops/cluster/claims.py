@@ -21,7 +21,7 @@ def precise_now() -> str:
 
 def claim_in(lease: Json) -> Claim | None:
     try:
-        return Claim.model_validate_json(annotations_of(lease).get(names.CLAIM_ANNOTATION, ""))
+        return Claim.read_back(annotations_of(lease).get(names.CLAIM_ANNOTATION, ""))
     except ValueError:
         return None
 

@@ -7,7 +7,7 @@ from gitops.objects import Json
 
 
 def status_of(live: Json) -> SharedCloudStatus:
-    return SharedCloudStatus.model_validate(live.get("status", {}))
+    return SharedCloudStatus.read_back(live.get("status", {}))
 
 
 class CloudCache:

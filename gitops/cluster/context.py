@@ -15,7 +15,6 @@ from gitops.kube.apply import Action, Applier, same_content
 from gitops.kube.client import Client
 from gitops.kube.clock import Clock
 from gitops.kube.controller import Controller
-from gitops.kube.delete import delete
 from gitops.kube.informer import Informer
 from gitops.kube.status import record_event
 from gitops.model import names
@@ -72,8 +71,10 @@ class Context:
         desired: Json,
         may_take: Callable[[Json], bool] = is_ours,
         same: Callable[[Api, Json, Json], bool] = same_content,
+        *,
+        adopting: bool = False,
     ) -> Action:
-        action = await self.applier.ensure(cache, desired, may_take=may_take, same=same)
+        action = await self.applier.ensure(cache, desired, may_take=may_take, same=same, adopting=adopting)
         if action not in (Action.UNCHANGED, Action.SKIPPED):
             _wrote(desired, action)
         return action
@@ -99,7 +100,7 @@ class Context:
         return cache.observe(written)
 
     async def delete(self, cache: Informer, obj: Json) -> None:
-        await delete(self.client, cache, obj)
+        await self.applier.delete(cache, obj)
         _wrote(obj, "deleted")
 
 

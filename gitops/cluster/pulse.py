@@ -1,6 +1,6 @@
 """What only the leader knows. It rides on the Lease, which is written all the time anyway."""
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from gitops.model.base import Model
 
@@ -22,8 +22,6 @@ class Head(Model):
 
 
 class Pulse(Model):
-    model_config = ConfigDict(extra="ignore")
-
     last_fetch: str | None = None
     head: Head | None = None
     syncs: list[SyncRecord] = Field(default=[])
@@ -32,7 +30,7 @@ class Pulse(Model):
     @classmethod
     def read(cls, note: str) -> "Pulse":
         try:
-            return cls.model_validate_json(note)
+            return cls.read_back(note)
         except ValueError:
             return cls()
 

@@ -1,6 +1,6 @@
 """The facts, from watch caches. Every question is answered from memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gitops.cluster import apis
@@ -11,7 +11,7 @@ from gitops.core import validation
 from gitops.core.cells import Cells
 from gitops.core.codes import Code
 from gitops.core.content import Content
-from gitops.core.diagnostics import Diagnostic
+from gitops.core.diagnostics import Diagnostic, quote
 from gitops.core.placement import ACTIVE, recount
 from gitops.core.pod_templates import name_stems
 from gitops.core.present import Live, Present
@@ -68,7 +68,7 @@ class ClusterState:
         self.readers = {reader.cache.api.kind: reader for reader in readers}
         self._live = {kind: _with_objects(reader) for kind, reader in self.readers.items()}
         self._contents = Derived(self.stored, from_config_map)
-        self._statuses = Derived(teams, lambda team: TeamStatus.model_validate(team.get("status", {})))
+        self._statuses = Derived(teams, lambda team: TeamStatus.read_back(team.get("status", {})))
 
         self.environments_by_team = self.caches["Environment"].index(
             lambda live: [live.get("status", {}).get("team", "")]
@@ -77,6 +77,8 @@ class ClusterState:
         self._extending = teams.index(lambda team: name_stems(key_of(team)))
         self._seats: dict[str, list[Seat]] = {}
         self._reserved: set[str] = set()
+        self.seats_in_files: Callable[[str], list[Seat]] = lambda team: []
+        """Where a tenant is by the files on the cells, for one whose status has been lost."""
         self.loads: dict[str, int] = {}
         teams.on_change(self._recount)
         self._cells: Cells | None = None
@@ -211,6 +213,17 @@ class ClusterState:
         stored = self._contents.get(f"{self.home}/{names.bundle_config(key)}")
         return stored.content if stored else None
 
+    def unreadable(self, *keys: str | None) -> list[Diagnostic]:
+        """For each of these bundles whose content is stored and cannot be read."""
+        hint = "it is written again when git can be read and the bundle has no fault"
+        return [
+            Diagnostic(
+                Code.CONTENT_UNREADABLE, f"the stored content of {quote(key)} cannot be read", hint=hint
+            )
+            for key in dict.fromkeys(keys)
+            if key and self.stored_content(key) and not self.content(key)
+        ]
+
     def credentials(self, team: str) -> list[str] | None:
         return self.status(team).credentials if self.has_team(team) else None
 
@@ -227,9 +240,8 @@ class ClusterState:
 
     def status(self, team: str) -> TeamStatus:
         status = self._statuses.get(team) or _NO_STATUS
-        return (
-            status.model_copy(update={"placement": self._seats[team]}) if team in self._reserved else status
-        )
+        seats = self._seats[team] if team in self._reserved else status.placement or self.seats_in_files(team)
+        return status if seats == status.placement else status.model_copy(update={"placement": seats})
 
     def namesakes(self, team: str) -> Sequence[Team]:
         found = filter(None, map(self.teams.get, [*name_stems(team), *self._extending[team]]))
@@ -243,7 +255,7 @@ class ClusterState:
     def release(self, team: str) -> None:
         """From now on the Team's status tells its seats again."""
         self._reserved.discard(team)
-        self._seat(team, self.status(team).placement)
+        self._seat(team, self.status(team).placement if self.has_team(team) else [])
 
     def _tenancy_changed(self, old: Json | None, new: Json | None) -> None:
         """A damaged record is no record, and its namespace then counts as somebody else's."""

@@ -67,6 +67,7 @@ class CellReconciler:
         elif not is_terminating(live):
             cell, faults = found
             faults = state.settings_faults or [*faults, *validation.conflicts(cell, state)]
+            faults = faults or state.unreadable(names.fleet_bundle(state.home))
             # A Cell that has become invalid gets its tokens too, or they would run out.
             secrets = await self._secrets(live, cell, progress)
             await self._children.apply(live, secrets, progress)

@@ -32,7 +32,7 @@ class CloudReconciler:
         self._cache = context.state.caches["SharedCloud"]
         self._recovery = LeaseRecovery(context, self._pods)
         self._next_looks: dict[str, datetime] = {}
-        self._controller = context.controller("cloud", self._reconcile, workers=4)
+        self._controller = context.controller("cloud", self._reconcile, workers=16)
         self._watch(self._controller)
 
     def _watch(self, clouds: Controller) -> None:
@@ -70,13 +70,25 @@ class CloudReconciler:
 
     async def _reconcile(self, name: str) -> None:
         live, found, progress = self._cache.get(name), self._state.clouds.parsed.get(name), Progress()
-        if live and found:
+        if live and is_terminating(live) and self._is_orphaning(live):
+            await self._let_go(live)
+        elif live and found:
             await self._converge(live, *found, progress)
         elif self._children.of(title := f"SharedCloud {name}") and not await self._context.client.get(
             ours.SHARED_CLOUD, name
         ):
             await self._children.prune(title, lambda obj: False, progress)
         progress.finish()
+
+    def _is_orphaning(self, live: Json) -> bool:
+        """The garbage collector may have let go of the children, and dropped its finalizer, before we look."""
+        quota = self._children.caches["ResourceQuota"].get(f"{offered_namespace(live)}/{names.CLOUD_QUOTA}")
+        is_let_go = quota is not None and not quota["metadata"].get("ownerReferences")
+        return is_let_go or "orphan" in live["metadata"].get("finalizers", [])
+
+    async def _let_go(self, live: Json) -> None:
+        """`kubectl delete --cascade=orphan` asks for everything to be left as it is, running agents too."""
+        await self._context.set_finalizer(self._cache, live, names.LEASES_FINALIZER, wanted=False)
 
     async def _converge(
         self, live: Json, cloud: SharedCloud, faults: list[Diagnostic], progress: Progress

@@ -16,7 +16,7 @@ _NOT_FAULTS = (
     Code.CHECKS_FAILED,
     Code.PROGRESSING,
 )
-_WRITE_FAILURES = (Code.APPLY_FAILED, Code.OUTPUT_TOO_LARGE, Code.OBJECT_NOT_OURS)
+_WRITE_FAILURES = (Code.APPLY_FAILED, Code.OUTPUT_TOO_LARGE, Code.OBJECT_NOT_OURS, Code.OBJECT_CONTESTED)
 
 
 def describe(status: ConfigRepoStatus, state: ClusterState) -> tuple[State, str]:

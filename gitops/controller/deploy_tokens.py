@@ -39,7 +39,7 @@ class DeployTokens:
     def __init__(self, context: Context) -> None:
         self._context, self._children, caches = context, context.the(Children), context.state.caches
         self._records = self._children.caches["ConfigMap"]
-        self._controller = cd = context.controller("cd", self._reconcile, workers=2, is_awaited=False)
+        self._controller = cd = context.controller("cd", self._reconcile, workers=8, is_awaited=False)
         cd.watch(caches["Team"], lambda team: [key_of(team)] if "cd" in team["spec"] else [])
         cd.watch(caches["ConfigRepo"], lambda repo: list(cd.failures), when=lambda repo: repo["spec"])
         cd.watch(self._children.caches["ServiceAccount"], _team_of)

@@ -154,7 +154,7 @@ class Environments:
         for key in sorted(keys):
             if self._team_of(key) == team and (parsed := self._state.environments.get(key)):
                 live = self._cache.objects[key]
-                before = EnvironmentStatus.model_validate(live.get("status", {}))
+                before = EnvironmentStatus.read_back(live.get("status", {}))
                 is_same = before.started_at and before.observed_generation == live["metadata"]["generation"]
                 started_at = datetime.fromisoformat(str(before.started_at)) if is_same else None
                 faults = hold or ([] if is_terminating(live) else parsed[1])

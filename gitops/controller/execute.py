@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 from gitops.cluster import apis
+from gitops.cluster.children import failed_write
 from gitops.cluster.context import Context
 from gitops.cluster.stored_content import to_config_map
+from gitops.core import validation
 from gitops.core.access_objects import namespace_object
-from gitops.core.codes import Code
 from gitops.core.decide import SyncPlan, desired_object, makes_its_namespace
 from gitops.core.deletions import perhaps_renamed
 from gitops.core.diagnostics import Diagnostic, quote
@@ -16,6 +17,7 @@ from gitops.core.live import pause_of, source_of
 from gitops.core.manifests import Identity, Manifest
 from gitops.core.placement import place
 from gitops.core.present import Stored
+from gitops.kube.apis import Api
 from gitops.kube.apply import Action
 from gitops.kube.errors import ApiError
 from gitops.kube.status import record_event
@@ -108,27 +110,28 @@ class Execution:
 
     async def _apply(self, manifest: Manifest) -> None:
         (kind, key), resource, state = manifest.identity, manifest.resource, self._state
-        live, parsed = state.caches[kind].get(key), state.readers[kind].get(key)
+        live = state.caches[kind].get(key)
         if live and kind == "Team" and pause_of(live):
             return
         content = (
             state.content(resource.bundle_key) if isinstance(resource, Team) and resource.bundle_key else None
         )
         desired = desired_object(manifest, live, content, self._revision)
-        has_spec = parsed is not None and parsed[0].spec == resource.spec
+
+        def has_spec(api: Api, obj: Json, desired: Json) -> bool:
+            return validation.read(type(resource), obj)[0].spec == resource.spec
+
         try:
             if makes_its_namespace(manifest, self.plan.facts):
                 await self._make_namespace(resource.metadata.namespace)
             # Git wins over kubectl: an object of the same name is adopted.
             action = await self._context.ensure(
-                state.caches[kind], desired, lambda live: True, lambda *compared: has_spec
+                state.caches[kind], desired, lambda live: True, has_spec, adopting=True
             )
         except ApiError as error:
             self.failure = error
             if not error.is_race:
-                self.refused[kind, key] = manifest.locate(
-                    Diagnostic(Code.APPLY_FAILED, f"{kind} {quote(key)}: {error}")
-                )
+                self.refused[kind, key] = manifest.locate(failed_write(f"{kind} {quote(key)}", error))
             return
         self.has_written |= action is not Action.UNCHANGED
         if live and action is Action.REPAIRED:
@@ -192,7 +195,7 @@ class Execution:
     def _fail(self, what: str, error: ApiError) -> None:
         self.failure = error
         if not error.is_race:
-            self.problems.append(Diagnostic(Code.APPLY_FAILED, f"{what}: {error}"))
+            self.problems.append(failed_write(what, error))
 
 
 def _starts(manifest: Manifest) -> bool:

@@ -37,10 +37,15 @@ class LeaseRecovery:
 
         proven = refreshing | {cell for cell, moment in since.items() if now - moment >= ALIVE_FOR}
         kept = [lease for lease in silent if lease.cell not in refreshing | since.keys()]
+        unanswering: set[str | None] = set()
         for lease in silent:
             if lease.cell not in proven or not lease.is_silent(now, LOST_AFTER) or self._pods.cache.trouble:
                 continue
-            if is_terminating(lease.pod) or await self._may_be_in_use(lease):
+            if (
+                is_terminating(lease.pod)
+                or lease.cell in unanswering
+                or await self._may_be_in_use(lease, unanswering)
+            ):
                 kept.append(lease)
             elif await self._pods.delete([lease.pod], "lost"):
                 message = (
@@ -57,8 +62,10 @@ class LeaseRecovery:
             and await is_up(found[0].spec.jenkins_url, CHECK_INTERVAL.seconds / 6)
         )
 
-    async def _may_be_in_use(self, lease: Lease) -> bool:
-        """Where we have a token, Jenkins itself is asked whether it still has the agent."""
+    async def _may_be_in_use(self, lease: Lease, unanswering: set[str | None]) -> bool:
+        """Where we have a token, Jenkins itself is asked whether it still has the agent. One that fails to say is
+        not asked again in this look, since each try may take a whole timeout.
+        """
         found = self._context.state.all_cells.get(lease.cell or "")
         if not found or not found[0].spec.api_token_secret_ref:
             return False
@@ -66,4 +73,5 @@ class LeaseRecovery:
             async with open_jenkins(self._context, found[0]) as jenkins:
                 return await jenkins.has_agent(lease.name)
         except JenkinsError:
+            unanswering.add(lease.cell)
             return True

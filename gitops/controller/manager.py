@@ -16,6 +16,7 @@ from gitops.controller.environments import Environments
 from gitops.controller.pollers import Pollers
 from gitops.controller.starts import Starts
 from gitops.controller.sync import Sync
+from gitops.controller.team_namespaces import NamespaceLabels
 from gitops.controller.teams import TeamReconciler
 from gitops.core.access_objects import namespace_object
 from gitops.kube.client import Client
@@ -28,6 +29,7 @@ from gitops.source.git_commands import DEFAULT_TIMEOUT
 
 _PARTS = (
     TeamReconciler,
+    NamespaceLabels,
     BundleReconciler,
     CellReconciler,
     CloudReconciler,

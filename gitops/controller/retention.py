@@ -1,5 +1,6 @@
 """The hourly round that deletes expired builds, on the cells that opt in."""
 
+import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
@@ -29,6 +30,8 @@ _MOST_LISTED = 20
 _DEEPEST_FOLDER = 32
 # A job of which this many builds cannot be deleted is left until the next round.
 _MOST_REFUSALS = 10
+# Each tenant's share of a round.
+_SURVEY_SECONDS = 300
 
 log = structlog.get_logger()
 
@@ -66,9 +69,7 @@ class Retention:
         if not live["spec"].get("retention", {}).get("enabled"):
             return None
         stored = live.get("status", {}).get("retention")
-        return self._reports.get(live["metadata"]["uid"]) or (
-            stored and RetentionReport.model_validate(stored)
-        )
+        return self._reports.get(live["metadata"]["uid"]) or (stored and RetentionReport.read_back(stored))
 
     async def _run_if_due(self, key: str) -> None:
         """An edit of a Cell brings the round forward, so that a dry run does not take an hour to report."""
@@ -94,13 +95,15 @@ class Retention:
         return not last or last.generation != visit.generation or last.at <= timestamp(now - ROUND_INTERVAL)
 
     async def _run(self, visits: list[_Visit]) -> None:
+        async def survey(visit: _Visit) -> None:
+            try:
+                visit.jenkins = await stack.enter_async_context(open_jenkins(self._context, visit.cell))
+                await self._survey(visit, visit.jenkins)
+            except (JenkinsError, ApiError) as error:
+                visit.failures.append(str(error))
+
         async with AsyncExitStack() as stack:
-            for visit in visits:
-                try:
-                    visit.jenkins = await stack.enter_async_context(open_jenkins(self._context, visit.cell))
-                    await self._survey(visit, visit.jenkins)
-                except (JenkinsError, ApiError) as error:
-                    visit.failures.append(str(error))
+            await asyncio.gather(*map(survey, visits))
             # A dry run never drains, so it has an allowance of its own.
             by_cell, allowances = (
                 {visit.cell.key: visit for visit in visits},
@@ -141,18 +144,27 @@ class Retention:
             if standing in ("blocked", "paused"):
                 visit.failures.append(f"Team {team} is {standing}, so its builds are kept")
                 continue
-            async for name in self._jobs_under(team, visit, jenkins):
-                job = name.partition("/")[2]
-                try:
-                    builds = await jenkins.builds(name)
-                except JenkinsError as error:
-                    visit.failures.append(str(error))
-                    continue
-                visit.expired += [
-                    Run(build.disposable_since, build.number, key, team, job)
-                    for build in builds
-                    if build.disposable_since and self._has_expired(team, job, build.disposable_since)
-                ]
+            try:
+                async with asyncio.timeout(_SURVEY_SECONDS):
+                    await self._survey_tenant(team, visit, jenkins)
+            except TimeoutError:
+                visit.failures.append(
+                    f"not all of Team {team}'s jobs could be listed in {_SURVEY_SECONDS} seconds"
+                )
+
+    async def _survey_tenant(self, team: str, visit: _Visit, jenkins: Jenkins) -> None:
+        async for name in self._jobs_under(team, visit, jenkins):
+            job = name.partition("/")[2]
+            try:
+                builds = await jenkins.builds(name)
+            except JenkinsError as error:
+                visit.failures.append(str(error))
+                continue
+            visit.expired += [
+                Run(build.disposable_since, build.number, visit.cell.key, team, job)
+                for build in builds
+                if build.disposable_since and self._has_expired(team, job, build.disposable_since)
+            ]
 
     async def _jobs_under(self, folder: str, visit: _Visit, jenkins: Jenkins) -> AsyncIterator[str]:
         """A multibranch pipeline is a folder of its branches."""

@@ -1,5 +1,7 @@
 """Starting the jobs that were asked for through the API, and following each until it ends."""
 
+import sys
+
 from gitops.cluster.claims import Claims, annotated
 from gitops.cluster.context import Context
 from gitops.controller.jenkins_link import open_jenkins
@@ -9,19 +11,27 @@ from gitops.core.grants import access_to
 from gitops.jenkins.client import Jenkins, JenkinsError
 from gitops.kube import apis
 from gitops.kube.controller import existence
+from gitops.kube.workqueue import WorkQueue
 from gitops.objects import Json, key_of
 
 _POLL_SECONDS = 1
+_CALLS_PER_TENANT = 4
 
 
 class Starts:
     def __init__(self, context: Context) -> None:
         self._context, self._state, self._claims = context, context.state, context.the(Claims)
+        # Each tenant has workers of its own, so a cell that hangs delays only its own tenants.
+        queue = WorkQueue(self._team_of, share=_CALLS_PER_TENANT)
         self._controller = context.controller(
-            "start", self._advance, workers=8, is_awaited=False, with_once=False
+            "start", self._advance, workers=sys.maxsize, queue=queue, is_awaited=False, with_once=False
         )
         self._controller.watch(self._claims.leases, when=existence)
         self._controller.watch_changes(self._claims.ledgers, self._given_a_turn)
+
+    def _team_of(self, key: str) -> str:
+        claim = self._claims.parsed.get(key)
+        return claim.team if claim else ""
 
     def _given_a_turn(self, old: Json | None, new: Json | None) -> list[str]:
         before, after = ((ledger or {}).get("data") or {} for ledger in (old, new))

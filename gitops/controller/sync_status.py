@@ -18,7 +18,7 @@ _ABBREVIATED = 12
 
 def held_status(live: Json, faults: list[Diagnostic], pause: Pause | None) -> ConfigRepoStatus:
     """For a ConfigRepo that is invalid or suspended. What was said of its last commit stands."""
-    before = ConfigRepoStatus.model_validate(live.get("status", {}))
+    before = ConfigRepoStatus.read_back(live.get("status", {}))
     problems = [fault.to_notice() for fault in faults] or before.problems
     conditions = readiness(problems, "Suspended", "the sync is suspended") + (
         [paused(pause)] if pause else []
@@ -61,7 +61,7 @@ def synced_status(
             }
         found += own
 
-    status = ConfigRepoStatus.model_validate(live.get("status", {})).model_copy(update=update)
+    status = ConfigRepoStatus.read_back(live.get("status", {})).model_copy(update=update)
     problems = [problem.to_notice() for problem in found]
     applied = f"applied version {status.version}"
     if live["spec"].get("pin"):

@@ -19,9 +19,9 @@ from gitops.core.agent_pods import CHECK_INTERVAL, DRAIN_LIMIT, TEARDOWN_LIMIT
 from gitops.core.assessment import assess
 from gitops.core.cell_data import without_scripts
 from gitops.core.diagnostics import Diagnostic, some
-from gitops.core.jcasc import tenant_key
-from gitops.core.live import pause_of, source_of
-from gitops.core.placement import DRAINING, Placement
+from gitops.core.jcasc import role_in, tenant_key
+from gitops.core.live import is_ours, pause_of, source_of
+from gitops.core.placement import DRAINING, Placement, seats_in
 from gitops.core.render import render_team
 from gitops.core.runners import declared_runners
 from gitops.features.cells.read_back import ReadBack
@@ -41,6 +41,16 @@ class TeamReconciler:
         self._secrets, self._read_back = context.the(TenantSecrets), context.the(ReadBack)
         self._controller = context.controller("team", self._reconcile, workers=16)
         watch_for_teams(self._controller, context)
+        self._files = self._children.caches["ConfigMap"].index(
+            lambda file: [labels_of(file).get(names.TEAM_LABEL, "")]
+        )
+        self._state.seats_in_files = self._seats_in_files
+
+    def _seats_in_files(self, name: str) -> list[Seat]:
+        files = (self._children.caches["ConfigMap"].objects[key] for key in self._files[name])
+        return seats_in(
+            {cell: role_in(file, name) for file in files if is_ours(file) and (cell := _cell_of(file))}
+        )
 
     async def _reconcile(self, name: str) -> None:
         await self._read_back.until_asked()
@@ -51,6 +61,7 @@ class TeamReconciler:
                 await self._converge(live, *found, progress)
         else:
             self._state.release(name)
+            self._secrets.forget(name)
             await (self._finalize(live, progress) if live else self._prune_after(name, progress))
         progress.finish()
 
@@ -64,7 +75,9 @@ class TeamReconciler:
             outcome = await self._hold(name, before, progress)
             await self._drop_scripts(live, progress)
             outcome.problems = faults
-            outcome.projection = self._secrets.project(name, outcome.agent_namespace, declared_runners(team))
+            outcome.projection = await self._secrets.project(
+                name, outcome.agent_namespace, declared_runners(team)
+            )
             await self._deliver(live, outcome, progress)
         else:
             # The finalizer comes first, so that no pod can exist that a deletion would not wait for.
@@ -85,7 +98,7 @@ class TeamReconciler:
 
     async def _render(self, live: Json, team: Team, before: TeamStatus, progress: Progress) -> Outcome:
         agent_namespace = team.spec.pipelines.agent_namespace if team.spec.pipelines else None
-        projection = self._secrets.project(team.name, agent_namespace, declared_runners(team))
+        projection = await self._secrets.project(team.name, agent_namespace, declared_runners(team))
         assessment = assess(team, self._state, projection.ids)
         placed, seats = assessment.placement.seats, self._timed(team, assessment.placement)
         assessment = replace(assessment, placement=replace(assessment.placement, seats=seats))
@@ -97,7 +110,11 @@ class TeamReconciler:
             [*assessment.problems, *rendering.problems],
             self._revision(live, team),
         )
-        await self._children.apply(live, rendering.objects, progress)
+        objects = rendering.objects
+        if unreadable := self._state.unreadable(team.bundle_key, assessment.bundle):
+            outcome.problems[:0] = unreadable
+            objects = [obj for obj in objects if not self._is_on_cell(obj)]
+        await self._children.apply(live, objects, progress)
         await self._deliver(live, outcome, progress)
 
         # A tenant leaves a cell only once both of its files are on every cell that it goes to.
@@ -109,6 +126,9 @@ class TeamReconciler:
             title_of(live), lambda obj: title_of(obj) in wanted or _cell_of(obj) in seated, progress
         )
         return outcome
+
+    def _is_on_cell(self, obj: Json) -> bool:
+        return obj["kind"] == "ConfigMap" and key_of(obj) in self._children.caches["ConfigMap"].objects
 
     async def _deliver(self, live: Json, outcome: Outcome, progress: Progress) -> None:
         await self._secrets.deliver(
@@ -214,7 +234,7 @@ class TeamReconciler:
     def _blocked_in_git(self, name: str) -> Notice | None:
         repo = self._state.caches["ConfigRepo"].get(names.SINGLETON) or {}
         notice = repo.get("status", {}).get("blockedTeams", {}).get(name)
-        return Notice.model_validate(notice) if notice else None
+        return Notice.read_back(notice) if notice else None
 
 
 def _cell_of(obj: Json) -> str | None:

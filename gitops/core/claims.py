@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from gitops.core.diagnostics import quote
 from gitops.core.policy import limits_of, may_use
@@ -18,8 +18,6 @@ Policies = Callable[[str], Pipelines | None]
 class Start(Model):
     """A job that we start ourselves, once it is its turn."""
 
-    model_config = ConfigDict(extra="ignore")
-
     phase: Literal["waiting", "calling", "queued", "building", "finished", "failed"] = "waiting"
     """`calling` is stored before Jenkins is asked, so that no crash can make us ask twice."""
     parameters: dict[str, str] = Field(default={}, repr=False)
@@ -30,8 +28,6 @@ class Start(Model):
 
 
 class Claim(Model):
-    model_config = ConfigDict(extra="ignore")
-
     id: str
     team: str
     """Whose job it is, and so whose limits apply."""

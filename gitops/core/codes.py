@@ -16,6 +16,15 @@ class Code(StrEnum):
         code._value_, code.severity, code.meaning = value, severity, meaning
         return code
 
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        """After a rollback, stored content may hold a code of a later release."""
+        if not isinstance(value, str):
+            return None
+        code = str.__new__(cls, value)
+        code._name_, code._value_, code.severity, code.meaning = value, value, WARNING, ""
+        return code
+
     SYNTAX_ERROR = "SyntaxError", ERROR, "The file is not valid YAML or JSON, or not UTF-8 or UTF-16 text."
     LIMIT_EXCEEDED = (
         "LimitExceeded",
@@ -159,6 +168,16 @@ class Code(StrEnum):
         "CellUnusable",
         ERROR,
         "A cell that hosts the tenant has become invalid, so its files are not updated.",
+    )
+    OBJECT_CONTESTED = (
+        "ObjectContested",
+        ERROR,
+        "Something keeps changing an object that varroa-gitops writes.",
+    )
+    CONTENT_UNREADABLE = (
+        "ContentUnreadable",
+        ERROR,
+        "A bundle's stored content is damaged, so the files on the cell are left as they are.",
     )
     TEAM_PAUSED = "TeamPaused", ERROR, "A change waits, since its Team is paused."
 

@@ -5,7 +5,7 @@ import hashlib
 from functools import cached_property
 from typing import Any, Self
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic, Findings, Origin
@@ -55,15 +55,12 @@ class PipelineTemplate(Model):
 class Packed(Model):
     """Something that is stored in the cluster, as gzip of its JSON."""
 
-    # A later release may store more, and an earlier one still has to read it after a rollback.
-    model_config = ConfigDict(extra="ignore")
-
     def pack(self) -> bytes:
         return gzip.compress(self.model_dump_json().encode(), compresslevel=6, mtime=0)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        return cls.model_validate_json(gzip.decompress(packed))
+        return cls.read_back(gzip.decompress(packed))
 
 
 class Content(Packed):

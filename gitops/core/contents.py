@@ -150,6 +150,9 @@ class Contents:
         content, stored = self.resolved[key], self.stored(key)
         manifest = self._facts.manifests.get(("ComposedBundle", key))
         source = manifest.origin.file if manifest else None
+        if stored and not stored.content and content.faults:
+            # Faults alone would read as a bundle with no templates.
+            return None
         if stored and (last := stored.content):
             content = last.with_faults(content.faults) if content.faults else content
             # Compared as content, since another build of zlib may pack the same content differently.

@@ -27,6 +27,8 @@ _FILENAME = re.compile(r"(?!\.\.?$)[^/\\\x00-\x1f]{1,255}")
 _TOKEN = re.compile(r"^ +id: ([\w.-]+)\n +secret: \"?([\w.-]+)\"?$", re.MULTILINE)
 # Base64 takes four bytes for three, and the file has to stay under 1 MiB.
 _MOST_JSON_BYTES = 700 * 1024
+# A larger credential is held in memory only while it is in use.
+_LARGEST_CACHED = 4 * 1024
 
 
 @dataclass
@@ -35,6 +37,8 @@ class Projection:
     skipped: list[Diagnostic] = field(default_factory=list)
     for_runners: list[Json] = field(default_factory=list, repr=False)
     """The SSH launcher reads only the system store, so those that runners log in with go there too."""
+    sources: list[Json] = field(default_factory=list, repr=False)
+    """The Secrets that are used, as `summary` has them."""
 
     @property
     def ids(self) -> list[str]:
@@ -43,34 +47,47 @@ class Projection:
 
 class _Unusable(Exception):
     def __init__(self, reason: str, hint: str | None = None) -> None:
-        self.reason, self.hint = reason, hint
+        super().__init__(reason, hint)
+
+
+def summary(secret: Json, *, whole: bool = True) -> Json:
+    """A labelled Secret as it is cached: read once, and unless `whole`, without a large credential's values."""
+    kept = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
+    found: Json = {"metadata": {key: secret["metadata"].get(key) for key in kept}}
+    try:
+        credential = _storable(_read(secret))
+    except _Unusable as error:
+        return found | {"unusable": error.args}
+    size = len(json.dumps(credential))
+    return (
+        found
+        | {"id": credential["id"], "size": size}
+        | ({"credential": credential} if whole or size <= _LARGEST_CACHED else {})
+    )
 
 
 def project(team: str, secrets: Sequence[Json], runners: Sequence[Runner] = ()) -> Projection:
-    """Of two Secrets with one id the older wins, so that a new one cannot displace what builds use."""
+    """From summaries. Of two Secrets with one id the older wins, so that a new one cannot displace what builds use."""
     projection, owners, room = Projection(), dict[str, str](), _MOST_JSON_BYTES
     logins = {runner.ssh.credentials_id for runner in runners if runner.ssh}
     for secret in sorted(secrets, key=lambda s: (s["metadata"]["creationTimestamp"], s["metadata"]["name"])):
-        name = secret["metadata"]["name"]
-        try:
-            credential = _storable(_read(secret))
-            if first := owners.get(credential["id"]):
-                raise _Unusable(
-                    f"Secret {quote(first)} already has the id {quote(credential['id'])}", "change one"
-                )
-            if (size := len(json.dumps(credential)) * (1 + (credential["id"] in logins))) > room:
-                raise _Unusable(
-                    f"the tenant's credentials would pass {_MOST_JSON_BYTES // 1024} KiB together"
-                )
-        except _Unusable as error:
-            message = f"Secret {quote(name)} is skipped: {error.reason}"
-            projection.skipped.append(
-                Diagnostic(Code.CREDENTIAL_SKIPPED, message, hint=error.hint, team=team)
+        name, id_ = secret["metadata"]["name"], secret.get("id", "")
+        if "unusable" in secret:
+            reason, hint = secret["unusable"]
+        elif first := owners.get(id_):
+            reason, hint = f"Secret {quote(first)} already has the id {quote(id_)}", "change one"
+        elif (size := secret["size"] * (1 + (id_ in logins))) > room:
+            reason, hint = (
+                f"the tenant's credentials would pass {_MOST_JSON_BYTES // 1024} KiB together",
+                None,
             )
+        else:
+            room, owners[id_] = room - size, name
+            projection.sources.append(secret)
             continue
-        room -= size
-        owners[credential["id"]] = name
-        projection.credentials.append(credential)
+        message = f"Secret {quote(name)} is skipped: {reason}"
+        projection.skipped.append(Diagnostic(Code.CREDENTIAL_SKIPPED, message, hint=hint, team=team))
+    projection.credentials = [secret["credential"] for secret in projection.sources if "credential" in secret]
     projection.credentials.sort(key=lambda credential: credential["id"])
     usable = {each["id"]: login for each in projection.credentials if (login := _login(team, each))}
     projection.for_runners = [login for id_, login in usable.items() if id_ in logins]

@@ -5,6 +5,7 @@ values are equal, so a tenant's file holds nothing but list items.
 """
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -152,3 +153,10 @@ def _role(name: str, permissions: list[str], subjects: Sequence[Subject]) -> Jso
 
 def _strategy(roles: dict[str, list[Json]]) -> Json:
     return {"roleBased": {"roles": roles}}
+
+
+def role_in(config_map: Json, team: str) -> str:
+    """As a tenant's file on a cell has it, or empty. No text of the tenant's own is indented so little."""
+    text = config_map.get("data", {}).get(tenant_key(team), "")
+    found = re.search(rf"^ {{4}}varroa\.role\.{re.escape(team)}: (\w+)$", text, re.MULTILINE)
+    return found[1] if found else ""

@@ -1,5 +1,6 @@
 """Which cells host a tenant."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from heapq import nsmallest
 
@@ -83,6 +84,18 @@ def role_on(seats: list[Seat], cell: str) -> str:
     """
     home = next((seat.key for seat in seats if seat.role == ACTIVE), None)
     return "home" if cell == home else next(seat.role for seat in seats if seat.key == cell)
+
+
+def seats_in(roles: Mapping[str, str]) -> list[Seat]:
+    """The reverse of `role_on`, from the role on each cell."""
+    order = ["home", ACTIVE, STANDBY, DRAINING]
+    known = {cell: role if role in order else ACTIVE for cell, role in sorted(roles.items())}
+    return [
+        _seat(cell, role.replace("home", ACTIVE))
+        for each in order
+        for cell, role in known.items()
+        if role == each
+    ]
 
 
 def recount(loads: dict[str, int], before: list[Seat], after: list[Seat]) -> None:

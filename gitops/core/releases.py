@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from gitops.core import markdown
 from gitops.core.content import Content, Packed
@@ -18,8 +18,6 @@ _NOTES_BYTES = 60_000
 
 
 class Release(Model):
-    model_config = ConfigDict(extra="ignore")
-
     version: str
     revision: str
     author: str

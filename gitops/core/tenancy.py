@@ -6,7 +6,7 @@ It is stored in the product's namespace before the namespace is made, and outlas
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from gitops.core.content import Packed
 from gitops.model import names
@@ -18,8 +18,6 @@ from gitops.objects import Json
 
 class Member(Model):
     """One Environment's share, with all that its template gave it, so that it needs the template no more."""
-
-    model_config = ConfigDict(extra="ignore")
 
     name: str
     template: str | None

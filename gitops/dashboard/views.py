@@ -77,14 +77,12 @@ class View:
         return problems_by_file(self.state)
 
     def _in_file_of(self, live: Json | None) -> list[Notice]:
-        return [
-            Notice.model_validate(each) for each in self._by_file.get((live and source_of(live)) or None, [])
-        ]
+        return [Notice.read_back(each) for each in self._by_file.get((live and source_of(live)) or None, [])]
 
     def status(self) -> Status:
         pulse, status, everything = self.sources.pulse(), self.repo_status, self.viewer.sees_all
         head = pulse.head if pulse.head and pulse.head.revision == status.get("observedRevision") else None
-        problems = [Notice.model_validate(each) for each in status.get("problems", [])]
+        problems = [Notice.read_back(each) for each in status.get("problems", [])]
         # A held deletion, a backlog, a blocked Team and a failed fetch each have a place of their own on the page.
         told = ("DeletionHeld", "Progressing", *["SourceUnavailable"] * bool(self.stale))
         others = [
@@ -219,7 +217,7 @@ class View:
 
     def problems_of(self, name: str) -> list[Notice]:
         in_git = [
-            Notice.model_validate(each)
+            Notice.read_back(each)
             for each in self.repo_status.get("problems", [])
             if each.get("team") == name
         ]
@@ -228,7 +226,7 @@ class View:
         return list(
             dict.fromkeys(
                 [
-                    *([Notice.model_validate(first)] if first else []),
+                    *([Notice.read_back(first)] if first else []),
                     *in_git,
                     *self.state.status(name).problems,
                 ]

@@ -6,6 +6,7 @@ from enum import StrEnum
 from gitops.digests import Digests
 from gitops.kube.apis import RESOURCE_QUOTA, Api
 from gitops.kube.client import Client
+from gitops.kube.contests import Contests
 from gitops.kube.delete import delete
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
@@ -40,6 +41,7 @@ def same_content(api: Api, live: Json, desired: Json) -> bool:
 class Applier:
     def __init__(self, client: Client, digests: Digests) -> None:
         self._client, self._digests = client, digests
+        self._contests = Contests(client.manager)
 
     def is_current(
         self, api: Api, live: Json, desired: Json, same: Callable[[Api, Json, Json], bool] = same_content
@@ -53,28 +55,53 @@ class Applier:
         *,
         may_take: Callable[[Json], bool],
         same: Callable[[Api, Json, Json], bool] = same_content,
+        adopting: bool = False,
     ) -> Action:
+        """Raises `Contested` for an object that something else keeps changing back."""
         api, key = cache.api, key_of(desired)
         cached = cache.get(key)
         if cached and not may_take(cached):
             return Action.SKIPPED
+        self._contests.check(_contest(desired, cached))
         if cached and not is_terminating(cached) and self.is_current(api, cached, desired, same):
             return Action.UNCHANGED
-        live = cached
-        if not cached:
+        action, before = await self._converge(cache, desired, may_take, adopting=adopting)
+        if (
+            action is not Action.SKIPPED
+            and (before or "ownerReferences" in desired["metadata"])
+            and (after := cache.get(key))
+        ):
+            contest = _contest(desired, after)
+            self._contests.note(
+                contest, before, after, lambda live: self.is_current(api, live, desired, same)
+            )
+            self._contests.check(contest)
+        return action
+
+    async def delete(self, cache: Informer, obj: Json) -> None:
+        self._contests.forget(_contest(obj, obj))
+        await delete(self._client, cache, obj)
+
+    async def _converge(
+        self, cache: Informer, desired: Json, may_take: Callable[[Json], bool], *, adopting: bool
+    ) -> tuple[Action, Json | None]:
+        """With the object as it was before."""
+        if not (cached := cache.get(key := key_of(desired))):
             try:
-                return await self._write(cache, desired, _CREATE_ONLY, Action.CREATED)
+                return await self._write(cache, desired, _CREATE_ONLY, Action.CREATED), None
             except ApiError as error:
                 if error.status != 409:
                     raise
         elif all(entry["manager"] == self._client.manager for entry in cached["metadata"]["managedFields"]):
-            return await self._update(cache, cached, desired)
+            return await self._update(cache, cached, desired), cached
         # It has lost the label that the cache selects by, or others have edited it: look at all of it.
-        if not (live := await self._client.get(api, key)):
-            return await self._write(cache, desired, _CREATE_ONLY, Action.CREATED)
+        if not (live := await self._client.get(cache.api, key)):
+            return await self._write(cache, desired, _CREATE_ONLY, Action.CREATED), None
         if not may_take(live):
-            return Action.SKIPPED
-        return await self._update(cache, await take_over(self._client, api, live), desired)
+            return Action.SKIPPED, live
+        return await self._update(
+            cache, await take_over(self._client, cache.api, live, adopting=adopting), desired
+        ), live
 
     async def _update(self, cache: Informer, live: Json, desired: Json) -> Action:
         if is_terminating(live):
@@ -98,3 +125,9 @@ class Applier:
         metadata = self._digests.stamped(desired)["metadata"] | {"resourceVersion": version}
         await cache.write(key_of(desired), self._client.apply(cache.api, desired | {"metadata": metadata}))
         return action
+
+
+def _contest(desired: Json, live: Json | None) -> str:
+    """What has an owner is the same object after it has been deleted and made again."""
+    known_by = desired["metadata"].get("ownerReferences") or [live["metadata"] if live else {}]
+    return f"{title_of(desired)} {known_by[0].get('uid')}"

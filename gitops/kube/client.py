@@ -31,7 +31,7 @@ SILENCE_SECONDS = 90.0
 _REQUEST_SECONDS = 30
 _CREDENTIAL_SECONDS = 60
 _THROTTLED_TRIES = 5
-_PAGE = 500
+PAGE = 500
 
 # The package logs the files that it fails to load, and they hold keys.
 logging.getLogger("kubernetes").setLevel(logging.CRITICAL)
@@ -115,9 +115,9 @@ class Client:
             raise
 
     async def pages(
-        self, api: Api, namespace: str = "", selector: str = "", fields: str = ""
+        self, api: Api, namespace: str = "", selector: str = "", fields: str = "", size: int = PAGE
     ) -> AsyncIterator[Json]:
-        query = {"limit": str(_PAGE), "labelSelector": selector, "fieldSelector": fields, "continue": ""}
+        query = {"limit": str(size), "labelSelector": selector, "fieldSelector": fields, "continue": ""}
         while True:
             page = await self.request("GET", api.path(f"{namespace}/"), query)
             for item in page["items"]:

@@ -11,5 +11,12 @@ class ApiError(ConnectionError):
         return self.status == 409 and "is being deleted" not in str(self)
 
 
+class Contested(ApiError):
+    """Something else keeps undoing our writes to an object."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(423, message)
+
+
 class NotConfigured(Exception):
     """There is no usable kubeconfig and no in-cluster identity."""

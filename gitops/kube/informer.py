@@ -12,7 +12,7 @@ from prometheus_client import Counter
 
 from gitops.kube.apis import Api
 from gitops.kube.backoff import backoff
-from gitops.kube.client import Client
+from gitops.kube.client import PAGE, Client
 from gitops.kube.errors import ApiError
 from gitops.objects import Json, key_of
 
@@ -60,6 +60,7 @@ class Informer:
         selector: str = "",
         fields: str = "",
         slim: Callable[[Json], Json] = lambda obj: obj,
+        page: int = PAGE,
     ) -> None:
         self.api = api
         self.objects: dict[str, Json] = {}
@@ -67,7 +68,7 @@ class Informer:
         self.trouble: ApiError | None = ApiError(0, "not listed yet")
         """Why the cache may be behind. A failure never empties it."""
         self._client, self._namespace, self._selector = client, namespace, selector
-        self._fields, self._slim = fields, slim
+        self._fields, self._slim, self._page = fields, slim, page
         self._indexes: list[Index] = []
         self._handlers: list[Handler] = []
         self._version = ""
@@ -136,7 +137,9 @@ class Informer:
     async def fill(self) -> None:
         listed: dict[str, Json] = {}
         version = ""
-        async for page in self._client.pages(self.api, self._namespace, self._selector, self._fields):
+        async for page in self._client.pages(
+            self.api, self._namespace, self._selector, self._fields, self._page
+        ):
             listed.update((key_of(item), self._trimmed(item)) for item in page["items"])
             version = page["metadata"]["resourceVersion"]
         self._version = version

@@ -8,12 +8,12 @@ from gitops.kube.apis import Api
 from gitops.kube.client import Client
 from gitops.objects import Json, key_of
 
-# These declare the whole object, as we now do, so their labels and annotations are taken too.
-# Anybody else's are theirs to keep.
+# When one of our own kinds is adopted, these have declared the whole object, as git now does, so their labels
+# and annotations are taken too. Any other label or annotation is its writer's to keep.
 _WHOLE_OBJECT_MANAGERS = ("kubectl", "kubectl-client-side-apply", "before-first-apply")
 
 
-async def take_over(client: Client, api: Api, live: Json) -> Json:
+async def take_over(client: Client, api: Api, live: Json, *, adopting: bool) -> Json:
     """The object, with our Apply entry owning all of its content."""
     ours: Json = {
         "manager": client.manager,
@@ -31,7 +31,7 @@ async def take_over(client: Client, api: Api, live: Json) -> Json:
             ours = entry
             fields = _union(fields, entry.get("fieldsV1", {}))
         else:
-            taken, left = _split(entry, api)
+            taken, left = _split(entry, api, adopting=adopting)
             fields, changed = _union(fields, taken), changed or bool(taken)
             others += [entry | {"fieldsV1": left}] if left else []
     if not changed:
@@ -44,10 +44,14 @@ async def take_over(client: Client, api: Api, live: Json) -> Json:
     return await client.patch(api, key_of(live), patch)
 
 
-def _split(entry: Json, api: Api) -> tuple[Json, Json]:
+def _split(entry: Json, api: Api, *, adopting: bool) -> tuple[Json, Json]:
     left = dict(entry.get("fieldsV1", {}))
     taken = {f"f:{key}": left.pop(f"f:{key}") for key in api.content if f"f:{key}" in left}
-    if entry["manager"] in _WHOLE_OBJECT_MANAGERS and (metadata := dict(left.pop("f:metadata", {}))):
+    if (
+        adopting
+        and entry["manager"] in _WHOLE_OBJECT_MANAGERS
+        and (metadata := dict(left.pop("f:metadata", {})))
+    ):
         if moved := {key: metadata.pop(key) for key in ("f:labels", "f:annotations") if key in metadata}:
             taken["f:metadata"] = moved
         if metadata:

@@ -1,6 +1,6 @@
 """What all kinds share."""
 
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -20,6 +20,13 @@ class Model(BaseModel):
         frozen=True,
         defer_build=True,
     )
+
+    @classmethod
+    def read_back(cls, stored: Json | str | bytes) -> Self:
+        """For what the product wrote itself. After a rollback that may hold fields of a later release, at any depth."""
+        if isinstance(stored, dict):
+            return cls.model_validate(stored, extra="ignore")
+        return cls.model_validate_json(stored, extra="ignore")
 
     def to_json(self) -> Json:
         return self.model_dump(mode="json", exclude_none=True)

@@ -1,6 +1,6 @@
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from gitops.model.base import Column, Model, Resource, condition_column
 from gitops.model.constraints import DNS_LABEL, FOLDER, AtMost, Pattern, Range, Required, Unique
@@ -45,8 +45,6 @@ class SharedCloudSpec(Model):
 
 
 class Offer(Model):
-    model_config = ConfigDict(extra="ignore")
-
     folder: str = ""
     """The cloud's folder."""
     namespace: str = ""

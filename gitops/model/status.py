@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from gitops.model.base import Model
 
@@ -51,15 +51,12 @@ class Pause(Model):
     def read(cls, annotation: str | None) -> Self | None:
         """Our commands write JSON. Any other text, from `kubectl annotate`, is taken as the reason."""
         try:
-            return None if annotation is None else cls.model_validate_json(annotation)
+            return None if annotation is None else cls.read_back(annotation)
         except ValueError:
             return cls(reason=str(annotation))
 
 
 class Status(Model):
-    # After a rollback, a status may hold what only a later release knows.
-    model_config = ConfigDict(extra="ignore")
-
     # An object with no status at all reads as healthy to kstatus, so the CRD supplies this default.
     observed_generation: int = -1
     """The generation that the controller last acted on."""

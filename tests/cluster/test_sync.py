@@ -59,7 +59,11 @@ def test_a_team_is_pushed_edited_and_removed(platform):
             and not platform.api.list("configmaps", "", "varroa.dev/bundle-content")
         )
     )
-    assert platform.api.get("namespaces", "team-checkout")["metadata"] == namespace
+    del namespace["labels"]["varroa.dev/team-name"]
+    eventually(
+        lambda: platform.seen("namespaces", "team-checkout")["metadata"]["labels"] == namespace["labels"]
+    )
+    assert platform.seen("namespaces", "team-checkout")["metadata"]["uid"] == namespace["uid"]
     base = platform.api.get("configmaps", "jenkins/varroa-cell-lts-1")["data"]["varroa-base.yaml"]
     assert yaml.safe_load(base)["jenkins"]["clouds"] == []
 

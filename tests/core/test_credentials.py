@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from gitops.core.agent_pods import controller_label
-from gitops.core.credentials import project
+from gitops.core.credentials import project, summary
 
 
 def secret(name="s", kind="secretText", id="token", created="2026-01-01T00:00:00Z", annotations=(), **data):
@@ -24,7 +24,7 @@ def test_each_kind_takes_its_own_keys_and_no_other():
     ]
     found = [
         {k: v for k, v in each.items() if k not in ("kind", "description")}
-        for each in project("t", secrets).credentials
+        for each in project("t", list(map(summary, secrets))).credentials
     ]
     assert found == [
         {"id": "a", "secret": "s"},
@@ -59,7 +59,7 @@ def test_each_kind_takes_its_own_keys_and_no_other():
     ],
 )
 def test_a_bad_or_duplicate_secret_is_skipped_alone(bad, reason):
-    projection = project("t", [bad, secret("z", id="good", secret=b"kept")])
+    projection = project("t", [summary(bad), summary(secret("z", id="good", secret=b"kept"))])
     [skipped] = projection.skipped
     assert (skipped.code, reason in skipped.message) == ("CredentialSkipped", True)
     assert [each["secret"] for each in projection.credentials] == ["kept"]

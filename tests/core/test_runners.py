@@ -6,7 +6,7 @@ import yaml
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from gitops.core.credentials import project
+from gitops.core.credentials import project, summary
 from gitops.model.runner import Runner
 from tests.core.test_credentials import secret
 from tests.core.test_render import merge_as_jcasc
@@ -112,7 +112,7 @@ def test_only_a_runners_own_login_reaches_the_system_store_and_stays_text():
         secret("3", "secretText", "text", secret=b"s"),
     ]
     runners = [Runner.model_validate({"ssh": SSH | {"credentialsId": id}}) for id in ("machines", "text")]
-    projection = project("payments", secrets, runners)
+    projection = project("payments", list(map(summary, secrets)), runners)
     [login] = [each["basicSSHUserPrivateKey"] for each in projection.for_runners]
     assert (login["scope"], login["privateKeySource"]["directEntry"]["privateKey"]) == (
         "SYSTEM",

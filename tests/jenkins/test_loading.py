@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gitops.core.cell_data import write_file
-from gitops.core.credentials import project, secret_key
+from gitops.core.credentials import project, secret_key, summary
 from gitops.core.jcasc import as_text
 from gitops.jenkins import runtime
 from gitops.model import names
@@ -117,7 +117,7 @@ def test_a_runners_password_arrives_as_it_is(jenkins, password):
         {"name": "mac", "ssh": {"host": "h", "hostKey": "k", "credentialsId": "login"}}
     )
 
-    give(jenkins, cell(tenant(), credentials={"payments": project("payments", [secret], [runner])}))
+    give(jenkins, cell(tenant(), credentials={"payments": project("payments", [summary(secret)], [runner])}))
 
     assert jenkins.credentials[names.runner_credential("payments", "login")]["password"] == password
     assert jenkins.items["payments"]["credentials"]["login"]["password"] == password

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from gitops.core.codes import Code
 from gitops.core.diagnostics import Diagnostic
 from gitops.model import limits, names
-from gitops.model.base import Json, Model, Resource
+from gitops.model.base import Model, Resource
 from gitops.model.team import Team
+from gitops.objects import Json
 
 # The sync and kubectl add these. Leaving them out gives an object the same size in git and in the cluster.
 _ADDED_KEYS = (f"{names.GROUP}/", names.MANAGED_BY_LABEL, "kubectl.kubernetes.io/last-applied-configuration")

@@ -21,7 +21,7 @@ def reachable(answer: Answer, before: Mapping[str, str], now: str) -> Condition:
     """`before` is the condition as it stands, which knows since when the cell has been silent."""
     was_silent = before.get("status") == "False"
     if answer is None and was_silent:
-        return Condition.model_validate(before)
+        return Condition.model_validate(before, extra="ignore")
     if answer is None:
         return Condition(
             type="Reachable", status="Unknown", reason="NotAsked", message="it has not been asked yet"
