@@ -39,9 +39,9 @@ class Contests:
 
     def check(self, key: str) -> None:
         """Raises while the object is to be left alone. It does so too if the rival has yet to strike again."""
-        if (last := self._last.get(key)) and time.monotonic() < last.not_before:
+        if (last := self._last.get(key)) and (left := last.not_before - time.monotonic()) > 0:
             raise Contested(
-                f"it keeps being changed by {last.by}, so it is now written at most once a minute"
+                f"it keeps being changed by {last.by}, so it is written less and less often", left
             )
 
     def note(self, key: str, before: Json | None, after: Json, stands: Callable[[Json], bool]) -> None:
@@ -51,13 +51,9 @@ class Contests:
             last.expiry.cancel()
             if not before or (last.stands and not last.stands(before)):
                 undone, by = last.undone + 1, _WEBHOOK if last.was_mutated else self._rival(before)
-        wait = (
-            backoff(undone - _UNDONE_UNTIL_CONTESTED + 1, first=2, longest=_LONGEST_WAIT_SECONDS)
-            if undone >= _UNDONE_UNTIL_CONTESTED
-            else 0
-        )
-        # A pass that has failed for long is tried again only every five minutes.
-        expiry = asyncio.get_running_loop().call_later(_REMEMBERED_SECONDS + 6 * wait, self._last.pop, key)
+        doublings = undone - _UNDONE_UNTIL_CONTESTED + 1
+        wait = backoff(doublings, first=2, longest=_LONGEST_WAIT_SECONDS) if doublings > 0 else 0
+        expiry = asyncio.get_running_loop().call_later(wait + _REMEMBERED_SECONDS, self._last.pop, key)
         self._last[key] = _Write(
             stands if before else None,
             bool(before) and not stands(after),

@@ -13,7 +13,7 @@ from prometheus_client import Gauge, Histogram
 from gitops.kube.backoff import backoff
 from gitops.kube.clock import Clock
 from gitops.kube.effects import LONGEST_CHAIN, Causes, Effects, caused_by, causes
-from gitops.kube.errors import ApiError
+from gitops.kube.errors import ApiError, Contested
 from gitops.kube.informer import Informer
 from gitops.kube.workqueue import WorkQueue
 from gitops.objects import Json, key_of
@@ -187,7 +187,8 @@ class Controller:
 
     def _retry(self, key: str, error: Exception, its_causes: Causes) -> None:
         self.failures[key] += 1
-        self.add_after(key, backoff(self.failures[key], first=0.75, longest=300))
+        wait = backoff(self.failures[key], first=0.75, longest=300)
+        self.add_after(key, min(wait, error.seconds) if isinstance(error, Contested) else wait)
         # Somebody else wrote first. The work is not done, and the next try will most likely do it.
         if self.failures[key] == 1 and isinstance(error, ApiError) and error.is_race:
             self._attribute(key, its_causes)

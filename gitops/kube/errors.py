@@ -14,8 +14,10 @@ class ApiError(ConnectionError):
 class Contested(ApiError):
     """Something else keeps undoing our writes to an object."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, seconds: float) -> None:
         super().__init__(423, message)
+        self.seconds = seconds
+        """Until it may be written again."""
 
 
 class NotConfigured(Exception):

@@ -12,7 +12,7 @@ _GROUPS = {
     "apis/rbac.authorization.k8s.io/v1": "roles rolebindings clusterroles clusterrolebindings",
     "apis/authorization.k8s.io/v1": "subjectaccessreviews",
     "apis/authentication.k8s.io/v1": "tokenreviews",
-    "apis/admissionregistration.k8s.io/v1": "validatingwebhookconfigurations",
+    "apis/admissionregistration.k8s.io/v1": "validatingwebhookconfigurations mutatingwebhookconfigurations",
     "apis/coordination.k8s.io/v1": "leases",
 }
 _ROOTS = {plural: root for root, plurals in _GROUPS.items() for plural in plurals.split()}

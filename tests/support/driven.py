@@ -54,10 +54,10 @@ class DrivenController(Clock):
     def advance(self, **duration):
         self.move_to(self._now + timedelta(**duration))
 
-    def cached(self, kind):
+    def cached(self, kind, prefix=""):
         """What the controller has heard of, so that a test can wait for that before it moves the clock."""
-        [informer] = [each for each in self._manager.context.informers if each.api.kind == kind]
-        return dict(informer.objects)
+        caches = [dict(each.objects) for each in self._manager.context.informers if each.api.kind == kind]
+        return {key: obj for objects in caches for key, obj in objects.items() if key.startswith(prefix)}
 
     async def _run(self):
         self._loop, self._task = asyncio.get_running_loop(), asyncio.current_task()
@@ -66,7 +66,11 @@ class DrivenController(Clock):
             async with connect(self._kubeconfig, None, names.FIELD_MANAGER) as client:
                 self._manager = Manager(client, Options(), self)
                 await self._manager.run()
-        # A watch that was cut is still shutting TLS down, and the loop is about to close under it.
-        for transport in list(self._loop._transports.values()):
-            transport.abort()
-        await asyncio.sleep(0)
+        await close_transports()
+
+
+async def close_transports():
+    """A watch that was cut is still shutting TLS down, and the loop is about to close under it."""
+    for transport in list(asyncio.get_running_loop()._transports.values()):
+        transport.abort()
+    await asyncio.sleep(0)
