@@ -12,7 +12,7 @@ from gitops.core.pipeline_templates import with_own_credentials
 from gitops.core.placement import Placement, place
 from gitops.core.pod_templates import Lifted, Tenant, lift
 from gitops.core.rules.advice import advice, lacks
-from gitops.core.runners import usable_runners
+from gitops.core.runners import runner_labels, usable_runners
 from gitops.model.runner import Runner
 from gitops.model.team import Seat, Team
 
@@ -46,7 +46,7 @@ def assess(team: Team, facts: Facts, credentials: Collection[str] | None = None)
     pipelines, skipped_pipelines = with_own_credentials(content.pipeline_templates, known)
     runners, skipped_runners = usable_runners(team, facts.namesakes(team.name))
     collisions = Findings()
-    collisions.take(_label_collisions(team, lifted, placement.seats, facts))
+    collisions.take(_label_collisions(team, lifted, runners, placement.seats, facts))
     problems = [
         *lacks(team, facts),
         *faults,
@@ -121,19 +121,22 @@ def _lift(team: Team, content: Content, facts: Facts) -> Lifted:
     return lifted
 
 
-def _label_collisions(team: Team, lifted: Lifted, seats: list[Seat], facts: Facts) -> Iterator[Diagnostic]:
+def _label_collisions(
+    team: Team, lifted: Lifted, runners: list[Runner], seats: list[Seat], facts: Facts
+) -> Iterator[Diagnostic]:
     """`a` with the token `b-c` and `a-b` with `c` render one label. Only namesakes can do that."""
-    cells = {seat.key for seat in seats}
+    cells, of_runners = {seat.key for seat in seats}, runner_labels(team, runners)
     for other in facts.namesakes(team.name) if cells else ():
         if not cells.intersection(seat.key for seat in facts.status(other.name).placement):
             continue
         theirs = {f"{other.name}-default", *_lift(other, content_in_use(other, facts)[1], facts).labels}
-        for label in sorted(theirs.intersection([f"{team.name}-default", *lifted.labels])):
+        theirs.update(runner_labels(other, usable_runners(other, [team])[0]))
+        for label in sorted(theirs.intersection([f"{team.name}-default", *lifted.labels, *of_runners])):
             collision = Diagnostic(
                 Code.LABEL_COLLISION,
                 f"Team {quote(other.name)}, on the same cell, also renders the label {quote(label)}",
-                "metadata.name",
-                "a build that asks for it may wait on the wrong cloud; change the token in one bundle",
+                of_runners.get(label, "metadata.name"),
+                "a build that asks for it may get its agent later; change the label of one template or runner",
             )
             if entry := lifted.labels.get(label):
                 collision = replace(

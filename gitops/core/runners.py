@@ -21,6 +21,17 @@ def node_name(team: str, runner: Runner) -> str:
     return f"{team}-{runner.name}"
 
 
+def runner_labels(team: Team, usable: Sequence[Runner]) -> dict[str, str]:
+    """The labels of its `usable` runners, each with a field that gives it. A node's name is one of its labels."""
+    found = {}
+    for index, runner in enumerate(declared_runners(team)):
+        if runner in usable:
+            field = f"spec.pipelines.runners[{index}]"
+            found[node_name(team.name, runner)] = f"{field}.name"
+            found |= {f"{team.name}-{each}": f"{field}.labels[{at}]" for at, each in enumerate(runner.labels)}
+    return found
+
+
 def usable_runners(team: Team, namesakes: Sequence[Team]) -> tuple[list[Runner], list[Diagnostic]]:
     """`a` with `b-c` and `a-b` with `c` name one node, with one secret to connect by. Neither gets it."""
     taken = {

@@ -10,7 +10,7 @@ from gitops.core.credentials import project, summary
 from gitops.model.runner import Runner
 from tests.core.test_credentials import secret
 from tests.core.test_render import merge_as_jcasc
-from tests.support.repos import CELL, Offline, tenant
+from tests.support.repos import CELL, Offline, cell, tenant
 
 
 def public(key):
@@ -119,3 +119,28 @@ def test_only_a_runners_own_login_reaches_the_system_store_and_stays_text():
         "^${readFile:/x}",
     )
     assert [each.field for each in projection.skipped] == ["spec.pipelines.runners[1].ssh.credentialsId"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "fields"),
+    [
+        ({"labels": ["x", "ops-default"]}, [], ["spec.pipelines.runners[0].labels[1]", "metadata.name"]),
+        ({"name": "ops-default"}, [], ["spec.pipelines.runners[0].name", "metadata.name"]),
+        (
+            {"labels": ["ops-rig"]},
+            [{"name": "rig", "webSocket": True}],
+            ["spec.pipelines.runners[0].labels[0]", "spec.pipelines.runners[0].name"],
+        ),
+        ({"labels": ["ops-golang"]}, [], ["spec.pipelines.runners[0].labels[0]", "templates[0]"]),
+    ],
+)
+def test_a_runner_with_a_label_of_a_namesake_is_kept_and_both_are_warned(ours, theirs, fields):
+    runner = {"name": "mac", "webSocket": True} | ours
+    tenants = tenant("pay", runners=[runner]) | tenant("pay-ops", runners=theirs)
+    result = Offline(CELL, tenants)
+
+    found = sorted(result.diagnostics, key=lambda each: each.team)
+    assert [(d.code, d.team) for d in found] == [("LabelCollision", "pay"), ("LabelCollision", "pay-ops")]
+    assert all(d.field.endswith(field) for d, field in zip(found, fields, strict=True))
+    assert len(result.jcasc("pay")["jenkins"]["nodes"]) == 1
+    assert Offline(CELL, {"cells/2.yaml": cell("lts-2")}, tenants).codes == []
