@@ -101,6 +101,70 @@ def test_anothers_idle_pod_with_the_same_label_neither_takes_a_build_nor_starves
     assert agent_of(jenkins, build)["image"] == image
 
 
+def test_anothers_idle_pod_starves_no_build_after_a_restart_either(jenkins):
+    run(jenkins, "search/deploy", pod(on("bait"), label="bait linux", idleMinutes=600))
+    assert jenkins.restart() is None
+    jenkins.loaded()
+
+    # Nobody knows any more whose that pod is, so it is of no use to its own tenant either.
+    for team in ("payments", "search"):
+        assert agent_of(jenkins, run(jenkins, f"{team}/deploy", on("linux")))["image"] == "busybox"
+
+
+@pytest.mark.parametrize(
+    ("label", "asked", "jenkinsfile", "image"),
+    [
+        ("build", "build", pod(on("build"), "of-payments", label="build"), "of-payments"),
+        ("bait linux", "bait", on("linux"), "busybox"),
+        ("linux", "linux", on("linux || nothing"), "busybox"),
+        ("linux", "linux&&!varroa-tenant-search", on("linux"), "busybox"),
+    ],
+    ids=["another step's label", "a shared label", "an expression", "the label that hides it"],
+)
+def test_anothers_pod_that_never_connects_starves_no_build(jenkins, label, asked, jenkinsfile, image):
+    stuck = pod(on(asked), cloud="search", label=label, nodeSelector="disk=none")
+    # With no shared cloud yet, only the step's own template has the label.
+    give(jenkins, cell(tenant(), tenant("search")))
+    start(jenkins, "search/deploy", stuck)
+    eventually(lambda: jenkins.queue and (jenkins.agents or "!" in asked))
+    give(jenkins, cell(tenant(), tenant("search"), GENERAL))
+
+    build = run(jenkins, "payments/deploy", jenkinsfile)
+
+    assert agent_of(jenkins, build)["image"] == image
+    assert len([each for each in jenkins.seen("pods") if each["cloud"] == "search"]) == ("!" not in asked)
+
+
+@pytest.mark.parametrize(
+    "pay",
+    [
+        {"runners": [{"name": "mac", "labels": ["ops-default"], "webSocket": True}]},
+        {"runners": [{"name": "ops-default", "labels": ["x"], "webSocket": True}]},
+        {"templates": [repos.template("x", idleMinutes=600) | {"label": "x ops-default"}]},
+    ],
+    ids=["a runner's label", "a runner's name", "a template's label"],
+)
+def test_a_namesake_whose_idle_agent_has_a_tenants_label_does_not_starve_it(jenkins, pay):
+    give(jenkins, cell(tenant("pay", **pay), tenant("pay-ops")))
+    idle = agent_of(jenkins, run(jenkins, "pay/deploy", on("pay-mac || pay-x")))["name"]
+
+    for jenkinsfile in ("node { echo 'hello' }", on("pay-ops-default")):
+        assert agent_of(jenkins, run(jenkins, "pay-ops/deploy", jenkinsfile))["cloud"] == "pay-ops"
+
+    assert agent_of(jenkins, run(jenkins, "pay/deploy", on("pay-ops-default")))["name"] == idle
+
+
+def test_a_namesake_cannot_take_the_label_of_a_tenants_step(jenkins):
+    runners = [{"name": "mac", "labels": ["ops-build"], "webSocket": True}]
+    give(jenkins, cell(tenant("pay", runners=runners), tenant("pay-ops")))
+
+    build = run(jenkins, "pay-ops/deploy", pod(on("pay-ops-build"), cloud="pay-ops", label="pay-ops-build"))
+
+    assert agent_of(jenkins, build)["cloud"] == "pay-ops"
+    start(jenkins, "pay/deploy", pod(on("bait"), cloud="pay", label="bait pay-ops-default"))
+    said(jenkins, "pay/deploy", "the label pay-ops-default belongs to another tenant")
+
+
 def test_a_template_cannot_inherit_from_that_of_another_tenants_build(jenkins):
     with jenkins.holding("deploy") as reached:
         start(jenkins, "payments/deploy", pod("hold 'deploy'", "of-payments", name="secret"))
@@ -134,3 +198,5 @@ def test_after_a_restart_builds_go_back_to_their_pods_even_one_whose_template_ha
         "SUCCESS"
     ] * 2
     assert jenkins.seen("pods") == []
+    # The reload that follows a boot must not overlap the next one by hand.
+    jenkins.loaded()

@@ -86,10 +86,11 @@ class Blockage extends CauseOfBlockage {
 }
 
 /**
- * Sends a tenant's `agent any` and `node {}` to its default template. The action is made whenever Jenkins looks
- * for one. An action that was added to the item would be saved with the queue, and Jenkins refuses to save our classes.
+ * Sends a tenant's `agent any` and `node {}` to its default template, and gives a build the label that the fence has
+ * narrowed for it. The action is made whenever Jenkins looks for one. An action that was added to the item would be
+ * saved with the queue, and Jenkins refuses to save our classes.
  */
-class DefaultAgent extends TransientActionFactory {
+class AgentLabels extends TransientActionFactory {
   def runtime
 
   Class type() { Queue.Item }
@@ -98,16 +99,22 @@ class DefaultAgent extends TransientActionFactory {
 
   Collection createFor(Object item) {
     def task = item.task
+    String narrowed = runtime.narrowedLabelOf(item)
+    if (narrowed != null) {
+      return [new AgentLabel(task: task, expression: narrowed)]
+    }
     if (task instanceof Item || task instanceof Queue.FlyweightTask || task.assignedLabel != null) {
       return []
     }
     def team = runtime.tenantOf(task.ownerTask)
-    team ? [new DefaultLabel(team: team)] : []
+    team ? [new AgentLabel(task: task, expression: team + '-default')] : []
   }
 }
 
-class DefaultLabel extends InvisibleAction implements LabelAssignmentAction {
-  String team
+class AgentLabel extends InvisibleAction implements LabelAssignmentAction {
+  SubTask task
+  String expression
 
-  Label getAssignedLabel(SubTask task) { Jenkins.get().getLabelAtom(team + '-default') }
+  /** Jenkins starts pods only for the labels that it has handed out itself. */
+  Label getAssignedLabel(SubTask asking) { asking.is(task) ? Jenkins.get().getLabel(expression) : null }
 }

@@ -55,7 +55,7 @@ class CellRuntime {
     extend(QueueItemAuthenticatorProvider, new BuildIdentityProvider())
     extend(Queue.QueueDecisionHandler, new OneHome(runtime: this))
     extend(QueueTaskDispatcher, new HoldUntilReady(runtime: this))
-    extend(TransientActionFactory, new DefaultAgent(runtime: this))
+    extend(TransientActionFactory, new AgentLabels(runtime: this))
     try {
       PARTS.each { loader.parseClass(given.one('source', it), it + '.groovy') }
       fence = loader.loadClass('varroa.Fence').newInstance()
@@ -109,6 +109,8 @@ class CellRuntime {
     def path = item instanceof Item ? item.fullName.tokenize('/') : []
     path.size() > 1 && given.hasTenant(path[0]) ? path[0] : ''
   }
+
+  String narrowedLabelOf(Queue.Item item) { fence?.narrowedFor(item) }
 
   String whyBuildsWait() {
     if (fault) {
@@ -167,7 +169,7 @@ class CellRuntime {
       nextPass = System.currentTimeMillis() + PASS_MILLIS
       applied = [given: latest, failures: tenants.apply(latest, probe)]
     }
-    fence.endPodsInTheWay()
+    fence.hideOthersAgents()
   }
 
   synchronized boolean isReloadWanted() { firstRequest != 0 }

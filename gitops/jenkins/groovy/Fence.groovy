@@ -5,9 +5,8 @@ import hudson.model.Node
 import hudson.model.Queue
 import hudson.model.queue.CauseOfBlockage
 import hudson.model.queue.QueueTaskDispatcher
-import java.util.concurrent.Callable
-import java.util.logging.Level
-import java.util.logging.Logger
+import hudson.slaves.CloudProvisioningListener
+import hudson.slaves.NodeProvisioner
 import jenkins.model.Jenkins
 import org.csanchez.jenkins.plugins.kubernetes.KubernetesCloud
 import org.csanchez.jenkins.plugins.kubernetes.KubernetesSlave
@@ -26,18 +25,18 @@ class Fence {
   static final String ANYBODY = '*'
   private static final String TENANT_LABEL = 'varroa-tenant-'
   private static final int MOST_REMEMBERED = 10_000
-  private static final long SWEEP_MILLIS = 1_000
+  private static final long REVIEW_MILLIS = 1_000
 
   def runtime
   /** By template id. An agent can outlive its template, which a `podTemplate` step takes away when it ends. */
   private final Map<String, String> owners = new LinkedHashMap(16, 0.75f, true)
-  /** The agents from before this runtime. One of them may look idle only because its build has not been resumed yet. */
-  private Set<String> inherited
-  private long nextSweep
+  /** By the id of an item in the queue: the label that it `asked` for, and the `expression` that it has instead. */
+  private volatile Map<Long, Map> narrowed = [:]
+  private long nextReview
 
   void install(runtime) {
     this.runtime = runtime
-    inherited = Jenkins.get().nodes.collect { it.nodeName } as Set
+    runtime.extend(CloudProvisioningListener, new OwnersMark(fence: this))
     runtime.extend(QueueTaskDispatcher, new FenceInQueue(fence: this))
     runtime.extend(PodTemplateFilter, new FenceInClouds(fence: this))
   }
@@ -69,6 +68,11 @@ class Fence {
   static String tenantOfRunner(Node node) {
     node.labelString.tokenize().find { it.startsWith(TENANT_LABEL) }?.substring(TENANT_LABEL.length())
   }
+
+  /** The label that all the agents of an owner have. A tenant's templates and runners come with it. */
+  static String markOf(String owner) { owner ? TENANT_LABEL + owner : 'varroa-no-tenant' }
+
+  static boolean hasMark(Node node, String owner) { owner != null && markOf(owner) in node.labelString.tokenize() }
 
   synchronized String recall(String id) { owners.get(id) }
 
@@ -102,10 +106,11 @@ class Fence {
   /** Why no pod may be started from the template of a `podTemplate` step, if there is a reason. */
   String objectionTo(KubernetesCloud cloud, PodTemplate template) {
     String owner = ownerOf(cloud, template)
-    // Its pod could not take the other tenant's builds, but Jenkins would count on it and start no pod for them.
     def taken = template.labelSet.find { label ->
       def configured = ownersOf(label, false)
-      configured && !configured.contains(owner) && !configured.contains(ANYBODY)
+      // `pay` can configure `pay-ops-build` too, but that does not take it from `pay-ops`.
+      boolean isOwn = label.name.startsWith(owner + '-') && configured.every { it.length() < owner.length() }
+      configured && !isOwn && !configured.contains(owner) && !configured.contains(ANYBODY)
     }
     if (taken != null) {
       return "the label $taken.name belongs to another tenant"
@@ -114,49 +119,52 @@ class Fence {
     foreign == null ? null : "it inherits from a template that another tenant's build defined"
   }
 
+  /** The label expression that a waiting build has in place of its own, if any. */
+  String narrowedFor(Queue.Item item) { narrowed.get(item.id)?.expression }
+
   /**
-   * Jenkins starts no pod for a build while an idle one has its label, even one that the build may not use. So the pod
-   * of one tenant's `podTemplate` step could keep the others waiting for as long as its `idleMinutes`. It is ended.
+   * Jenkins starts no pod for a build while an idle or a connecting agent has its label, even one that the build may
+   * not use. So a build whose label others have too waits for, say, `linux&&!varroa-tenant-search` instead.
    */
-  void endPodsInTheWay() {
-    if (System.currentTimeMillis() < nextSweep) {
+  void hideOthersAgents() {
+    if (System.currentTimeMillis() < nextReview) {
       return
     }
-    nextSweep = System.currentTimeMillis() + SWEEP_MILLIS
-    for (node in Jenkins.get().nodes) {
-      if (node instanceof KubernetesSlave && !inherited.contains(node.nodeName)) {
-        try {
-          if (isInTheWay(node) && withdraw(node)) {
-            node.terminate()
-          }
-        } catch (Exception error) {
-          Logger.getLogger('varroa').log(Level.WARNING, "The idle agent $node.nodeName was not ended", error)
-        }
+    nextReview = System.currentTimeMillis() + REVIEW_MILLIS
+    Map<Long, Map> found = [:]
+    Map<List, String> expressions = [:]
+    for (item in Jenkins.get().queue.buildableItems) {
+      Label asked = narrowed.get(item.id)?.asked ?: item.assignedLabel
+      if (asked == null || item.task instanceof Queue.FlyweightTask || FenceInQueue.isResumed(item)) {
+        continue
+      }
+      List key = [runtime.tenantOf(item.task.ownerTask), asked.expression]
+      if (!expressions.containsKey(key)) {
+        expressions.put(key, withoutOthers(item, asked))
+      }
+      if (expressions.get(key) != null) {
+        found.put(item.id, [asked: asked, expression: expressions.get(key)])
       }
     }
+    narrowed = found
   }
 
-  boolean isInTheWay(KubernetesSlave pod) {
-    def cloud = Jenkins.get().getCloud(pod.cloudName)
-    if (!pod.toComputer()?.idle || !(cloud instanceof KubernetesCloud) || cloud.templates.any { it.id == pod.templateId }) {
-      return false
+  /** Null if nobody else has the label, or if only others do. The queue then says why the build waits. */
+  String withoutOthers(Queue.Item item, Label asked) {
+    Set<String> all = ownersOf(asked, true)
+    Set<String> others = all.findAll { !mayUse(item, it) }
+    if (others.isEmpty() || others.size() == all.size()) {
+      return null
     }
-    String owner = ownerOf(pod)
-    def waiting = Jenkins.get().queue.buildableItems.findAll { it.assignedLabel?.matches((Node) pod) }
-    // A build that has no template of its own to get a pod from would gain nothing.
-    !waiting.any { mayUse(it, owner) } && waiting.any { item -> ownersOf(item.assignedLabel, true).any { mayUse(item, it) } }
-  }
-
-  /** Whether the pod is still idle. If so, it takes no build from now on. */
-  static boolean withdraw(KubernetesSlave pod) {
-    Queue.withLock((Callable) {
-      def computer = pod.toComputer()
-      if (computer?.idle) {
-        computer.setAcceptingTasks(false)
-        return true
+    Set<String> hidden = new TreeSet(others.findAll { it != null }.collect { markOf(it) })
+    // A pod from before a restart may have no known owner, and one from before this runtime no mark.
+    for (node in Jenkins.get().nodes.findAll { asked.matches((Node) it) }) {
+      String owner = ownerOf(node)
+      if (!mayUse(item, owner) && !hasMark(node, owner)) {
+        hidden << node.nodeName
       }
-      false
-    })
+    }
+    hidden.inject(asked) { label, name -> label.and(Jenkins.get().getLabelAtom(name).not()) }.expression
   }
 
   static List<PodTemplate> ancestorsOf(KubernetesCloud cloud, PodTemplate template) {
@@ -167,6 +175,18 @@ class Fence {
       found += all.findAll { each -> each.name in names && !found.any { it.is(each) } }
     }
     found.tail()
+  }
+}
+
+/** Gives the pod of a `podTemplate` step its owner's label, before Jenkins notes which labels it has. */
+class OwnersMark extends CloudProvisioningListener {
+  Fence fence
+
+  void onComplete(NodeProvisioner.PlannedNode planned, Node node) {
+    String owner = node instanceof KubernetesSlave ? fence.ownerOf(node) : null
+    if (owner != null && owner != Fence.ANYBODY && !Fence.hasMark(node, owner)) {
+      node.setLabelString(node.labelString + ' ' + Fence.markOf(owner))
+    }
   }
 }
 
@@ -212,6 +232,10 @@ class FenceInClouds extends PodTemplateFilter {
     String objection = template.run == null ? null : fence.objectionTo(cloud, template)
     if (objection && told.add(template)) {
       template.listenerOrNull?.logger?.println("varroa-gitops starts no pod from this podTemplate: $objection")
+    }
+    // Or a build could ask for the very label that hides its tenant's pods, and take every pod that is started for it.
+    if (label != null && !label.matches((Collection) (template.labelSet + [Jenkins.get().getLabelAtom(Fence.markOf(owner))]))) {
+      return null
     }
     def waiting = Jenkins.get().queue.buildableItems
     !objection && waiting.any { it.assignedLabel == label && fence.mayUse(it, owner) } ? template : null

@@ -13,6 +13,10 @@ public abstract class Label {
   }
 
   public final String getName() { return name; }
+  public String getExpression() { return name; }
+  public Label and(Label other) { return new LabelExpression(inBrackets("||") + "&&" + other.inBrackets("||")); }
+  public Label not() { return new LabelExpression("!" + inBrackets("||", "&&")); }
+  private String inBrackets(String... weaker) { return Arrays.stream(weaker).anyMatch(name::contains) ? "(" + name + ")" : name; }
   public abstract boolean matches(VariableResolver<Boolean> resolver);
   public final boolean matches(Collection<LabelAtom> labels) { return matches(each -> labels.stream().anyMatch(atom -> atom.name.equals(each))); }
   public final boolean matches(Node node) { return matches(node.getAssignedLabels()); }
@@ -24,7 +28,8 @@ public abstract class Label {
 public abstract class Node {
   public enum Mode { NORMAL, EXCLUSIVE }
 
-  private final String name, label;
+  private final String name;
+  private String label;
   private final int numExecutors;
   private final Mode mode;
 
@@ -37,6 +42,13 @@ public abstract class Node {
 
   public String getNodeName() { return name; }
   public String getLabelString() { return label; }
+
+  /** Jenkins keeps a list of each label's nodes, and would not bring those up to date. */
+  public void setLabelString(String label) throws IOException {
+    if (toComputer() != null) throw new IllegalStateException(name + " has been added already");
+    this.label = label;
+  }
+
   public int getNumExecutors() { return numExecutors; }
   public Set<LabelAtom> getAssignedLabels() { return Label.parse(label + " " + name); }
 
@@ -54,8 +66,10 @@ public abstract class Node {
 
   public int _available() {
     Computer computer = toComputer();
-    return computer != null && computer.isAcceptingTasks() ? numExecutors - computer.busy.get() : 0;
+    return computer != null && computer.isAcceptingTasks() && !_isConnecting() ? numExecutors - computer.busy.get() : 0;
   }
+
+  public boolean _isConnecting() { return false; }
 
   /** A build has left it. */
   public void _released() throws Exception {}
@@ -86,11 +100,17 @@ public class LabelAtom extends Label {
   public boolean matches(VariableResolver<Boolean> resolver) { return resolver.resolve(name); }
 }
 
-/** Atoms joined by `||`, `&&` and `!`, with no brackets. */
+/** Atoms joined by `||`, `&&`, `!` and brackets. */
 public class LabelExpression extends Label {
   public LabelExpression(String expression) { super(expression); }
 
   public boolean matches(VariableResolver<Boolean> resolver) {
+    int open = name.lastIndexOf('('), close = name.indexOf(')', open);
+    if (open >= 0) {
+      boolean inner = new LabelExpression(name.substring(open + 1, close)).matches(resolver);
+      return new LabelExpression(name.substring(0, open) + "#" + inner + name.substring(close + 1))
+          .matches(atom -> atom.startsWith("#") ? atom.equals("#true") : resolver.resolve(atom));
+    }
     return Arrays.stream(name.split("\\|\\|")).anyMatch(all -> Arrays.stream(all.split("&&")).map(String::trim)
         .allMatch(atom -> resolver.resolve(atom.replace("!", "")) != atom.startsWith("!")));
   }
@@ -132,17 +152,25 @@ public abstract class Cloud implements Describable<Cloud> {
   public abstract List<Node> _provision(Label label, int wanted);
 }
 
-/** Counts the builds that wait for each label against the free executors that have it, whoever may use those. */
+public abstract class CloudProvisioningListener {
+  /** Before the node is added. */
+  public void onComplete(NodeProvisioner.PlannedNode plannedNode, Node node) {}
+}
+
+/** Counts the builds that wait for each label against the free and the connecting executors that have it, whoever may use those. */
 public class NodeProvisioner {
+  public static class PlannedNode {}
+
   public static void _review() throws IOException {
     Jenkins jenkins = Jenkins.get();
     Map<Label, Integer> demand = new LinkedHashMap<>();
     for (Queue.BuildableItem item : jenkins.getQueue().getBuildableItems()) demand.merge(item.getAssignedLabel(), 1, Integer::sum);
     for (Label label : demand.keySet()) {
       int missing = demand.get(label);
-      for (Node node : jenkins.getNodes()) if (label != null && label.matches(node)) missing -= node._available();
+      for (Node node : jenkins.getNodes()) if (label != null && label.matches(node)) missing -= node._isConnecting() ? node.getNumExecutors() : node._available();
       for (Cloud cloud : jenkins.clouds) {
         for (Node node : missing > 0 ? cloud._provision(label, missing) : List.<Node>of()) {
+          for (var listener : ExtensionList.lookup(CloudProvisioningListener.class)) Do.logged(() -> listener.onComplete(new PlannedNode(), node));
           jenkins.addNode(node);
           Seen.add("pods", node._describe());
           missing--;

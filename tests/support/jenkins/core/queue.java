@@ -17,12 +17,17 @@ public class Queue {
 
   public abstract static class Item extends Actionable {
     public final Task task;
+    private final long id;
     volatile CauseOfBlockage blockage;
 
-    Item(Task task, List<Action> actions) {
+    Item(Task task, List<Action> actions, long id) {
       this.task = task;
+      this.id = id;
       getActions().addAll(actions);
     }
+
+    /** The same in each of its states. */
+    public long getId() { return id; }
 
     public Label getAssignedLabel() {
       for (LabelAssignmentAction action : getActions(LabelAssignmentAction.class)) {
@@ -37,18 +42,19 @@ public class Queue {
   }
 
   public static final class WaitingItem extends Item {
-    WaitingItem(Task task, List<Action> actions) { super(task, actions); }
+    WaitingItem(Task task, List<Action> actions) { super(task, actions, IDS.incrementAndGet()); }
   }
 
   public static final class BlockedItem extends Item {
-    BlockedItem(Item before) { super(before.task, before.getActions()); }
+    BlockedItem(Item before) { super(before.task, before.getActions(), before.id); }
   }
 
   public static final class BuildableItem extends Item {
-    BuildableItem(Item before) { super(before.task, before.getActions()); }
+    BuildableItem(Item before) { super(before.task, before.getActions(), before.id); }
   }
 
   private static final Object LOCK = new Object();
+  private static final java.util.concurrent.atomic.AtomicLong IDS = new java.util.concurrent.atomic.AtomicLong();
   private final List<Item> items = new CopyOnWriteArrayList<>();
 
   public static void withLock(Runnable work) { synchronized (LOCK) { work.run(); } }

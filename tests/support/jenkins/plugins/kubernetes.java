@@ -6,6 +6,8 @@ public class PodTemplate {
   final Node.Mode nodeUsageMode;
   /** That of its first container, which stands for all that a pod is made of. */
   final String image;
+  /** No machine has the label that a `nodeSelector` asks for. */
+  final boolean isUnschedulable;
   private transient volatile Run<?, ?> run;
   private transient volatile TaskListener listener;
 
@@ -19,6 +21,7 @@ public class PodTemplate {
     List<String> images = config.maps("containers").stream().map(container -> container.text("image")).toList();
     if (images.stream().anyMatch(each -> each == null || !each.matches("\\S+"))) throw new IllegalArgumentException("Invalid image");
     image = images.isEmpty() ? null : images.get(0);
+    isUnschedulable = config.has("nodeSelector");
     config.allOf("nodeProperties");
   }
 
@@ -88,7 +91,9 @@ public class KubernetesCloud extends Cloud {
       if (template != null) offered.add(template);
     }
     long present = Jenkins.get().getNodes().stream().filter(node -> node instanceof KubernetesSlave pod && pod.getCloudName().equals(name)).count();
-    long count = offered.isEmpty() ? 0 : containerCap > 0 ? Math.min(wanted, containerCap - present) : wanted;
+    // The plugin takes off the pods that are starting, though the provisioner has done so already.
+    long missing = wanted - Jenkins.get().getNodes().stream().filter(node -> label != null && label.matches(node) && node._isConnecting()).count();
+    long count = offered.isEmpty() ? 0 : containerCap > 0 ? Math.min(missing, containerCap - present) : missing;
     return LongStream.range(0, count).<Node>mapToObj(each -> new KubernetesSlave(name, offered.get(0), imageOf(offered.get(0)))).toList();
   }
 
@@ -102,10 +107,10 @@ public class KubernetesCloud extends Cloud {
   }
 }
 
-/** It is connected as soon as it exists. With no idleMinutes it ends after one build; time ends none. */
+/** It is connected as soon as it exists, or never if it cannot be scheduled. With no idleMinutes it ends after one build; time ends none. */
 public class KubernetesSlave extends AbstractCloudSlave {
   private final String cloudName, podTemplateId, image;
-  private final boolean isForOneBuild;
+  private final boolean isForOneBuild, isUnschedulable;
 
   KubernetesSlave(String cloudName, PodTemplate template, String image) {
     super(template.getName().replaceAll("[ _]", "-").toLowerCase(Locale.ROOT) + Do.suffix(), template.getLabel(), template.nodeUsageMode);
@@ -113,10 +118,12 @@ public class KubernetesSlave extends AbstractCloudSlave {
     this.podTemplateId = template.getId();
     this.image = image;
     this.isForOneBuild = template.idleMinutes == 0;
+    this.isUnschedulable = template.isUnschedulable;
   }
 
   public String getCloudName() { return cloudName; }
   public String getTemplateId() { return podTemplateId; }
+  public boolean _isConnecting() { return isUnschedulable; }
   public void _released() throws Exception { if (isForOneBuild) terminate(); }
 
   public Map<String, Object> _describe() {
