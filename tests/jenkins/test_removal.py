@@ -119,6 +119,29 @@ def test_a_tenant_that_leaves_keeps_only_its_history_and_gets_it_back(jenkins):
     assert run(jenkins, "payments/deploy", "node { echo 'back' }")["number"] == 3
 
 
+def test_a_folder_is_set_aside_with_no_old_build_read_and_not_before_its_builds_have_resumed(stopped):
+    stopped.put(cell(tenant(), tenant("search")))
+    assert stopped.start() is None
+    stopped.loaded()
+    with stopped.holding("deploy"):
+        for team in ("payments", "search"):
+            for jenkinsfile in ("echo 'old'", "echo 'older'"):
+                run(stopped, f"{team}/deploy", jenkinsfile)
+            start(stopped, f"{team}/deploy", "echo 'running'; hold 'deploy'")
+            run(stopped, f"{team}/deploy")
+        stopped.stop()
+        stopped.replace(cell(tenant("search"), uids={"search": "another"}))
+
+        with stopped.holding("resume") as reached:
+            assert stopped.start() is None
+            reached()
+            assert stopped.loaded().failures == []
+
+            assert "payments" in stopped.items
+            assert stopped.builds(named(stopped, "search.left-") + "/deploy")[2]["result"] == "ABORTED"
+            assert sorted(stopped.seen("read")) == ["payments/deploy#3", "search/deploy#3"]
+
+
 def test_a_new_team_of_the_same_name_inherits_nothing(jenkins):
     with_history(jenkins, jobs=[DEPLOY, API])
 

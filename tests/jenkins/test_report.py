@@ -7,7 +7,7 @@ from gitops.core.credentials import secret_key
 from gitops.core.jcasc import RUNTIME_KEY
 from gitops.features.cells.objects import KEY_FILE
 from gitops.jenkins import runtime
-from tests.jenkins.stories import cell, edited, give, run, secret_text, tenant, why_waiting
+from tests.jenkins.stories import cell, edited, give, run, secret_text, start, tenant, why_waiting
 from tests.support.jenkins import chart_file
 from tests.support.waiting import eventually
 
@@ -87,6 +87,19 @@ def test_a_missing_plugin_is_named_and_no_tenants_build_starts(stopped):
     assert stopped.restart() is None
     stopped.loaded()
     assert stopped.queue == stopped.builds("payments/deploy") == []
+
+
+def test_a_build_that_was_running_goes_back_to_its_agent_while_new_ones_are_held(stopped):
+    stopped.put(cell(tenant()))
+    assert stopped.start() is None
+    stopped.loaded()
+    with stopped.holding("deploy") as reached:
+        start(stopped, "payments/deploy", "node { hold 'deploy' }")
+        reached()
+        assert stopped.restart(without=["workflow-multibranch"]) is None
+
+    assert stopped.settled().fault
+    assert stopped.finished("payments/deploy")["result"] == "SUCCESS"
 
 
 def test_a_runtime_that_does_not_compile_lets_jenkins_boot_and_start_no_build(stopped):

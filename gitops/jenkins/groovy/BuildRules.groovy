@@ -8,6 +8,7 @@ import hudson.model.InvisibleAction
 import hudson.model.Item
 import hudson.model.Job
 import hudson.model.Label
+import hudson.model.Node
 import hudson.model.Queue
 import hudson.model.User
 import hudson.model.labels.LabelAssignmentAction
@@ -68,11 +69,25 @@ class OneHome extends Queue.QueueDecisionHandler {
   }
 }
 
-/** Holds a tenant's builds until the folders are set up and the fence stands. */
+/**
+ * Holds a tenant's builds until the folders are set up and the fence stands. One that is resumed after a restart may
+ * go back to its agent, since Jenkins aborts it after five minutes without.
+ */
 class HoldUntilReady extends QueueTaskDispatcher {
   def runtime
 
   CauseOfBlockage canRun(Queue.Item item) {
+    isResumed(item) ? null : hold(item)
+  }
+
+  CauseOfBlockage canTake(Node node, Queue.BuildableItem item) {
+    isResumed(item) && item.assignedLabel?.name != node.nodeName ? hold(item) : null
+  }
+
+  /** The method is that of ContinuedTask, which is in a plugin. */
+  static boolean isResumed(Queue.Item item) { item.task.respondsTo('isContinued') && item.task.isContinued() }
+
+  private CauseOfBlockage hold(Queue.Item item) {
     def reason = runtime.whyBuildsWait()
     def isHeld = reason && !(item.task instanceof Queue.TransientTask) && runtime.tenantOf(item.task.ownerTask)
     isHeld ? new Blockage(reason: reason) : null

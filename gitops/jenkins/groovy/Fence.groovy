@@ -12,7 +12,6 @@ import org.csanchez.jenkins.plugins.kubernetes.KubernetesCloud
 import org.csanchez.jenkins.plugins.kubernetes.KubernetesSlave
 import org.csanchez.jenkins.plugins.kubernetes.PodTemplate
 import org.csanchez.jenkins.plugins.kubernetes.PodTemplateFilter
-import org.jenkinsci.plugins.durabletask.executors.ContinuedTask
 
 /**
  * Keeps each tenant's builds off the agents that another tenant defined. The kubernetes plugin only checks which
@@ -135,7 +134,7 @@ class Fence {
     Map<List, String> expressions = [:]
     for (item in Jenkins.get().queue.buildableItems) {
       Label asked = narrowed.get(item.id)?.asked ?: item.assignedLabel
-      if (asked == null || item.task instanceof Queue.FlyweightTask || FenceInQueue.isResumed(item)) {
+      if (asked == null || item.task instanceof Queue.FlyweightTask || HoldUntilReady.isResumed(item)) {
         continue
       }
       List key = [runtime.tenantOf(item.task.ownerTask), asked.expression]
@@ -195,14 +194,14 @@ class FenceInQueue extends QueueTaskDispatcher {
 
   CauseOfBlockage canTake(Node node, Queue.BuildableItem item) {
     // A build that is resumed after a restart goes back to the agent that it had.
-    boolean isBack = isResumed(item) && item.assignedLabel?.name == node.nodeName
+    boolean isBack = HoldUntilReady.isResumed(item) && item.assignedLabel?.name == node.nodeName
     isBack || fence.mayUse(item, fence.ownerOf(node)) ? null : new Blockage(reason: "$node.nodeName is another tenant's agent")
   }
 
   /** Says why a build will never get its agent, and keeps Jenkins from starting pods for it. */
   CauseOfBlockage canRun(Queue.Item item) {
     Label label = item.assignedLabel
-    if (label == null || item.task instanceof Queue.FlyweightTask || isResumed(item)) {
+    if (label == null || item.task instanceof Queue.FlyweightTask || HoldUntilReady.isResumed(item)) {
       return null
     }
     Set<String> owners = fence.ownersOf(label, true)
@@ -211,8 +210,6 @@ class FenceInQueue extends QueueTaskDispatcher {
     }
     null
   }
-
-  static boolean isResumed(Queue.Item item) { item.task instanceof ContinuedTask && item.task.isContinued() }
 }
 
 class FenceInClouds extends PodTemplateFilter {

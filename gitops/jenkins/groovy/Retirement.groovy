@@ -3,9 +3,12 @@ package varroa
 import com.cloudbees.hudson.plugins.folder.Folder
 import com.cloudbees.hudson.plugins.folder.computed.ComputedFolder
 import hudson.model.Item
+import hudson.model.Run
 import java.util.concurrent.TimeUnit
 import jenkins.model.Jenkins
 import jenkins.model.ParameterizedJobMixIn
+import jenkins.model.lazy.LazyBuildMixIn
+import org.jenkinsci.plugins.workflow.flow.FlowExecutionList
 
 /** Taking items out of service. All of it can be undone but `deleteIfExpired`, which the Cell has to opt in to. */
 class Retirement {
@@ -39,11 +42,21 @@ class Retirement {
 
   static boolean isIdle(Item item) {
     def isScanning = jobsIn(item).any { it instanceof ComputedFolder && it.computation.building }
-    !isScanning && !queuedIn(item) && !item.allJobs.any { job -> job.builds.any { it.logUpdated } }
+    !isScanning && !queuedIn(item) && !buildsInMemory(item).any { it.logUpdated }
   }
 
   static void abortBuilds(Item item) {
-    item.allJobs.each { job -> job.builds.findAll { it.building && it.respondsTo('doKill') }*.doKill() }
+    buildsInMemory(item).findAll { it.building && it.respondsTo('doKill') }*.doKill()
+  }
+
+  /** All that run are among them. Going through a job's `builds` would read its whole history from disk. */
+  static List<Run> buildsInMemory(Item item) {
+    // This loads the pipelines that ran before a restart, which Jenkins does only some time after its boot.
+    FlowExecutionList.get().iterator().toList()
+    item.allJobs.collectMany { job ->
+      // A RunMap is a Map, so Groovy would take a property of it for a key.
+      job instanceof LazyBuildMixIn.LazyLoadingJob ? job.lazyBuildMixIn.runMap.getLoadedBuilds().values().toList() : job.builds
+    }
   }
 
   /** Frees the item's name, and keeps its history under one that says what happened and when. */

@@ -219,6 +219,7 @@ class StandIn:
     def seen(self, kind):
         """Since the start, or `forget`: `saves`, `scans`, `pods`, `held`, or `errors` that Jenkins would only log.
 
+        `read` has the builds that were read from disk.
         `loads` has, for each that began, how many were running then. `loaded` has an entry for each that succeeded.
         """
         return self.command("seen", kind)
@@ -251,7 +252,7 @@ class StandIn:
 
     @contextmanager
     def holding(self, name):
-        """Stops each build at its step `hold '<name>'`, or each `boot`, `load` or `scan`.
+        """Stops each build at its step `hold '<name>'`, or each `boot`, `resume`, `load` or `scan`.
 
         It gives a function that waits until one has stopped there.
         """

@@ -55,9 +55,19 @@ public class Jenkins extends Node implements ModifiableTopLevelItemGroup, Saveab
     children._load();
     initLevel = InitMilestone.JOB_CONFIG_ADAPTED;
     for (Action action : ExtensionList.lookup(RootAction.class)) if (!actions.contains(action)) actions.add(action);
+    List<Run> running = _running();
     queue._start();
     initLevel = InitMilestone.COMPLETED;
-    for (Item item : getItems()) for (Job<?, ?> job : item.getAllJobs()) job.getBuilds().forEach(Run::_resume);
+    Do.thread("resume", ACL.SYSTEM2, () -> {
+      Gate.pass("resume");
+      for (Run run : running) Run._loaded(run)._resume();
+    });
+  }
+
+  public List<Run> _running() {
+    List<Run> found = new ArrayList<>();
+    for (Item item : getItems()) for (Job<?, ?> job : item.getAllJobs()) job._builds().stream().filter(Run::isBuilding).forEach(found::add);
+    return found;
   }
 
   public void _shutDown() {

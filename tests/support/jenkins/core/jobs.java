@@ -32,8 +32,9 @@ public abstract class Job<JobT extends Job<JobT, RunT>, RunT extends Run<JobT, R
   }
 
   public Collection<? extends Job> getAllJobs() { return Set.of(this); }
-  public RunList<RunT> getBuilds() { return new RunList<>(new ArrayList<>(runs.descendingMap().values())); }
-  public RunT getLastBuild() { return runs.isEmpty() ? null : runs.lastEntry().getValue(); }
+  public List<RunT> _builds() { return new ArrayList<>(runs.descendingMap().values()); }
+  public RunList<RunT> getBuilds() { return new RunList<>(_builds()); }
+  public RunT getLastBuild() { return runs.isEmpty() ? null : Run._loaded(runs.lastEntry().getValue()); }
   public int getNextBuildNumber() { return runs.isEmpty() ? 1 : runs.lastKey() + 1; }
   public void renameTo(String newName) throws IOException { super.renameTo(newName); }
 
@@ -49,6 +50,15 @@ public abstract class Run<JobT extends Job<JobT, RunT>, RunT extends Run<JobT, R
   public transient int number;
   protected volatile String result;
   protected volatile String user;
+
+  /** Jenkins reads a build from disk only when somebody asks for it. */
+  public transient volatile boolean _isLoaded;
+
+  public static <R extends Run> R _loaded(R run) {
+    if (!run._isLoaded) Seen.add("read", run.project.getFullName() + "#" + run.number);
+    run._isLoaded = true;
+    return run;
+  }
 
   public JobT getParent() { return project; }
   public File getRootDir() { return new File(project.getRootDir(), "builds/" + number); }
@@ -72,6 +82,16 @@ public abstract class Run<JobT extends Job<JobT, RunT>, RunT extends Run<JobT, R
         .map(cause -> cause.getClass().getSimpleName()).toList();
     return Do.map("number", number, "result", result, "user", user, "causes", causes, "log", Do.get(() -> getLog(1000)));
   }
+}
+
+public final class RunMap<R extends Run> extends AbstractMap<Integer, R> {
+  private final List<R> all;
+
+  public RunMap(List<R> all) { this.all = all; }
+
+  public SortedMap<Integer, R> getLoadedBuilds() { return byNumber(all.stream().filter(run -> run._isLoaded)); }
+  public Set<Entry<Integer, R>> entrySet() { return byNumber(all.stream().map(Run::_loaded)).entrySet(); }
+  private SortedMap<Integer, R> byNumber(Stream<R> runs) { return new TreeMap<>(runs.collect(Collectors.toMap(run -> run.number, run -> run))); }
 }
 
 public interface TaskListener {
@@ -116,8 +136,22 @@ public class RunList<R extends Run> extends AbstractList<R> {
 
   public RunList(List<R> base) { this.base = base; }
 
-  public R get(int index) { return base.get(index); }
+  public R get(int index) { return Run._loaded(base.get(index)); }
   public int size() { return base.size(); }
+}
+
+package jenkins.model.lazy;
+
+public class LazyBuildMixIn {
+  public interface LazyLoadingJob {
+    LazyBuildMixIn getLazyBuildMixIn();
+  }
+
+  private final Job<?, ?> job;
+
+  public LazyBuildMixIn(Job<?, ?> job) { this.job = job; }
+
+  public final RunMap<?> getRunMap() { return new RunMap(job._builds()); }
 }
 
 package hudson.scm;

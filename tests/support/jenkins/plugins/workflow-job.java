@@ -1,12 +1,13 @@
 package org.jenkinsci.plugins.workflow.job;
 
-public final class WorkflowJob extends Job<WorkflowJob, WorkflowRun> implements TopLevelItem, Queue.FlyweightTask, ParameterizedJobMixIn.ParameterizedJob {
+public final class WorkflowJob extends Job<WorkflowJob, WorkflowRun> implements TopLevelItem, Queue.FlyweightTask, ParameterizedJobMixIn.ParameterizedJob, LazyBuildMixIn.LazyLoadingJob {
   private volatile FlowDefinition definition;
   private volatile boolean disabled;
 
   public WorkflowJob(ItemGroup parent, String name) { super(parent, name); }
 
   public FlowDefinition getDefinition() { return definition; }
+  public LazyBuildMixIn getLazyBuildMixIn() { return new LazyBuildMixIn(this); }
   public boolean isDisabled() { return disabled; }
   public void setDisabled(boolean disabled) { this.disabled = disabled; }
   public Label getAssignedLabel() { return Jenkins.get().getSelfLabel(); }
@@ -21,6 +22,7 @@ public final class WorkflowJob extends Job<WorkflowJob, WorkflowRun> implements 
   public Queue.Executable _createExecutable(List<Action> actions, Node node) throws IOException {
     if (disabled) return null;
     WorkflowRun run = new WorkflowRun();
+    run._isLoaded = true;
     run.getActions().addAll(actions);
     _adopt(run, getNextBuildNumber()).save();
     return run;
