@@ -142,6 +142,23 @@ def test_a_folder_is_set_aside_with_no_old_build_read_and_not_before_its_builds_
             assert sorted(stopped.seen("read")) == ["payments/deploy#3", "search/deploy#3"]
 
 
+def test_an_administrators_folder_is_not_given_to_a_team_of_its_name(jenkins):
+    jenkins.command("create", "", "payments", "com.cloudbees.hudson.plugins.folder.Folder")
+    jenkins.command("create", "payments", "by-hand", "org.jenkinsci.plugins.workflow.job.WorkflowJob")
+    before, files = jenkins.items, cell(tenant(), credentials=TOKEN)
+
+    [(about, message)] = failures(jenkins.load(files, by_hand=True)).items()
+
+    assert (about, "rename or delete it" in message) == (("payments", "the folder"), True)
+    assert jenkins.items == before
+    give(jenkins, cell())
+    assert jenkins.items == before
+
+    jenkins.command("rename", "payments", "legacy")
+    give(jenkins, files)
+    assert list(jenkins.items) == ["legacy", "legacy/by-hand", "payments", "payments/deploy"]
+
+
 def test_a_new_team_of_the_same_name_inherits_nothing(jenkins):
     with_history(jenkins, jobs=[DEPLOY, API])
 

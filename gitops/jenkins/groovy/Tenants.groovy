@@ -95,8 +95,8 @@ class Tenants {
   /** The tenant's folder: the one that it has or had, or else a new one. Never that of an earlier Team of its name. */
   Folder claim(String team, Map owner, Failures failures) {
     def folder = cell.getItem(team)
-    if (folder != null && (folder.getClass() != Folder || folder.name != team)) {
-      throw new Refusal("the item $folder.name is in the way; rename or delete it")
+    if (folder != null && (folder.getClass() != Folder || folder.name != team || !isOurs(folder))) {
+      throw new Refusal("the item $folder.name is in the way, and varroa-gitops did not make it; rename or delete it")
     }
     // An administrator gives a folder that was set aside to the present Team by renaming it back.
     if (folder != null && !Record.read(folder).isSetAside && !belongsTo(Record.read(folder), owner)) {
@@ -117,6 +117,11 @@ class Tenants {
     folder
   }
 
+  /** Whether it is or was a tenant's. One from before there were records is known by its cloud's permit and its user. */
+  static boolean isOurs(Folder folder) {
+    Record.read(folder).team || (folder.name in permitted(folder) && buildUser(folder.name, false) != null)
+  }
+
   /**
    * A cluster that is rebuilt, or restored from a backup, gives every object a new UID. The Cell's UID shows that, and
    * then a Team is the one that had its name, unless that one left long ago. The same holds for a folder with no record.
@@ -129,9 +134,7 @@ class Tenants {
   /** For a top-level folder that is no tenant's now. It may never have been one's. */
   void tidy(Folder folder, String deleteAfterDays, Failures failures) {
     Map record = Record.read(folder)
-    // A folder from before there were records is known by its cloud's permit and its user.
-    boolean wasATenants = record.team || (folder.name in permitted(folder) && buildUser(folder.name, false) != null)
-    if (!wasATenants || cell.getCloud(folder.name) != null) {
+    if (!isOurs(folder) || cell.getCloud(folder.name) != null) {
       return
     }
     if (!record.isSetAside || folder.name == record.team) {
