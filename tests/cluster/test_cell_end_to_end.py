@@ -105,3 +105,20 @@ def test_a_failed_item_a_refused_load_and_a_restart_all_show(platform, jenkins):
     found = platform.seen("cells", CELL)
     assert found.status["startedAt"] > started
     eventually(lambda: any(event.startswith("Restarted: ") for event in platform.events(found)))
+
+
+def test_a_tenant_that_leaves_while_the_sidecar_is_down_still_loses_its_files(platform, tmp_path):
+    with StandIn(tmp_path) as jenkins:
+        platform.push({"cell.yaml": cell(jenkinsUrl=jenkins.url)}, tenant(), tenant("search"))
+        with Sidecar(jenkins, platform.api, "lts-1-config"):
+            assert jenkins.start() is None
+            platform.cli("status", "--wait", "--loaded", "--timeout", "60s")
+        kept = {name: text for name, text in jenkins.files.items() if "payments" not in name}
+
+        platform.push(dict.fromkeys(tenant()))
+
+        eventually(lambda: "no longer has" in platform.seen("cells", CELL).condition("Loaded")["message"])
+        # No sidecar runs, so a file that was removed by mistake would not come back.
+        eventually(lambda: loaded(platform) == ["True Loaded"] * 2, 60)
+        assert jenkins.files == kept
+        assert (jenkins.clouds, "payments" in jenkins.items) == (["search"], False)

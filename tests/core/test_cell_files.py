@@ -1,11 +1,15 @@
 """What a cell's runtime is told, and what follows from its answer."""
 
+import asyncio
+
 import pytest
 import yaml
 
 from gitops.core.cell_data import digest_in
 from gitops.core.jcasc import RUNTIME_KEY
+from gitops.features.cells.left_over import removal_request
 from gitops.features.cells.loaded import cell_loaded, reachable, team_loaded
+from gitops.features.cells.objects import KEY_FILE
 from gitops.features.cells.verify import build_steps
 from gitops.jenkins import runtime
 from gitops.jenkins.report import Failure, NoReport, ProbeResult, Report
@@ -114,6 +118,36 @@ def test_a_job_that_is_missing_by_mistake_does_not_count_as_removed(files, is_co
 def test_loaded_is_true_only_on_evidence_and_a_tenant_is_judged_by_its_own_files(answer, on_cell, on_team):
     found = cell_loaded(answer, GIVEN), team_loaded("payments", {"jenkins/lts-1": (answer, GIVEN)})
     assert [f"{each.status} {each.reason}" for each in found] == [on_cell, on_team]
+
+
+def test_a_file_that_the_cluster_no_longer_has_is_named_with_the_cure():
+    message = cell_loaded(report({"varroa-tenant-left.yaml": "x"}), GIVEN).message
+    assert (
+        "varroa-tenant-left.yaml, which the cluster no longer has; if this lasts, delete the pod" in message
+    )
+
+
+def test_a_file_counts_as_left_over_only_if_a_whole_fresh_list_lacks_it():
+    [found] = Offline(CELL).preview.facts.cells
+
+    def request(**by_kind):
+        class Client:
+            async def list_all(self, api, namespace, selector):
+                assert (namespace, selector) == ("jenkins", found.spec.config_label)
+                if by_kind[api.kind] is None:
+                    raise ConnectionError
+                return [{"data": {name: ""}} for name in by_kind[api.kind]]
+
+        return asyncio.run(removal_request(Client(), found, report()))
+
+    maps, secrets = [RUNTIME_KEY, "varroa-tenant-search.yaml"], [KEY_FILE]
+    assert request(ConfigMap=maps, Secret=secrets) == {
+        "leftOver": {"asOf": 2, "files": {FILE: "f", SECRET: "s"}}
+    }
+    assert request(ConfigMap=[*maps, FILE], Secret=[*secrets, SECRET]) is None
+    assert request(ConfigMap=[], Secret=secrets) is request(ConfigMap=maps, Secret=[]) is None
+    with pytest.raises(ConnectionError):
+        request(ConfigMap=maps, Secret=None)
 
 
 def test_nothing_is_loaded_by_default():

@@ -3,7 +3,7 @@
 import base64
 
 from gitops.features.cells.objects import KEY_FILE
-from tests.jenkins.stories import cell, tenant
+from tests.jenkins.stories import cell, give, tenant
 from tests.support.jenkins import Sidecar
 from tests.support.waiting import eventually
 
@@ -38,3 +38,31 @@ def test_a_tenant_comes_and_goes_with_one_request_for_each_object(jenkins):
         eventually(lambda: sidecar.posts == [200] * 4)
         assert not added & jenkins.loaded().files.keys()
         assert "payments/deploy" not in jenkins.items
+
+
+def test_a_left_over_file_is_removed_only_on_a_fresh_request_that_names_it_as_it_is(jenkins):
+    files = cell(tenant(), tenant("search"))
+    report = give(jenkins, files)
+    gone = {name: digest for name, digest in report.files.items() if "payments" in name}
+
+    def removed(named, as_of):
+        before = jenkins.files
+        jenkins.report({"leftOver": {"asOf": as_of, "files": named}})
+        return before.keys() - jenkins.files.keys()
+
+    for as_of in (report.now - 60_000, report.now + 60_000):
+        assert not removed(gone, as_of)
+    assert not removed(dict.fromkeys(gone, "sha256-"), report.now)
+    assert not removed({"jcasc-default-config.yaml": "jenkins", "../home/config.xml": None}, report.now)
+    # The tenant has come back, and the sidecar has written its files since the controller looked.
+    eventually(lambda: jenkins.report().now > report.now + 50)
+    jenkins.put(files)
+    assert not removed(gone, report.now)
+    # A file has changed that Jenkins has yet to load.
+    jenkins.put(cell(tenant(display_name="Back"), tenant("search"), token="token-2"))
+    assert not removed(gone, jenkins.report().now)
+
+    jenkins.put(files)
+    assert removed(gone, jenkins.report().now) == gone.keys()
+    assert not gone.keys() & jenkins.loaded().files.keys()
+    assert (jenkins.clouds, "payments" in jenkins.items) == (["search"], False)

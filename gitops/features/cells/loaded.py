@@ -44,6 +44,7 @@ def cell_loaded(answer: Answer, given: Digests) -> Condition:
     # A refusal shows even with no file of ours behind: the administrator's own files are not loaded either.
     return (
         _stopped(answer, is_behind=True)
+        or _left_over(answer, given, behind)
         or _catching_up(given, behind)
         or _failed(answer.failures, name_teams=True)
         or _loaded("True", "Loaded", "Jenkins runs the present files")
@@ -95,6 +96,14 @@ def _stopped(report: Report, *, is_behind: bool) -> Condition | None:
         message = "Jenkins refused its whole configuration, and runs the last one that it took"
         return _loaded("False", LOAD_REFUSED, f"{message}: {report.refusal}")
     return None
+
+
+def _left_over(report: Report, given: Digests, behind: Sequence[str]) -> Condition | None:
+    if not behind or any(name in given or name not in report.files for name in behind):
+        return None
+    message = f"Jenkins still runs {some(behind)}, which the cluster no longer has"
+    cure = "if this lasts, delete the pod of Jenkins, since a new one starts with no old file"
+    return _loaded("Unknown", "CatchingUp", f"{message}; {cure}")
 
 
 def _catching_up(given: Digests, behind: Sequence[str]) -> Condition | None:

@@ -4,14 +4,16 @@ import asyncio
 import contextlib
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import aiohttp
+import structlog
 
 from gitops.cluster.children import Children
 from gitops.cluster.context import Context
 from gitops.cluster.derived import Derived
 from gitops.core.placement import ACTIVE
+from gitops.features.cells.left_over import removal_request
 from gitops.features.cells.loaded import Answer, Digests, team_loaded, tenant_on_cell
 from gitops.features.cells.objects import digests_of, key_in
 from gitops.jenkins.report import NoReport, Report, ask
@@ -25,6 +27,10 @@ _USUAL_SECONDS = 5
 # For this long after a cell's files change, it is asked more often, so that `status --wait --loaded` ends promptly.
 _EAGER_SECONDS, _EAGER_FOR_SECONDS = 0.5, 30
 _FIRST_ANSWERS_SECONDS = 2
+# The sidecar lists every ten seconds, and usually removes a file itself.
+_LEFT_OVER_SECONDS = 15
+
+log = structlog.get_logger()
 
 
 class ReadBack:
@@ -37,6 +43,7 @@ class ReadBack:
         ]
         self._answers: dict[str, Report | NoReport] = {}
         self._changed_at: dict[str, float] = {}
+        self._left_over_since: dict[str, float] = {}
         self._all_answered = asyncio.Event()
         # There is a worker for every cell, so one that hangs delays no other.
         self._controller = context.controller("reports", self._follow, workers=sys.maxsize, is_awaited=False)
@@ -67,6 +74,7 @@ class ReadBack:
         if cell not in self._state.caches["Cell"].objects:
             self._answers.pop(cell, None)
             self._changed_at.pop(cell, None)
+            self._left_over_since.pop(cell, None)
             return
         answer = await self._ask(cell)
         # One lost request is no outage.
@@ -74,7 +82,25 @@ class ReadBack:
             await asyncio.sleep(_EAGER_SECONDS)
             answer = await self._ask(cell)
         self._record(cell, answer)
+        await self._remove_left_over(cell, answer)
         self._controller.add_after(cell, _EAGER_SECONDS if self._is_eager(cell) else _USUAL_SECONDS)
+
+    async def _remove_left_over(self, cell: str, answer: Report | NoReport) -> None:
+        valid = self._state.cells.by_key.get(cell)
+        if not (valid and isinstance(answer, Report) and answer.files.keys() - self.given(cell).keys()):
+            self._left_over_since.pop(cell, None)
+            return
+        if time.monotonic() - self._left_over_since.setdefault(cell, time.monotonic()) < _LEFT_OVER_SECONDS:
+            return
+        del self._left_over_since[cell]
+        try:
+            request = await removal_request(self._context.client, valid, answer)
+        except ConnectionError as error:
+            log.warning("cannot look for left-over files", cell=cell, error=str(error))
+            return
+        if request:
+            log.info("removing left-over files", cell=cell, files=list(request["leftOver"]["files"]))
+            await self._ask(cell, request)
 
     def _is_eager(self, cell: str) -> bool:
         answer = self.answer(cell)
@@ -83,12 +109,12 @@ class ReadBack:
             is_up and time.monotonic() - self._changed_at.get(cell, -_EAGER_FOR_SECONDS) < _EAGER_FOR_SECONDS
         )
 
-    async def _ask(self, cell: str) -> Report | NoReport:
+    async def _ask(self, cell: str, question: Mapping[str, object] = {}) -> Report | NoReport:
         if not (valid := self._state.cells.by_key.get(cell)):
             return NoReport(False, "CellInvalid", "the Cell is invalid, so it is not asked")
         secret = self._secrets.get(f"{valid.metadata.namespace}/{names.cell_config(valid.name)}")
         async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as session:
-            return await ask(session, valid.spec.jenkins_url, key_in(secret))
+            return await ask(session, valid.spec.jenkins_url, key_in(secret), question)
 
     def _record(self, cell: str, answer: Report | NoReport) -> None:
         before, self._answers[cell] = self.answer(cell), answer

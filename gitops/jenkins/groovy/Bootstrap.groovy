@@ -21,7 +21,7 @@ synchronized (cell.actions) {
   try {
     // A Job DSL script sees only the plugins that Job DSL depends on. This class loader sees them all.
     def loader = new GroovyClassLoader(cell.pluginManager.uberClassLoader)
-    ['Given', 'Failures', 'BuildRules', 'Endpoints', 'CellRuntime'].each {
+    ['Given', 'Failures', 'BuildRules', 'Endpoints', 'LeftOverFiles', 'CellRuntime'].each {
       loader.parseClass((String) sources['varroa.source.' + it], it + '.groovy')
     }
     loader.loadClass('varroa.CellRuntime').newInstance().start(loader, sources, given, earlier)

@@ -124,6 +124,9 @@ class CellRuntime {
     if (question.probe) {
       probe?.request(question.probe, startedAt)
     }
+    if (question.leftOver && LeftOverFiles.remove(question.leftOver, given)) {
+      requestReload()
+    }
     // These are read before the results, so that a reload which ends meanwhile is not reported as over with the old ones.
     boolean isBusy = isReloadWanted() || isReloading || (!fault && !given.is(applied.given))
     Map done = applied
