@@ -10,7 +10,8 @@ from gitops.core.jcasc import RUNTIME_KEY
 from gitops.features.cells.left_over import removal_request
 from gitops.features.cells.loaded import cell_loaded, reachable, team_loaded
 from gitops.features.cells.objects import KEY_FILE
-from gitops.features.cells.verify import build_steps
+from gitops.features.cells.plugins import PLUGINS
+from gitops.features.cells.verify import build_steps, plugins_step
 from gitops.jenkins import runtime
 from gitops.jenkins.report import Failure, NoReport, ProbeResult, Report
 from tests.support.repos import CELL, Offline, cell, dump, lifted, template, tenant
@@ -168,6 +169,21 @@ def test_an_unreachable_cell_keeps_the_time_at_which_it_fell_silent():
     assert [reachable(each, first.to_json(), "2026-01-02T00:00:00Z") for each in (CLOSED, None)] == [
         first
     ] * 2
+
+
+@pytest.mark.parametrize(
+    ("plugins", "result", "words"),
+    [
+        (PLUGINS | {"extra": "1"}, "pass", "are active, at the pinned versions"),
+        (PLUGINS | {"git": "0.1"}, "pass", "not at the pinned version: git 0.1"),
+        ({name: PLUGINS[name] for name in PLUGINS if name != "git"}, "FAIL", "missing or not active: git"),
+    ],
+    ids=["as pinned", "another version", "missing"],
+)
+def test_verify_fails_on_a_missing_plugin_and_only_names_another_version(plugins, result, words):
+    step = plugins_step(report(plugins=plugins))
+    assert (step.result, step.detail.endswith(words)) == (result, True)
+    assert ("cell values" in (step.fix or "")) == (result == "FAIL")
 
 
 SAW = {"agent": "payments-default-x", "own": "true", "foreign": "false", "token": "false"}
