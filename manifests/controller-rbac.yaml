@@ -15,14 +15,28 @@ rules:
     verbs: [get, list, watch, create, patch, update, delete, operate]
   - apiGroups: [varroa.dev]
     resources:
-      [composedbundles, cells, platformsettings, varroarolebindings, environmenttemplates, environments, sharedclouds]
+      # `make generate` lists every kind but ConfigRepo.
+      - teams
+      - composedbundles
+      - cells
+      - platformsettings
+      - varroarolebindings
+      - environmenttemplates
+      - environments
+      - sharedclouds
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [varroa.dev]
     resources: [configrepos]
     verbs: [list, watch, patch]
   - apiGroups: [varroa.dev]
     resources:
-      [teams/status, composedbundles/status, cells/status, configrepos/status, environments/status, sharedclouds/status]
+      # `make generate` lists every status.
+      - teams/status
+      - composedbundles/status
+      - cells/status
+      - configrepos/status
+      - environments/status
+      - sharedclouds/status
     verbs: [patch]
   # environment-policy.yaml narrows delete to the namespaces that it created for Environments.
   - apiGroups: [""]

@@ -2,6 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  # `make generate` lists every CRD.
   - crds/teams.yaml
   - crds/composedbundles.yaml
   - crds/cells.yaml
@@ -11,6 +12,7 @@ resources:
   - crds/environmenttemplates.yaml
   - crds/environments.yaml
   - crds/sharedclouds.yaml
+
   - namespace.yaml
   - operator-role.yaml
   - environment-policy.yaml

@@ -7,8 +7,16 @@ metadata:
 rules:
   - apiGroups: [varroa.dev]
     resources:
-      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings,
-       environmenttemplates, environments, sharedclouds]
+      # `make generate` lists every kind.
+      - teams
+      - composedbundles
+      - cells
+      - platformsettings
+      - configrepos
+      - varroarolebindings
+      - environmenttemplates
+      - environments
+      - sharedclouds
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [varroa.dev]
     resources: [teams]
@@ -27,6 +35,14 @@ metadata:
 rules:
   - apiGroups: [varroa.dev]
     resources:
-      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings,
-       environmenttemplates, environments, sharedclouds]
+      # `make generate` lists every kind.
+      - teams
+      - composedbundles
+      - cells
+      - platformsettings
+      - configrepos
+      - varroarolebindings
+      - environmenttemplates
+      - environments
+      - sharedclouds
     verbs: [get, list, watch]

@@ -16,7 +16,15 @@ webhooks:
       - apiGroups: [varroa.dev]
         apiVersions: [v1alpha1]
         resources:
-          [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings, environmenttemplates, sharedclouds]
+          # `make generate` lists every kind but Environment.
+          - teams
+          - composedbundles
+          - cells
+          - platformsettings
+          - configrepos
+          - varroarolebindings
+          - environmenttemplates
+          - sharedclouds
         operations: [CREATE, UPDATE]
     matchConditions:
       - name: spec-changes

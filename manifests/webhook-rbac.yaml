@@ -11,8 +11,16 @@ metadata:
 rules:
   - apiGroups: [varroa.dev]
     resources:
-      [teams, composedbundles, cells, platformsettings, configrepos, varroarolebindings,
-       environmenttemplates, environments, sharedclouds]
+      # `make generate` lists every kind.
+      - teams
+      - composedbundles
+      - cells
+      - platformsettings
+      - configrepos
+      - varroarolebindings
+      - environmenttemplates
+      - environments
+      - sharedclouds
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces]

@@ -12,14 +12,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from gitops.core.assessment import assess
-from gitops.core.environment_preview import environment_objects
-from gitops.core.render import render_team
+from gitops.features.teams.assessment import assess
+from gitops.features.teams.objects import render_team
 from gitops.localcluster.binaries import control_plane_binaries
 from gitops.localcluster.control_plane import ControlPlane
 from gitops.localcluster.installation import Installation
 from gitops.model import names
 from gitops.model.team import Seat
+from gitops.sync.environment_preview import environment_objects
 from tests.support.api import key_of
 from tests.support.platform import GENERATED, OURS, Platform
 from tests.support.repos import (

@@ -4,22 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gitops.cluster.state import ClusterState
-from gitops.core import validation
-from gitops.core.assessment import assess
-from gitops.core.clouds import appraise
-from gitops.core.codes import Code
-from gitops.core.diagnostics import Diagnostic
-from gitops.core.live import is_online, source_of
-from gitops.core.rules.advice import last_subject_is_kept
-from gitops.core.rules.clouds import change_is_made_offline
-from gitops.core.rules.environments import team_has_room
+from gitops.features.clouds.offers import appraise
+from gitops.features.clouds.rules import change_is_made_offline
+from gitops.features.environments.rules import team_has_room
+from gitops.features.teams.advice import last_subject_is_kept
+from gitops.features.teams.assessment import assess
 from gitops.model import names
 from gitops.model.base import Resource
+from gitops.model.codes import Code
+from gitops.model.diagnostics import Diagnostic
 from gitops.model.environment import Environment
-from gitops.model.kinds import KINDS
+from gitops.model.live import is_online, source_of
 from gitops.model.shared_cloud import SharedCloud
 from gitops.model.team import Team
 from gitops.objects import Json, annotations_of
+from gitops.rules import validation
+from gitops.rules.kinds import KINDS
 from webhook.review import Request, Verdict
 
 

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from gitops.model.kinds import KINDS
+from gitops.rules.kinds import KINDS
 from gitops.serving import probe_routes, read_body
 from webhook import metrics, review
 from webhook.review import Verdict

@@ -10,13 +10,13 @@ import typer
 import uvloop
 
 from gitops.cluster.state import ClusterState
-from gitops.core.diagnostics import printable
 from gitops.flags import Context, Kubeconfig, Namespace, Version, seconds
 from gitops.kube.client import Client, connect
 from gitops.kube.errors import ApiError, NotConfigured
 from gitops.lifetimes import tune_collector
 from gitops.logs import configure_logs
 from gitops.model import names
+from gitops.model.diagnostics import printable
 from gitops.serving import CannotListen, collect_garbage, first_of, open_listener, serving, until_signal
 from webhook.admit import admit
 from webhook.app import create_app

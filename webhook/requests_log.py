@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
-from gitops.core.diagnostics import printable
-from gitops.core.live import source_of
 from gitops.kube.client import Client
 from gitops.kube.status import record_event, timestamp
 from gitops.model import names
+from gitops.model.diagnostics import printable
 from gitops.model.environment import STARTED
+from gitops.model.live import source_of
 from gitops.objects import Json
 from webhook.review import Request
 

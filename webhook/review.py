@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from gitops.core.diagnostics import Diagnostic, count, shorten
 from gitops.kube.decoding import decode
+from gitops.model.diagnostics import Diagnostic, count, shorten
 from gitops.objects import Json
 
 API_VERSION = "admission.k8s.io/v1"

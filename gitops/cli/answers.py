@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gitops.cli.options import OutputFormat
-from gitops.core.diagnostics import printable
+from gitops.model.diagnostics import printable
 from gitops.objects import Json
 
 Tenant = Annotated[str, typer.Argument(metavar="TEAM", help="The tenant.")]

@@ -9,16 +9,16 @@ import typer
 from gitops.cli import reports
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.working_tree import snapshot_of, write_new
-from gitops.core.diagnostics import errors, quote, some
-from gitops.core.present import Present
-from gitops.core.preview import preview
-from gitops.core.repository import read_repository
-from gitops.core.yaml_writer import write_yaml
+from gitops.cluster.snapshot import Present
 from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.constraints import DNS_LABEL
+from gitops.model.diagnostics import errors, quote, some
 from gitops.model.snapshot import Snapshot
 from gitops.objects import Json
+from gitops.repo.repository import read_repository
+from gitops.sync.preview import preview
+from gitops.yaml.writer import write_yaml
 
 app = typer.Typer(name="add", no_args_is_help=True, help="Write something new into a config repo.")
 

@@ -7,6 +7,8 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from gitops import features
+
 # In the order of `--help`. Each value names a Typer that has that command, or is the group of that name.
 COMMANDS = {
     "init": "gitops.cli.offline:app",
@@ -25,20 +27,7 @@ COMMANDS = {
     "resume": "gitops.cli.control:app",
     "pin": "gitops.cli.control:app",
     "unpin": "gitops.cli.control:app",
-    "promote": "gitops.cli.releases:app",
-    "history": "gitops.cli.releases:app",
-    "explain retention": "gitops.cli.explain:app",
-    "explain limits": "gitops.cli.explain:app",
-    "explain export": "gitops.cli.explain:app",
-    "explain access": "gitops.cli.explain_access:app",
-    "explain template": "gitops.cli.explain:app",
-    "explain cloud": "gitops.cli.explain_cloud:app",
-    "explain team": "gitops.cli.explain:app",
-    "gate": "gitops.cli.gate:app",
-    "env": "gitops.cli.environments:app",
-    "cloud": "gitops.cli.clouds:app",
-    "cell values": "gitops.cli.cells:app",
-    "cell verify": "gitops.cli.cell_verify:app",
+    **features.commands(),
     "demo": "gitops.cli.local:app",
 }
 

@@ -9,13 +9,13 @@ from gitops.cli.cluster_access import connected_repo, run_against_cluster, signe
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cluster.apis import CONFIG_REPO, TEAM
 from gitops.cluster.overview import Overview
-from gitops.core.deletions import approval_of
-from gitops.core.diagnostics import count, printable, quote
 from gitops.flags import Context, Kubeconfig, Namespace
 from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.constraints import GIT_REF
+from gitops.model.diagnostics import count, printable, quote
 from gitops.objects import Json
+from gitops.sync.deletions import approval_of
 
 app = typer.Typer()
 

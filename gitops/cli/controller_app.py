@@ -7,20 +7,20 @@ from contextlib import asynccontextmanager
 from prometheus_client import REGISTRY
 from starlette.applications import Starlette
 
-from gitops.cluster.claims import Claims
 from gitops.controller.manager import Manager
 from gitops.controller.push_hook import push_hook_route
-from gitops.controller.release_log import ReleaseLog
 from gitops.controller.state_metrics import StateMetrics
 from gitops.dashboard.builds_api import BuildsApi
 from gitops.dashboard.claim_desk import ClaimDesk
 from gitops.dashboard.identity import Gatekeeper
 from gitops.dashboard.routes import Dashboard
 from gitops.dashboard.views import Sources
+from gitops.features.builds.store import Claims
 from gitops.kube.apis import EVENT
 from gitops.model import names
 from gitops.objects import Json
 from gitops.serving import probe_routes, serving
+from gitops.sync.journal import ReleaseLog
 
 
 @asynccontextmanager

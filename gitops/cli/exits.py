@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from gitops.core.diagnostics import printable
+from gitops.model.diagnostics import printable
 
 FINE, FOUND_ERRORS, COULD_NOT_RUN = 0, 1, 2
 

@@ -6,22 +6,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
+from gitops.bundles.content import Content
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.working_tree import snapshot_of
-from gitops.core.content import Content
-from gitops.core.decide import decide
-from gitops.core.diagnostics import Diagnostic, did_you_mean, quote, some
-from gitops.core.present import Present
-from gitops.core.preview import preview_of
-from gitops.core.repository import read_repository
+from gitops.cluster.snapshot import Present
 from gitops.model import names
 from gitops.model.base import Resource
 from gitops.model.cell import Cell
+from gitops.model.diagnostics import Diagnostic, did_you_mean, quote, some
 from gitops.model.settings import PlatformSettings, SettingsSpec
 from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
 from gitops.model.team import Pipelines, Team
+from gitops.repo.repository import read_repository
 from gitops.source.errors import SourceError
 from gitops.source.folder import read_folder
+from gitops.sync.decide import decide
+from gitops.sync.preview import preview_of
 
 if TYPE_CHECKING:
     from gitops.cli.known_cluster import FromCluster

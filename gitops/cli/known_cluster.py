@@ -6,29 +6,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from gitops.bundles.content import Content
 from gitops.cli.cluster_access import run_against_cluster
 from gitops.cli.exits import give_up
 from gitops.cluster import apis as ours
 from gitops.cluster.clouds import status_of
 from gitops.cluster.state import ClusterState
 from gitops.cluster.stored_content import unpack
-from gitops.core import validation
-from gitops.core.codes import Code
-from gitops.core.content import Content
-from gitops.core.decide import SyncPlan, decide
-from gitops.core.diagnostics import Diagnostic, Origin, quote
-from gitops.core.manifests import Manifest
-from gitops.core.repository import without_commit
 from gitops.kube import apis
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.model import names
 from gitops.model.base import Resource
+from gitops.model.codes import Code
 from gitops.model.constraints import DNS_LABEL
+from gitops.model.diagnostics import Diagnostic, Origin, quote
 from gitops.model.settings import PlatformSettings
 from gitops.model.shared_cloud import SharedCloudStatus
 from gitops.model.team import Team
 from gitops.objects import Json
+from gitops.repo.manifests import Manifest
+from gitops.repo.repository import without_commit
+from gitops.rules import validation
+from gitops.sync.decide import SyncPlan, decide
 
 R = TypeVar("R", bound=Resource)
 

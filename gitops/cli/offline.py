@@ -13,12 +13,12 @@ from gitops.cli import reports
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
 from gitops.cli.options import Fetch, Folder
 from gitops.cli.working_tree import path_in_checkout, preview_folder, write_new
-from gitops.core.diagnostics import did_you_mean, errors, quote, some
-from gitops.core.jcasc import tenant_file
-from gitops.core.preview import Preview
-from gitops.core.yaml_writer import write_yaml
+from gitops.features.cells.jcasc import tenant_file
 from gitops.flags import Namespace
 from gitops.model import names
+from gitops.model.diagnostics import did_you_mean, errors, quote, some
+from gitops.sync.preview import Preview
+from gitops.yaml.writer import write_yaml
 
 app = typer.Typer()
 

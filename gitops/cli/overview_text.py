@@ -7,8 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from gitops.cluster.overview import Overview, jenkins_of, readiness_of
-from gitops.core.diagnostics import printable
 from gitops.kube.status import condition_of
+from gitops.model.diagnostics import printable
 from gitops.objects import Json, key_of
 
 _SHORT = 12

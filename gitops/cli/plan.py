@@ -12,15 +12,15 @@ from gitops.cli import plan_reports
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
 from gitops.cli.options import Fetch, Folder
 from gitops.cli.working_tree import fetch_remotes, present_of, snapshot_of
-from gitops.core import plan as planning
-from gitops.core.diagnostics import count, did_you_mean, quote
-from gitops.core.plan import Plan
-from gitops.core.repository import read_repository
-from gitops.core.team_scope import beyond_team
 from gitops.flags import Namespace
 from gitops.model import names
+from gitops.model.diagnostics import count, did_you_mean, quote
+from gitops.repo.repository import read_repository
 from gitops.source.checkout import Checkout
 from gitops.source.errors import SourceError
+from gitops.sync import plan as planning
+from gitops.sync.plan import Plan
+from gitops.sync.team_scope import beyond_team
 
 app = typer.Typer()
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import asdict
 
 from gitops.cli.reports import painter
-from gitops.core import markdown
-from gitops.core.diagnostics import count, printable
-from gitops.core.plan import NEW, Plan
-from gitops.core.plan_changes import Change
+from gitops.model import markdown
+from gitops.model.diagnostics import count, printable
+from gitops.sync.plan import NEW, Plan
+from gitops.sync.plan_changes import Change
 
 # GitHub takes 65,536 characters in a comment, and the other forges more.
 _COMMENT_BYTES = 60_000

@@ -11,9 +11,9 @@ from urllib.parse import quote
 import typer
 
 from gitops import __version__
-from gitops.core.codes import Code
-from gitops.core.diagnostics import Diagnostic, count, errors, printable
 from gitops.model import names
+from gitops.model.codes import Code
+from gitops.model.diagnostics import Diagnostic, count, errors, printable
 from gitops.objects import Json
 
 

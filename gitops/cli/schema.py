@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from gitops.cli.exits import give_up
-from gitops.core.diagnostics import did_you_mean, quote, some
+from gitops.model.diagnostics import did_you_mean, quote, some
 from gitops.model.json_schema import json_schema
-from gitops.model.kinds import KINDS
+from gitops.rules.kinds import KINDS
 
 app = typer.Typer()
 

@@ -10,12 +10,12 @@ from gitops.cli.cluster_access import run_against_cluster
 from gitops.cli.exits import give_up
 from gitops.cluster import install as installer
 from gitops.cluster.apis import CONFIG_REPO
-from gitops.core import validation
-from gitops.core.yaml_writer import write_yaml
 from gitops.flags import Context, Kubeconfig, Namespace
 from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.config_repo import ConfigRepo
+from gitops.rules import validation
+from gitops.yaml.writer import write_yaml
 
 app = typer.Typer()
 

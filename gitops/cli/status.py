@@ -14,12 +14,12 @@ from gitops.cli.options import Format, OutputFormat, Timeout
 from gitops.cli.overview_text import print_overview, print_team
 from gitops.cluster.apis import CONFIG_REPO
 from gitops.cluster.overview import Overview, jenkins_of, loaded_of, readiness_of, summary_of
-from gitops.core.diagnostics import did_you_mean, quote, some
 from gitops.features.cells.loaded import ITEM_FAILED, RUNTIME_FAILED
 from gitops.flags import Context, Kubeconfig, Namespace, seconds
 from gitops.kube.client import Client
 from gitops.kube.status import condition_of
 from gitops.model import names
+from gitops.model.diagnostics import did_you_mean, quote, some
 from gitops.objects import Json
 
 app = typer.Typer()

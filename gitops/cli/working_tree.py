@@ -3,18 +3,18 @@
 import tempfile
 from pathlib import Path
 
+from gitops.bundles.compose import Remote, remotes_of
+from gitops.bundles.files import Shelf
 from gitops.cli.exits import give_up
-from gitops.core.bundle_files import Shelf
-from gitops.core.bundles import Remote, remotes_of
-from gitops.core.diagnostics import some
-from gitops.core.present import Present
-from gitops.core.preview import Preview, preview
-from gitops.core.repo_facts import RepoFacts
-from gitops.core.repository import Repository, read_repository
+from gitops.cluster.snapshot import Present
 from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.diagnostics import some
 from gitops.model.snapshot import Snapshot
+from gitops.repo.repository import Repository, read_repository
 from gitops.source.errors import SourceError
 from gitops.source.folder import read_folder
+from gitops.sync.facts import RepoFacts
+from gitops.sync.preview import Preview, preview
 
 
 def preview_folder(folder: Path, home: str, *, fetch: bool) -> Preview:

@@ -1,6 +1,6 @@
 from gitops.kube.apis import Api
 from gitops.model import names
-from gitops.model.kinds import KINDS
+from gitops.rules.kinds import KINDS
 
 BY_KIND = {name: Api(names.API_VERSION, name, kind.plural, kind.namespaced) for name, kind in KINDS.items()}
 

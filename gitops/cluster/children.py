@@ -8,16 +8,18 @@ from dataclasses import dataclass, field
 
 from gitops.cluster.apis import OURS
 from gitops.cluster.context import Context
-from gitops.core.codes import Code
-from gitops.core.diagnostics import Diagnostic, quote
-from gitops.core.live import is_ours
 from gitops.kube import apis
 from gitops.kube.apply import Action
 from gitops.kube.controller import Controller
 from gitops.kube.errors import ApiError, Contested
 from gitops.model import names
+from gitops.model.codes import Code
+from gitops.model.diagnostics import Diagnostic, quote
+from gitops.model.live import is_ours
 from gitops.objects import Json, is_terminating, key_of, labels_of, title_of
+from gitops.rules.kinds import KINDS
 
+_NAMESPACED = {name for name, kind in KINDS.items() if kind.namespaced}
 # In the order of pruning: a grant goes before what it grants.
 _KINDS = (
     apis.ROLE_BINDING,
@@ -71,7 +73,9 @@ def owners_of(obj: Json) -> list[str]:
     """What it belongs to, as `Kind key`."""
     namespace = obj["metadata"].get("namespace")
     return [
-        f"Cell {namespace}/{owner['name']}" if owner["kind"] == "Cell" else f"{owner['kind']} {owner['name']}"
+        f"{owner['kind']} {namespace}/{owner['name']}"
+        if owner["kind"] in _NAMESPACED
+        else f"{owner['kind']} {owner['name']}"
         for owner in obj["metadata"].get("ownerReferences", [])
         if owner["apiVersion"] == names.API_VERSION or owner["kind"] == "Namespace"
     ]

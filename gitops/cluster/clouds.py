@@ -1,7 +1,7 @@
 """The SharedClouds of a cluster."""
 
-from gitops.cluster.derived import Derived, read_as
-from gitops.kube.informer import Informer
+from gitops.cluster.derived import Derived
+from gitops.model.diagnostics import Diagnostic
 from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
 from gitops.objects import Json
 
@@ -11,9 +11,9 @@ def status_of(live: Json) -> SharedCloudStatus:
 
 
 class CloudCache:
-    def __init__(self, cache: Informer) -> None:
-        self._cache = cache
-        self.parsed = read_as(SharedCloud, cache)
+    def __init__(self, parsed: Derived[tuple[SharedCloud, list[Diagnostic]]]) -> None:
+        self.parsed = parsed
+        self._cache = cache = parsed.cache
         self._statuses = Derived(cache, status_of)
         self.in_namespace = cache.index(
             lambda live: [

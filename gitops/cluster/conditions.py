@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from gitops.cluster.context import Context
-from gitops.core.diagnostics import join_within, printable
 from gitops.kube.informer import Informer
 from gitops.kube.status import condition_of, record_event, stamped, write_status
+from gitops.model.diagnostics import join_within, printable
 from gitops.model.status import Condition, Notice, Pause, Status
 from gitops.objects import Json
 

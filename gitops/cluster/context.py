@@ -6,10 +6,8 @@ from typing import Any, TypeVar, cast
 import structlog
 
 from gitops.cluster import metrics
-from gitops.cluster.pulse import Pulse
+from gitops.cluster.leader_report import Pulse
 from gitops.cluster.state import ClusterState
-from gitops.core.diagnostics import Diagnostic
-from gitops.core.live import DIGESTS, is_ours
 from gitops.kube.apis import Api
 from gitops.kube.apply import Action, Applier, same_content
 from gitops.kube.client import Client
@@ -18,6 +16,8 @@ from gitops.kube.controller import Controller
 from gitops.kube.informer import Informer
 from gitops.kube.status import record_event
 from gitops.model import names
+from gitops.model.diagnostics import Diagnostic
+from gitops.model.live import DIGESTS, is_ours
 from gitops.objects import Json, is_terminating, key_of, title_of
 
 T = TypeVar("T")

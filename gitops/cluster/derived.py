@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from gitops.core import validation
-from gitops.core.diagnostics import Diagnostic
 from gitops.kube.informer import Informer
 from gitops.model.base import Resource
+from gitops.model.diagnostics import Diagnostic
 from gitops.objects import Json, key_of
+from gitops.rules import validation
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)

@@ -6,14 +6,14 @@ from typing import Any
 
 from gitops import data
 from gitops.cluster import apis as ours
-from gitops.core.scalars import KUBECTL
-from gitops.core.yaml_reader import read_yaml
 from gitops.kube import apis
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.kube.status import condition_of
 from gitops.model import names
 from gitops.objects import Json, title_of
+from gitops.yaml.reader import read_yaml
+from gitops.yaml.scalars import KUBECTL
 
 _IN_CLUSTER_ONLY = (apis.DEPLOYMENT.kind, apis.DISRUPTION_BUDGET.kind)
 _ESTABLISH_SECONDS = 60

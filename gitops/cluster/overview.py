@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from gitops.cluster import apis
-from gitops.core.codes import Code
-from gitops.core.live import source_of
 from gitops.kube.client import Client
 from gitops.kube.status import condition_of
 from gitops.model import names
+from gitops.model.codes import Code
+from gitops.model.live import source_of
 from gitops.objects import Json, annotations_of, is_terminating, key_of
 
 

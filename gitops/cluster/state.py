@@ -1,36 +1,40 @@
 """The facts, from watch caches. Every question is answered from memory."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
+from gitops.bundles.content import Content
+from gitops.bundles.pod_templates import name_stems
 from gitops.cluster import apis
 from gitops.cluster.clouds import CloudCache
 from gitops.cluster.derived import Derived, read_as
+from gitops.cluster.snapshot import Live, Present
 from gitops.cluster.stored_content import from_config_map, unpack
-from gitops.core import validation
-from gitops.core.cells import Cells
-from gitops.core.codes import Code
-from gitops.core.content import Content
-from gitops.core.diagnostics import Diagnostic, quote
-from gitops.core.placement import ACTIVE, recount
-from gitops.core.pod_templates import name_stems
-from gitops.core.present import Live, Present
-from gitops.core.tenancy import Tenancies, Tenancy
 from gitops.kube import apis as kube
 from gitops.kube.client import Client
 from gitops.kube.informer import Informer
 from gitops.model import names
+from gitops.model.base import Resource
 from gitops.model.cell import Cell
+from gitops.model.cell_index import Cells
+from gitops.model.codes import Code
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.config_repo import ConfigRepo
+from gitops.model.diagnostics import Diagnostic, quote
 from gitops.model.environment import Environment
 from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.git_urls import parse_git_url
+from gitops.model.namespace_records import Tenancies, Tenancy
 from gitops.model.role_binding import VarroaRoleBinding
+from gitops.model.seats import ACTIVE, recount
 from gitops.model.settings import PlatformSettings, SettingsSpec
-from gitops.model.shared_cloud import SharedCloudStatus
+from gitops.model.shared_cloud import SharedCloud, SharedCloudStatus
 from gitops.model.team import Pipelines, Seat, Team, TeamStatus
 from gitops.objects import Json, annotations_of, is_terminating, key_of, labels_of
+from gitops.rules import validation
+from gitops.rules.kinds import KINDS
+
+R = TypeVar("R", bound=Resource)
 
 _DEFAULT_SETTINGS = SettingsSpec()
 _NO_STATUS = TeamStatus()
@@ -47,26 +51,21 @@ class ClusterState:
         self.tenancies = Tenancies()
         self.tenancy_records.on_change(self._tenancy_changed)
 
-        teams = self.caches["Team"]
-        self.teams = read_as(Team, teams)
-        self.bundles = read_as(ComposedBundle, self.caches["ComposedBundle"])
-        self.all_cells = read_as(Cell, self.caches["Cell"])
-        self.repos = read_as(ConfigRepo, self.caches["ConfigRepo"])
-        self._settings = read_as(PlatformSettings, self.caches["PlatformSettings"])
-        self.role_bindings = read_as(VarroaRoleBinding, self.caches["VarroaRoleBinding"])
-        self.environments = read_as(Environment, self.caches["Environment"])
-        self.environment_templates = read_as(EnvironmentTemplate, self.caches["EnvironmentTemplate"])
-        readers: list[Derived[Any]] = [
-            self.teams,
-            self.bundles,
-            self.all_cells,
-            self._settings,
-            self.role_bindings,
-        ]
-        self.clouds = CloudCache(self.caches["SharedCloud"])
-        readers += [self.environments, self.environment_templates, self.clouds.parsed]
-        self.readers = {reader.cache.api.kind: reader for reader in readers}
-        self._live = {kind: _with_objects(reader) for kind, reader in self.readers.items()}
+        self._readers: dict[str, Derived[Any]] = {
+            name: read_as(kind, self.caches[name]) for name, kind in KINDS.items()
+        }
+        teams, self.teams = self.caches["Team"], self.parsed(Team)
+        self.bundles, self.all_cells = self.parsed(ComposedBundle), self.parsed(Cell)
+        self.repos, self._settings = self.parsed(ConfigRepo), self.parsed(PlatformSettings)
+        self.role_bindings = self.parsed(VarroaRoleBinding)
+        self.environments, self.environment_templates = (
+            self.parsed(Environment),
+            self.parsed(EnvironmentTemplate),
+        )
+        self.clouds = CloudCache(self.parsed(SharedCloud))
+        self._live = {
+            kind: _with_objects(reader) for kind, reader in self._readers.items() if kind != "ConfigRepo"
+        }
         self._contents = Derived(self.stored, from_config_map)
         self._statuses = Derived(teams, lambda team: TeamStatus.read_back(team.get("status", {})))
 
@@ -88,6 +87,10 @@ class ClusterState:
     @property
     def trouble(self) -> str | None:
         return trouble_of(self.informers)
+
+    def parsed(self, kind: type[R]) -> Derived[tuple[R, list[Diagnostic]]]:
+        """Each object of the kind as a model, with the faults that show in it alone."""
+        return self._readers[kind.__name__]
 
     def copy(self) -> Present:
         repo = self.caches["ConfigRepo"].get(names.SINGLETON) or {"metadata": {}}

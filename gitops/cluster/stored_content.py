@@ -4,11 +4,12 @@ import base64
 import zlib
 from typing import TypeVar
 
-from gitops.core.access_objects import generated
-from gitops.core.content import Content, Packed
-from gitops.core.live import is_ours
-from gitops.core.present import Stored
+from gitops.bundles.content import Content
+from gitops.cluster.snapshot import Stored
 from gitops.model import names
+from gitops.model.generated import generated
+from gitops.model.live import is_ours
+from gitops.model.packed import Packed
 from gitops.objects import Json, annotations_of
 
 P = TypeVar("P", bound=Packed)

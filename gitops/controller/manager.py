@@ -2,43 +2,24 @@
 
 import asyncio
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
+from gitops import features
 from gitops.cluster import metrics
 from gitops.cluster.context import Context
-from gitops.cluster.pulse import Pulse
+from gitops.cluster.leader_report import Pulse
 from gitops.cluster.state import trouble_of
-from gitops.controller.bundles import BundleReconciler
-from gitops.controller.cells import CellReconciler
-from gitops.controller.claims import Turns
-from gitops.controller.clouds import CloudReconciler
-from gitops.controller.deploy_tokens import DeployTokens
-from gitops.controller.environments import Environments
-from gitops.controller.pollers import Pollers
-from gitops.controller.starts import Starts
-from gitops.controller.sync import Sync
-from gitops.controller.team_namespaces import NamespaceLabels
-from gitops.controller.teams import TeamReconciler
-from gitops.core.access_objects import namespace_object
 from gitops.kube.client import Client
 from gitops.kube.clock import Clock
 from gitops.kube.controller import Controller
 from gitops.kube.leader import LEASE_SECONDS, Leadership
 from gitops.model import names
+from gitops.model.generated import namespace_object
 from gitops.serving import first_of
 from gitops.source.git_commands import DEFAULT_TIMEOUT
+from gitops.sync.pollers import Pollers
+from gitops.sync.reconciler import Sync
 
-_PARTS = (
-    TeamReconciler,
-    NamespaceLabels,
-    BundleReconciler,
-    CellReconciler,
-    CloudReconciler,
-    Environments,
-    DeployTokens,
-    Turns,
-    Starts,
-    Sync,
-)
 # With --once, a key that has failed this often in a row is taken to have failed for good.
 _TRIES_WHEN_ONCE = 3
 _FIRST_LIST_SECONDS_WHEN_ONCE = 20
@@ -63,7 +44,7 @@ class Manager:
         self._leadership = Leadership(client, options.home, names.LEASE, options.lease_seconds)
         self._pollers = self.context.the(Pollers)
         self._pollers.timeout = options.git_timeout
-        for part in _PARTS:
+        for part in (*map(resolve_name, features.reconcilers()), Sync):
             self.context.the(part)
 
     @property

@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from gitops.cluster import apis
 from gitops.cluster.context import Context
-from gitops.controller.forge_link import forge_secret, repo_spec
+from gitops.features.delivery.connection import forge_secret, repo_spec
 from gitops.forge.connect import FORGES
 from gitops.forge.http import ForgeError
 from gitops.kube.errors import ApiError

@@ -8,7 +8,7 @@ from prometheus_client.registry import Collector
 
 from gitops.cluster.overview import loaded_of, readiness_of
 from gitops.cluster.state import ClusterState
-from gitops.cluster.team_states import STATES, team_states
+from gitops.features.teams.states import STATES, team_states
 from gitops.kube.status import condition_of
 from gitops.model import names
 

@@ -13,14 +13,14 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from gitops.core.diagnostics import printable
-from gitops.core.rules.fields import fields_are_valid
 from gitops.dashboard.pages import HEADERS
 from gitops.dashboard.shapes import Shape
 from gitops.kube.errors import ApiError
 from gitops.model.base import Model
 from gitops.model.constraints import DNS_LABEL, JOB_PATH, AtMost, Pattern, Range, Required
+from gitops.model.diagnostics import printable
 from gitops.objects import Json
+from gitops.rules.fields import fields_are_valid
 from gitops.serving import read_body
 
 M = TypeVar("M", bound=Model)

@@ -7,13 +7,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from gitops.cluster.claims import precise_now
-from gitops.core.assessment import content_in_use
-from gitops.core.claims import Claim, Start
-from gitops.core.content import Content
-from gitops.core.diagnostics import quote
-from gitops.core.facts import fleet_templates
-from gitops.core.pipeline_templates import Resolution, resolve
+from gitops.bundles.content import Content
+from gitops.bundles.pipeline_templates import Resolution, resolve
 from gitops.dashboard.api_requests import ApiRoute, ClaimRequest, StartRequest, read_request
 from gitops.dashboard.claim_desk import ClaimDesk
 from gitops.dashboard.identity import Gatekeeper
@@ -21,7 +16,12 @@ from gitops.dashboard.login import refuse_other_sites
 from gitops.dashboard.pages import HEADERS, page
 from gitops.dashboard.shapes import ClaimRow, PipelineTemplateRow, PipelineTemplates
 from gitops.dashboard.views import Sources, View
+from gitops.features.builds.claims import Claim, Start
+from gitops.features.builds.store import precise_now
+from gitops.features.teams.assessment import content_in_use
 from gitops.kube.errors import ApiError
+from gitops.model.diagnostics import quote
+from gitops.rules.facts import fleet_templates
 
 _OUTCOME_SECONDS = 600
 

@@ -6,15 +6,15 @@ import hashlib
 
 from starlette.exceptions import HTTPException
 
-from gitops.cluster.claims import Claims, annotated, claim_in, precise_now
 from gitops.cluster.state import ClusterState
-from gitops.core.claims import Claim, refusal
-from gitops.core.diagnostics import quote
 from gitops.dashboard.shapes import ClaimRow, claim_row
+from gitops.features.builds.claims import Claim, refusal
+from gitops.features.builds.store import Claims, annotated, claim_in, precise_now
 from gitops.kube import apis
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.model import names
+from gitops.model.diagnostics import quote
 from gitops.objects import Json, key_of
 
 _MOST_CLAIMS = 1000

@@ -1,10 +1,10 @@
 """The folder tree, with its shared clouds and cells, as one viewer may see it."""
 
+from gitops.bundles.jobs import folders_of
 from gitops.cluster.overview import readiness_of
-from gitops.core.clouds import in_scope
-from gitops.core.jobs import folders_of
 from gitops.dashboard.shapes import BorrowerRow, CloudRow, FolderRow
 from gitops.dashboard.views import View
+from gitops.features.clouds.offers import in_scope
 from gitops.model.shared_cloud import SharedCloudStatus
 
 

@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
-from gitops.cluster.team_states import STATES
-from gitops.core.diagnostics import count
+from gitops.features.teams.states import STATES
+from gitops.model.diagnostics import count
 
 HEADERS = {
     "Content-Security-Policy": (

@@ -10,7 +10,6 @@ from starlette.responses import JSONResponse, RedirectResponse, Response, Stream
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from gitops.cluster.team_states import STATES
 from gitops.dashboard.api_requests import ApiRoute
 from gitops.dashboard.folders import folder_tree
 from gitops.dashboard.identity import Gatekeeper
@@ -21,6 +20,7 @@ from gitops.dashboard.search import PAGE_SIZE, find_teams
 from gitops.dashboard.shapes import FolderTree, Status, TeamHome, TeamPage
 from gitops.dashboard.team_home import team_home
 from gitops.dashboard.views import Sources, View
+from gitops.features.teams.states import STATES
 from gitops.kube.errors import ApiError
 from gitops.model.base import Model
 from gitops.objects import Json

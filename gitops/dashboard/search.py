@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from gitops.core.assessment import tenant_of
-from gitops.core.codes import Code
-from gitops.core.content import Entry
-from gitops.core.pod_templates import lift
+from gitops.bundles.content import Entry
+from gitops.bundles.pod_templates import lift
 from gitops.dashboard.shapes import LabelMatch, TeamPage
 from gitops.dashboard.views import View
+from gitops.features.teams.assessment import tenant_of
+from gitops.model.codes import Code
 
 PAGE_SIZE = 50
 _MOST_MATCHES = 5

@@ -2,10 +2,10 @@
 
 from pydantic import ConfigDict, Field
 
-from gitops.cluster.pulse import SyncRecord
-from gitops.core.claims import Claim
-from gitops.core.content import ScmDefinition
-from gitops.core.policy import limits_of
+from gitops.bundles.content import ScmDefinition
+from gitops.cluster.leader_report import SyncRecord
+from gitops.features.builds.claims import Claim
+from gitops.features.builds.policy import limits_of
 from gitops.model.base import Model, Subject
 from gitops.model.status import Condition, Notice, Pause
 from gitops.model.team import ConcurrencyLimit, Export, Pipelines, Seat

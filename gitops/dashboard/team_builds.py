@@ -1,9 +1,9 @@
 """A tenant's jobs, and its builds that run or wait, as far as the viewer's grant reaches."""
 
-from gitops.core.claims import Claim
-from gitops.core.content import Job
+from gitops.bundles.content import Job
 from gitops.dashboard.shapes import JobRow, claim_row
 from gitops.dashboard.views import View
+from gitops.features.builds.claims import Claim
 from gitops.objects import Json
 
 _MOST_OUTCOMES = 10

@@ -1,18 +1,18 @@
 """All that is shown of one Team."""
 
-from gitops.core.assessment import Assessment, assess, tenant_of
-from gitops.core.codes import FROM_SECRETS
-from gitops.core.facts import fleet_templates
-from gitops.core.live import source_of
-from gitops.core.pod_templates import default_template
-from gitops.core.policy import effective_window
-from gitops.core.runners import node_name
+from gitops.bundles.pod_templates import default_template
 from gitops.dashboard.shapes import Activity, Grant, PipelineTemplateRow, TeamHome, Template, Window
 from gitops.dashboard.team_builds import team_builds
 from gitops.dashboard.views import View
+from gitops.features.builds.policy import effective_window
+from gitops.features.teams.assessment import Assessment, assess, tenant_of
+from gitops.features.teams.runners import node_name
 from gitops.model import names
+from gitops.model.codes import FROM_SECRETS
+from gitops.model.live import source_of
 from gitops.model.team import Pipelines, Retention
 from gitops.objects import Json
+from gitops.rules.facts import fleet_templates
 
 _RECENT = 10
 

@@ -8,22 +8,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import quote
 
-from gitops.cluster.claims import Claims
+from gitops.cluster.leader_report import Pulse
 from gitops.cluster.overview import jenkins_of, readiness_of
-from gitops.cluster.pulse import Pulse
 from gitops.cluster.state import ClusterState
-from gitops.cluster.team_states import STATES, problems_by_file, team_states
-from gitops.core.claims import Claim
-from gitops.core.diagnostics import count
-from gitops.core.grants import Access, Bindings, access_to, bindings_for
-from gitops.core.live import source_of
-from gitops.core.releases import History
 from gitops.dashboard.identity import Viewer
 from gitops.dashboard.shapes import CellRow, EnvironmentRow, Finding, ReleaseRow, Status, TeamRow
+from gitops.features.builds.claims import Claim
+from gitops.features.builds.grants import Access, Bindings, access_to, bindings_for
+from gitops.features.builds.store import Claims
+from gitops.features.delivery.releases import History
+from gitops.features.teams.states import STATES, problems_by_file, team_states
 from gitops.kube.informer import Informer
 from gitops.kube.status import condition_of
 from gitops.model import names
+from gitops.model.diagnostics import count
 from gitops.model.git_urls import parse_git_url
+from gitops.model.live import source_of
 from gitops.model.status import Notice, Pause
 from gitops.objects import Json
 

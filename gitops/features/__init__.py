@@ -1,1 +1,51 @@
-"""One folder for each feature."""
+"""Each feature has a folder here, whose `__init__.py` says what it adds. Nothing else names its parts.
+
+Parts are named and not imported, so that each program loads only the kind of part that it needs.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+
+FEATURES = (
+    "teams",
+    "bundles",
+    "cells",
+    "settings",
+    "delivery",
+    "builds",
+    "environments",
+    "clouds",
+)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Each part is given as `module:name`, of a module in the feature's folder."""
+
+    kinds: Sequence[str] = ()
+    """Each is a `Kind`."""
+    reconcilers: Sequence[str] = ()
+    """Each is a class that takes the controller's `Context`."""
+    commands: Mapping[str, str] = field(default_factory=dict)
+    """By a command's name, a Typer that has that command, or is the group of that name."""
+
+
+def _features() -> Iterator[tuple[str, Feature]]:
+    return ((f"{__name__}.{name}", resolve_name(f"{__name__}.{name}:FEATURE")) for name in FEATURES)
+
+
+def kinds() -> list[str]:
+    return [f"{package}.{part}" for package, feature in _features() for part in feature.kinds]
+
+
+def reconcilers() -> list[str]:
+    return [f"{package}.{part}" for package, feature in _features() for part in feature.reconcilers]
+
+
+def commands() -> dict[str, str]:
+    return {
+        name: f"{package}.{part}"
+        for package, feature in _features()
+        for name, part in feature.commands.items()
+    }

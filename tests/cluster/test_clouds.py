@@ -9,7 +9,7 @@ import time
 import pytest
 import yaml
 
-from gitops.core.agent_pods import controller_label
+from gitops.features.teams.pod_lifetimes import controller_label
 from gitops.localcluster.processes import clean_environment
 from tests.core.test_clouds import EXAMPLE, ORDERS, clouds_in
 from tests.support.api import Api

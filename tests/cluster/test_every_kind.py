@@ -1,8 +1,8 @@
 """The rights that are used only when something has gone wrong are still needed, on each kind."""
 
 from gitops.model import names
-from gitops.model.kinds import KINDS
 from gitops.objects import key_of
+from gitops.rules.kinds import KINDS
 from tests.support.platform import GENERATED, OURS
 from tests.support.repos import (
     CELL,

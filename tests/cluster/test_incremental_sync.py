@@ -4,8 +4,8 @@ import asyncio
 import json
 import threading
 
-from gitops.controller import sync
-from gitops.controller.teams import TeamReconciler
+from gitops.features.teams.reconciler import TeamReconciler
+from gitops.sync import reconciler as sync
 from tests.support.repos import CELL, jenkins, settings, team, template, tenant
 from tests.support.waiting import eventually
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import threading
 
-from gitops.controller.teams import TeamReconciler
+from gitops.features.teams.reconciler import TeamReconciler
 from tests.support.proxy import Tarpit
 from tests.support.repos import CELL, GitRepo, bundle, environment, jenkins, settings, template, tenant
 from tests.support.waiting import eventually

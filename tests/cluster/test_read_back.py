@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import yaml
 
-from gitops.controller.tokens import half_life
 from gitops.features.cells.objects import digests_of
+from gitops.features.cells.tokens import half_life
 from tests.support.platform import OURS, metric
 from tests.support.repos import CELL, cell, shared_cloud, team, tenant
 from tests.support.waiting import eventually

@@ -8,15 +8,15 @@ import tracemalloc
 
 import pytest
 
-from gitops.core import bundle_files
-from gitops.core.bundle_files import Shelf
-from gitops.core.bundles import compose
-from gitops.core.codes import Code
-from gitops.core.content import Content, Entry
-from gitops.core.diagnostics import Diagnostic, did_you_mean
-from gitops.core.pod_templates import Tenant, lift
+from gitops.bundles import files as bundle_files
+from gitops.bundles.compose import compose
+from gitops.bundles.content import Content, Entry
+from gitops.bundles.files import Shelf
+from gitops.bundles.pod_templates import Tenant, lift
 from gitops.model import limits
+from gitops.model.codes import Code
 from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.diagnostics import Diagnostic, did_you_mean
 from gitops.model.snapshot import Snapshot
 from tests.support.repos import CELL, Offline, dump, jenkins, lifted, shared_cloud, template, tenant
 

@@ -5,12 +5,12 @@ import asyncio
 import pytest
 import yaml
 
-from gitops.core.cell_data import digest_in
-from gitops.core.jcasc import RUNTIME_KEY
+from gitops.features.cells.jcasc import RUNTIME_KEY
 from gitops.features.cells.left_over import removal_request
 from gitops.features.cells.loaded import cell_loaded, reachable, team_loaded
 from gitops.features.cells.objects import KEY_FILE
 from gitops.features.cells.plugins import PLUGINS
+from gitops.features.cells.runtime_data import digest_in
 from gitops.features.cells.verify import build_steps, plugins_step
 from gitops.jenkins import runtime
 from gitops.jenkins.report import Failure, NoReport, ProbeResult, Report

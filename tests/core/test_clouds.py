@@ -3,9 +3,9 @@ from functools import reduce
 import pytest
 import yaml
 
-from gitops.core import validation
-from gitops.core.clouds import serving
+from gitops.features.clouds.offers import serving
 from gitops.model.shared_cloud import SharedCloud
+from gitops.rules import validation
 from tests.support.repos import CELL, Offline, cell, dump, shared_cloud, team, template, tenant
 
 # The layout that the specification of shared clouds works through.

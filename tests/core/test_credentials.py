@@ -2,8 +2,8 @@ import base64
 
 import pytest
 
-from gitops.core.agent_pods import controller_label
-from gitops.core.credentials import project, summary
+from gitops.features.teams.credentials import project, summary
+from gitops.features.teams.pod_lifetimes import controller_label
 
 
 def secret(name="s", kind="secretText", id="token", created="2026-01-01T00:00:00Z", annotations=(), **data):

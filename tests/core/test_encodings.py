@@ -2,8 +2,8 @@ import codecs
 
 import pytest
 
-from gitops.core.scalars import KUBECTL
-from gitops.core.yaml_reader import read_yaml
+from gitops.yaml.reader import read_yaml
+from gitops.yaml.scalars import KUBECTL
 
 
 @pytest.mark.parametrize("mark", ["\ufeff", ""], ids=["marked", "unmarked"])

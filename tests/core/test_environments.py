@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitops.core.environment_names import slug
+from gitops.features.environments.naming import slug
 from gitops.model.constraints import DNS_LABEL
 from tests.support.repos import Offline, environment, environment_template, settings, team
 

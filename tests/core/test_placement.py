@@ -1,4 +1,4 @@
-from gitops.core.placement import place
+from gitops.features.teams.placement import place
 from gitops.model.team import Seat
 from tests.support.repos import Offline, cell, pipelines, team
 

@@ -10,13 +10,13 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitops.core.content import Content
-from gitops.core.globs import glob
-from gitops.core.template_schema import TEMPLATE
-from gitops.core.yaml_writer import write_yaml
+from gitops.bundles.content import Content
+from gitops.bundles.template_schema import TEMPLATE
 from gitops.model.constraints import xml_can_hold
 from gitops.model.crds import crd
-from gitops.model.kinds import KINDS
+from gitops.model.globs import glob
+from gitops.rules.kinds import KINDS
+from gitops.yaml.writer import write_yaml
 from tests.support.repos import CELL, FIXTURES, Offline, bundle, dump, lifted, pipelines, team, tenant
 
 PIECES = [

@@ -6,7 +6,7 @@ import yaml
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from gitops.core.credentials import project, summary
+from gitops.features.teams.credentials import project, summary
 from gitops.model.runner import Runner
 from tests.core.test_credentials import secret
 from tests.core.test_render import merge_as_jcasc

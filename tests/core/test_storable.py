@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from gitops.core import validation
 from gitops.model import limits, names
-from gitops.model.kinds import KINDS
+from gitops.rules import validation
+from gitops.rules.kinds import KINDS
 from tests.support.repos import Offline, team
 
 

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from gitops.core.present import Present
+from gitops.cluster.snapshot import Present
 from tests.support.repos import CELL, Offline, bundle, cell, manifest, pipelines, settings, team
 from tests.support.team_cases import ACCEPTED, REFUSED
 

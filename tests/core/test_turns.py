@@ -5,8 +5,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitops.core.claims import Claim, next_to_run
-from gitops.core.retention import Allowance, Run
+from gitops.features.builds.claims import Claim, next_to_run
+from gitops.features.builds.expiry import Allowance, Run
 from gitops.model.team import Pipelines
 
 LIMITS = [{"name": "deploys", "jobs": ["deploy/*"], "max": 1}, {"name": "all", "jobs": ["**"], "max": 3}]

@@ -5,9 +5,9 @@ from xml.parsers import expat
 import pytest
 import yaml
 
-from gitops.core import validation
 from gitops.model.constraints import xml_can_hold
 from gitops.model.team import Team
+from gitops.rules import validation
 from tests.support.repos import (
     CELL,
     Offline,

@@ -5,9 +5,9 @@ import pytest
 import yaml
 from ruamel.yaml import YAML
 
-from gitops.core.globs import glob
-from gitops.core.scalars import KUBECTL
-from gitops.core.yaml_reader import read_yaml
+from gitops.model.globs import glob
+from gitops.yaml.reader import read_yaml
+from gitops.yaml.scalars import KUBECTL
 from tests.support.repos import CELL, Offline, dump, lifted, pipelines, team, template, tenant
 from tests.support.scalars import AS_KUBECTL_READS
 

@@ -4,8 +4,8 @@ import json
 
 import yaml
 
-from gitops.core.cell_data import as_json, write_file
-from gitops.core.jcasc import tenant_key
+from gitops.features.cells.jcasc import tenant_key
+from gitops.features.cells.runtime_data import as_json, write_file
 from tests.support import repos
 from tests.support.jenkins import cell_files
 from tests.support.waiting import eventually

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gitops.core.cell_data import write_file
-from gitops.core.credentials import project, secret_key, summary
-from gitops.core.jcasc import as_text
+from gitops.features.cells.jcasc import as_text
+from gitops.features.cells.runtime_data import write_file
+from gitops.features.teams.credentials import project, secret_key, summary
 from gitops.jenkins import runtime
 from gitops.model import names
 from gitops.model.runner import Runner

@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from gitops.core.cell_data import without_scripts
+from gitops.features.cells.runtime_data import without_scripts
 from tests.jenkins.stories import API, DEPLOY, NIGHTLY, cell, give, rest, run, secret_text, tenant
 
 RELEASED = {file.name: file.read_text() for file in (Path(__file__).parent / "released").iterdir()}

@@ -1,6 +1,6 @@
 """Jobs that change their type or go, and tenants that leave."""
 
-from gitops.core.jcasc import BASE_KEY, RUNTIME_KEY
+from gitops.features.cells.jcasc import BASE_KEY, RUNTIME_KEY
 from gitops.features.cells.objects import KEY_FILE
 from tests.jenkins.stories import (
     API,

@@ -2,10 +2,10 @@
 
 import pytest
 
-from gitops.core.cell_data import write_file
-from gitops.core.credentials import secret_key
-from gitops.core.jcasc import RUNTIME_KEY
+from gitops.features.cells.jcasc import RUNTIME_KEY
 from gitops.features.cells.objects import KEY_FILE
+from gitops.features.cells.runtime_data import write_file
+from gitops.features.teams.credentials import secret_key
 from gitops.jenkins import runtime
 from tests.jenkins.stories import cell, edited, give, run, secret_text, start, tenant, why_waiting
 from tests.support.jenkins import chart_file

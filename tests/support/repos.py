@@ -9,10 +9,10 @@ from pathlib import Path
 
 import yaml
 
-from gitops.core.present import Present
-from gitops.core.preview import preview
-from gitops.core.repository import read_repository
+from gitops.cluster.snapshot import Present
 from gitops.model.snapshot import Snapshot
+from gitops.repo.repository import read_repository
+from gitops.sync.preview import preview
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "repo-fixtures"

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from gitops.core.decide import decide, desired_object
-from gitops.core.deletions import approval_of
-from gitops.core.live import DIGESTS, given_namespaces
-from gitops.core.memo import Memo
-from gitops.core.present import Live, Present
-from gitops.core.preview import evaluate
-from gitops.core.repo_facts import RepoFacts
-from gitops.core.repository import Reader, Repository, read_repository
+from gitops.cluster.snapshot import Live, Present
 from gitops.model import names
-from gitops.model.kinds import KINDS
+from gitops.model.live import DIGESTS, given_namespaces
 from gitops.model.settings import SettingsSpec
 from gitops.model.snapshot import Snapshot
 from gitops.model.team import TeamStatus
+from gitops.repo.memo import Memo
+from gitops.repo.repository import Reader, Repository, read_repository
+from gitops.rules.kinds import KINDS
+from gitops.sync.decide import decide, desired_object
+from gitops.sync.deletions import approval_of
+from gitops.sync.facts import RepoFacts
+from gitops.sync.preview import evaluate
 from tests.support.repos import encoded
 
 _OURS = [{"manager": names.FIELD_MANAGER, "operation": "Apply"}]

@@ -4,10 +4,10 @@ from random import Random
 
 import pytest
 
-from gitops.core.plan import plan
-from gitops.core.present import Present
-from gitops.core.repository import read_repository
+from gitops.cluster.snapshot import Present
 from gitops.model import names
+from gitops.repo.repository import read_repository
+from gitops.sync.plan import plan
 from tests.support.random_commits import FLEET, NAMES, random_change
 from tests.support.repos import CELL, cell, environment, environment_template, jenkins, team, template, tenant
 from tests.support.simulated import Simulated, snapshot_of

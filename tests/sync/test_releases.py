@@ -1,6 +1,6 @@
 import hashlib
 
-from gitops.core.releases import History
+from gitops.features.delivery.releases import History
 from gitops.model import limits
 from gitops.model.snapshot import Commit
 

@@ -1,1 +1,9 @@
-"""Cells: what they are given, and what they report."""
+"""Cells: the files that a Jenkins loads, and what it says that it has loaded."""
+
+from gitops.features import Feature
+
+FEATURE = Feature(
+    kinds=["rules:CELL"],
+    reconcilers=["reconciler:CellReconciler"],
+    commands={"cell values": "commands.values:app", "cell verify": "commands.verify:app"},
+)

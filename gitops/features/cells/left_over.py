@@ -1,12 +1,12 @@
 """Files that a cell still runs though their objects have gone. LeftOverFiles.groovy is the other end."""
 
-from gitops.core.jcasc import RUNTIME_KEY
+from gitops.features.cells.jcasc import RUNTIME_KEY
 from gitops.features.cells.objects import KEY_FILE
 from gitops.jenkins.report import Report
 from gitops.kube import apis as kube
-from gitops.kube.apis import Json
 from gitops.kube.client import Client
 from gitops.model.cell import Cell
+from gitops.objects import Json
 
 # The question travels in an address.
 _MOST_FILES = 16

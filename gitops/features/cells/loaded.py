@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from gitops.core.credentials import secret_key
-from gitops.core.diagnostics import join_within, printable, some
-from gitops.core.jcasc import RUNTIME_KEY, tenant_key
+from gitops.features.cells.jcasc import RUNTIME_KEY, tenant_key
+from gitops.features.teams.credentials import secret_key
 from gitops.jenkins.report import Failure, NoReport, Report
+from gitops.model.diagnostics import join_within, printable, some
 from gitops.model.status import Condition
 
 Answer = Report | NoReport | None

@@ -3,11 +3,14 @@
 import base64
 from collections.abc import Iterable
 
-from gitops.core.cell_data import digest_in, word_in, write_file
-from gitops.core.render import cell_file
+from gitops.bundles.pipeline_templates import cell_data
+from gitops.features.cells import jcasc
+from gitops.features.cells.runtime_data import digest_in, word_in, write_file
 from gitops.model import names
 from gitops.model.cell import Cell
+from gitops.model.generated import generated
 from gitops.objects import Json
+from gitops.rules.facts import Facts, fleet_templates
 
 KEY_FILE = "varroa-cell.credentials.yaml"
 
@@ -33,3 +36,19 @@ def files_in(obj: Json) -> dict[str, str]:
 
 def digests_of(objects: Iterable[Json]) -> dict[str, str | None]:
     return {name: digest_in(name, text) for obj in objects for name, text in files_in(obj).items()}
+
+
+def render_cell(cell: Cell, facts: Facts) -> Json:
+    data = {
+        jcasc.BASE_KEY: jcasc.base_file(cell, facts.settings),
+        jcasc.RUNTIME_KEY: jcasc.runtime_file(),
+        **cell_data(names.FLEET, "", fleet_templates(facts)),
+    }
+    return cell_file(cell, names.cell_config(cell.name), {}, data)
+
+
+def cell_file(
+    cell: Cell, name: str, labels: dict[str, str], data: dict[str, str], kind: str = "ConfigMap"
+) -> Json:
+    labels = {**labels, names.CELL_LABEL: cell.name, cell.spec.config_label: "true"}
+    return generated(kind, name, cell.metadata.namespace, labels, data=data)

@@ -12,13 +12,13 @@ import structlog
 from gitops.cluster.children import Children
 from gitops.cluster.context import Context
 from gitops.cluster.derived import Derived
-from gitops.core.placement import ACTIVE
 from gitops.features.cells.left_over import removal_request
 from gitops.features.cells.loaded import Answer, Digests, team_loaded, tenant_on_cell
 from gitops.features.cells.objects import digests_of, key_in
 from gitops.jenkins.report import NoReport, Report, ask
 from gitops.kube.controller import existence
 from gitops.model import names
+from gitops.model.seats import ACTIVE
 from gitops.model.status import Condition
 from gitops.model.team import Seat
 from gitops.objects import Json, labels_of

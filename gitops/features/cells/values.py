@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from gitops.core.diagnostics import quote
-from gitops.core.jcasc import as_text
-from gitops.core.scalars import KUBECTL
-from gitops.core.yaml_reader import read_yaml
-from gitops.core.yaml_writer import write_yaml
+from gitops.features.cells.jcasc import as_text
 from gitops.features.cells.plugins import CHART_VERSION, OIDC_PLUGINS
 from gitops.model.cell import Cell
+from gitops.model.diagnostics import quote
 from gitops.model.known_hosts import parse_known_host
 from gitops.model.settings import SettingsSpec
 from gitops.objects import Json
+from gitops.yaml.reader import read_yaml
+from gitops.yaml.scalars import KUBECTL
+from gitops.yaml.writer import write_yaml
 
 OIDC_SECRET_KEY = "client-secret"
 

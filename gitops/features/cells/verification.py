@@ -8,8 +8,6 @@ from functools import partial
 import aiohttp
 
 from gitops.cluster import apis
-from gitops.core.diagnostics import did_you_mean, quote
-from gitops.core.placement import ACTIVE
 from gitops.features.cells.objects import digests_of, key_in
 from gitops.features.cells.verify import FAIL, Step, answer_step, build_steps, plugins_step, revision_step
 from gitops.jenkins.report import NoReport, ProbeResult, Report, ask
@@ -17,6 +15,8 @@ from gitops.kube import apis as kube
 from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.cell import Cell
+from gitops.model.diagnostics import did_you_mean, quote
+from gitops.model.seats import ACTIVE
 from gitops.objects import Json, key_of
 
 _POLL_SECONDS = 0.5

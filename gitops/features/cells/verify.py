@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gitops.core.diagnostics import some
 from gitops.features.cells.loaded import Digests, cell_loaded
 from gitops.features.cells.plugins import PLUGINS
 from gitops.jenkins.report import NoReport, ProbeResult, Report
 from gitops.model import names
+from gitops.model.diagnostics import some
 
 PASS, FAIL, SKIP = "pass", "FAIL", "skip"
 _USE_VALUES = "upgrade the release with the values from `varroa-gitops cell values`"

@@ -96,7 +96,7 @@ class Tenants {
   Folder claim(String team, Map owner, Failures failures) {
     def folder = cell.getItem(team)
     if (folder != null && (folder.getClass() != Folder || folder.name != team || !isOurs(folder))) {
-      throw new Refusal("the item $folder.name is in the way, and varroa-gitops did not make it; rename or delete it")
+      throw new Refusal("the item $folder.name is in the way; rename or delete it")
     }
     // An administrator gives a folder that was set aside to the present Team by renaming it back.
     if (folder != null && !Record.read(folder).isSetAside && !belongsTo(Record.read(folder), owner)) {

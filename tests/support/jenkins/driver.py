@@ -12,8 +12,8 @@ from contextlib import contextmanager
 
 import aiohttp
 
-from gitops.core.cell_data import digest_in, word_in
 from gitops.features.cells.objects import KEY_FILE
+from gitops.features.cells.runtime_data import digest_in, word_in
 from gitops.jenkins.report import Report, ask
 from tests.support.jenkins.build import JARS, compiled
 from tests.support.jenkins.files import KEY, chart_file

@@ -1,7 +1,7 @@
 """The files that a cell is given, with no cluster."""
 
-from gitops.core.credentials import Projection, tenant_secret
 from gitops.features.cells.objects import files_in, key_secret
+from gitops.features.teams.credentials import Projection, tenant_secret
 from gitops.model import names
 from tests.support.repos import dump
 

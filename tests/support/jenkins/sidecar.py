@@ -6,7 +6,7 @@ import threading
 
 
 class Sidecar:
-    """Entering it copies what is there already, as the init container does. It removes only what it has listed itself."""
+    """Entering it copies what is there already, as the init container does. It removes only what it has listed."""
 
     def __init__(self, jenkins, api, label, namespace="jenkins", plurals=("configmaps", "secrets")):
         self._jenkins, self._api, self._label = jenkins, api, label

@@ -1,0 +1,1 @@
+"""From a bundle's files to pod templates, jobs and pipeline templates."""

@@ -1,0 +1,69 @@
+"""What is taken from a tenant's `jenkins.yaml`, and what is ignored."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from gitops.model import limits
+from gitops.model.codes import Code
+from gitops.model.diagnostics import Diagnostic, child, some
+
+
+class Ignored(NamedTuple):
+    file: str
+    path: str
+    line: int
+
+
+def sift(document: dict[str, Any]) -> tuple[list[tuple[str, list[Any]]], list[str]]:
+    """Each kubernetes cloud's `templates` with its path, and the paths of all the rest."""
+    lists: list[tuple[str, list[Any]]] = []
+    ignored: list[str] = []
+
+    def step(parent: dict[str, Any], path: str, wanted: str, expected: type) -> Any:
+        ignored.extend(child(path, key) for key in parent if key != wanted)
+        value = parent.get(wanted)
+        if value is not None and not isinstance(value, expected):
+            ignored.append(child(path, wanted))
+        return value if isinstance(value, expected) else expected()
+
+    for index, cloud in enumerate(step(step(document, "", "jenkins", dict), "jenkins", "clouds", list)):
+        path = child("jenkins.clouds", index)
+        if isinstance(cloud, dict) and "kubernetes" in cloud:
+            kubernetes = step(cloud, path, "kubernetes", dict)
+            templates = step(kubernetes, f"{path}.kubernetes", "templates", list)
+            lists.append((f"{path}.kubernetes.templates", templates))
+        else:
+            ignored.append(path)
+    return lists, sorted(ignored)
+
+
+def keys_ignored(ignored: list[Ignored]) -> Iterator[Diagnostic]:
+    """The one entry for a whole bundle."""
+    if not ignored:
+        return
+    by_file: dict[str, list[str]] = {}
+    for entry in dict.fromkeys(ignored):
+        by_file.setdefault(entry.file, []).append(entry.path)
+    listed = " and ".join(
+        some(sorted(paths), limits.FINDINGS) + (f" (in {file})" if len(by_file) > 1 else "")
+        for file, paths in by_file.items()
+    )
+    first = min((entry for entry in ignored if entry.file == ignored[0].file), key=lambda entry: entry.line)
+    yield Diagnostic(
+        Code.BUNDLE_KEYS_IGNORED,
+        f"ignored {listed}",
+        hint="a shared cell takes only pod templates, variables and jobs from a bundle; remove the rest",
+        file=first.file,
+        line=first.line,
+    )
+
+
+def does_not_parse(failure: Diagnostic) -> Diagnostic:
+    return Diagnostic(
+        Code.BUNDLE_KEYS_IGNORED,
+        f"the file does not parse, so none of its pod templates is used: {failure.message}",
+        hint=failure.hint,
+        file=failure.file,
+        line=failure.line,
+        escalated=True,
+    )

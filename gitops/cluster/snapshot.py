@@ -1,0 +1,54 @@
+"""What a decision knows of the cluster. It is a copy, so that it can be read off the event loop."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gitops.bundles.content import Content
+from gitops.model import names
+from gitops.model.base import Resource
+from gitops.model.diagnostics import Diagnostic
+from gitops.model.namespace_records import Tenancies
+from gitops.model.settings import SettingsSpec
+from gitops.objects import Json
+
+
+class Live(NamedTuple):
+    """An object of one of our kinds, as the cluster has it."""
+
+    obj: Json
+    resource: Resource
+    faults: Sequence[Diagnostic] = ()
+
+
+class Stored(NamedTuple):
+    """A bundle's content, as the cluster has it or is to have it."""
+
+    key: str
+    content: Content | None
+    """None if what is stored cannot be read."""
+    source: str | None
+    """The file in git that declares the bundle."""
+    is_ours: bool = True
+
+
+@dataclass(frozen=True)
+class Present:
+    """With the defaults, nothing is known."""
+
+    home: str = names.HOME_NAMESPACE
+    config_host: str | None = None
+    settings: SettingsSpec = field(default_factory=SettingsSpec)
+    """They hold unless the repo has valid ones."""
+    objects: Mapping[str, Mapping[str, Live]] = field(default_factory=dict)
+    """By kind and key. A kind that is not known is left out."""
+    holders: Mapping[str, str] = field(default_factory=dict)
+    """The Team that holds each namespace now."""
+    namespaces: Mapping[str, Json] | None = None
+    """None offline, where no manifest waits for its namespace and no bundle for its repository."""
+    stored: Mapping[str, Stored] = field(default_factory=dict)
+    """By the key of the ConfigMap."""
+    tenancies: Tenancies = field(default_factory=Tenancies)
+    held_deletions: Sequence[str] = ()
+    """Those that the ConfigRepo's status shows."""
+    approval: str | None = None

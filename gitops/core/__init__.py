@@ -1,1 +1,0 @@
-"""Pure functions from files and facts to objects and diagnostics: no I/O, clock or randomness."""

@@ -1,0 +1,9 @@
+"""SharedClouds: capacity for agents, which cells lease."""
+
+from gitops.features import Feature
+
+FEATURE = Feature(
+    kinds=["rules:SHARED_CLOUD"],
+    reconcilers=["reconciler:CloudReconciler"],
+    commands={"explain cloud": "commands.explain:app", "cloud": "commands.cloud:app"},
+)

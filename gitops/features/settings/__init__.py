@@ -1,0 +1,5 @@
+"""The PlatformSettings, which the other features read as a fact."""
+
+from gitops.features import Feature
+
+FEATURE = Feature(kinds=["rules:PLATFORM_SETTINGS"])

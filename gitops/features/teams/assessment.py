@@ -1,0 +1,145 @@
+"""Everything that follows for one valid Team from the facts, short of its objects."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from gitops.bundles.content import Content, PipelineTemplate
+from gitops.bundles.pipeline_templates import with_own_credentials
+from gitops.bundles.pod_templates import Lifted, Tenant, lift
+from gitops.features.clouds.offers import limited_to
+from gitops.features.teams.advice import advice, lacks
+from gitops.features.teams.placement import Placement, place
+from gitops.features.teams.runners import runner_labels, usable_runners
+from gitops.model.codes import Code
+from gitops.model.diagnostics import Diagnostic, Findings, in_order, quote
+from gitops.model.runner import Runner
+from gitops.model.team import Seat, Team
+from gitops.rules.facts import Facts
+
+
+@dataclass(frozen=True)
+class Assessment:
+    team: Team
+    placement: Placement
+    bundle: str | None
+    """The ComposedBundle whose content is in use. While the Team's own is missing, that is its last."""
+    content: Content
+    knows_all_jobs: bool
+    """False if a job may be missing from `content` because of a mistake, and so must not count as removed."""
+    lifted: Lifted
+    pipeline_templates: list[PipelineTemplate]
+    runners: list[Runner]
+    shared_clouds: list[str]
+    """Those that are limited to listed Teams, and list this one."""
+    problems: list[Diagnostic]
+    """Why the Team cannot be Ready. What can be rendered is rendered all the same."""
+    warnings: list[Diagnostic]
+
+
+def assess(team: Team, facts: Facts, credentials: Collection[str] | None = None) -> Assessment:
+    """`credentials` are for a caller who knows the tenant's better than the facts do."""
+    placement = place(team, facts)
+    bundle, content, faults = content_in_use(team, facts)
+    is_bundle_missing = team.bundle_key is not None and not facts.has_bundle(team.bundle_key)
+    lifted = _lift(team, content, facts)
+    known = facts.credentials(team.name) if credentials is None else credentials
+    pipelines, skipped_pipelines = with_own_credentials(content.pipeline_templates, known)
+    runners, skipped_runners = usable_runners(team, facts.namesakes(team.name))
+    collisions = Findings()
+    collisions.take(_label_collisions(team, lifted, runners, placement.seats, facts))
+    problems = [
+        *lacks(team, facts),
+        *faults,
+        *filter(None, [placement.shortage]),
+        *_unusable(placement, facts),
+    ]
+    warnings = [
+        *content.findings,
+        *lifted.diagnostics,
+        *skipped_pipelines,
+        *skipped_runners,
+        *collisions,
+        *advice(team, facts),
+        *filter(None, [placement.warning]),
+    ]
+    problems, warnings = ([replace(d, team=team.name) for d in found] for found in (problems, warnings))
+    return Assessment(
+        team,
+        placement,
+        bundle,
+        content,
+        _knows_all_jobs(content, has_faults=bool(faults) or is_bundle_missing),
+        lifted,
+        pipelines,
+        runners,
+        limited_to(team.name, facts.cloud_statuses),
+        problems,
+        in_order(warnings),
+    )
+
+
+def tenant_of(team: Team) -> Tenant:
+    return Tenant(team.name, team.spec.pipelines.agent_namespace if team.spec.pipelines else "")
+
+
+def _knows_all_jobs(content: Content, *, has_faults: bool) -> bool:
+    """A bundle with faults keeps the content that it last had, and that list of jobs stands, if there is any."""
+    is_lost = has_faults and not (content.jobs or content.entries)
+    return not is_lost and not any(finding.code == Code.JOB_SKIPPED for finding in content.findings)
+
+
+def _unusable(placement: Placement, facts: Facts) -> Iterator[Diagnostic]:
+    for key in sorted(seat.key for seat in placement.seats if seat.key not in facts.cells.by_key):
+        message = f"Cell {quote(key)} is invalid, so the tenant's file there is not updated"
+        yield Diagnostic(Code.CELL_UNUSABLE, message, "spec.pipelines.profile", "the Cell's status says why")
+
+
+def content_in_use(team: Team, facts: Facts) -> tuple[str | None, Content, list[Diagnostic]]:
+    key = team.bundle_key
+    if key is None:
+        return None, Content(), []
+    wanted, declared = facts.content(key), facts.has_bundle(key)
+    if declared and wanted and not wanted.faults:
+        return key, wanted, []
+    faults = []
+    if declared:
+        message = f"ComposedBundle {quote(key)} has not been read from git yet"
+        waiting = Diagnostic(Code.SOURCE_UNAVAILABLE, message, "spec.pipelines.composedBundleRef")
+        faults = wanted.faults if wanted else [waiting]
+    last = facts.status(team.name).bundle
+    if last is None or last.partition("/")[0] not in team.spec.namespaces:
+        return None, Content(), faults
+    return last, facts.content(last) or Content(), faults
+
+
+def _lift(team: Team, content: Content, facts: Facts) -> Lifted:
+    key = tenant_of(team), facts.settings.invalid_templates == "skip"
+    if key not in content.memo:
+        content.memo.clear()
+        content.memo[key] = lift(content.entries, key[0], skip_invalid=key[1])
+    lifted: Lifted = content.memo[key]
+    return lifted
+
+
+def _label_collisions(
+    team: Team, lifted: Lifted, runners: list[Runner], seats: list[Seat], facts: Facts
+) -> Iterator[Diagnostic]:
+    """`a` with the token `b-c` and `a-b` with `c` render one label. Only namesakes can do that."""
+    cells, of_runners = {seat.key for seat in seats}, runner_labels(team, runners)
+    for other in facts.namesakes(team.name) if cells else ():
+        if not cells.intersection(seat.key for seat in facts.status(other.name).placement):
+            continue
+        theirs = {f"{other.name}-default", *_lift(other, content_in_use(other, facts)[1], facts).labels}
+        theirs.update(runner_labels(other, usable_runners(other, [team])[0]))
+        for label in sorted(theirs.intersection([f"{team.name}-default", *lifted.labels, *of_runners])):
+            collision = Diagnostic(
+                Code.LABEL_COLLISION,
+                f"Team {quote(other.name)}, on the same cell, also renders the label {quote(label)}",
+                of_runners.get(label, "metadata.name"),
+                "a build that asks for it may get its agent later; change the label of one template or runner",
+            )
+            if entry := lifted.labels.get(label):
+                collision = replace(
+                    collision, field=entry.field, file=entry.file, line=entry.line_of("label")
+                )
+            yield collision

@@ -1,0 +1,61 @@
+"""The objects that should exist for a Team and for a Cell."""
+
+from dataclasses import dataclass, field
+
+from gitops.bundles.pipeline_templates import cell_data
+from gitops.features.cells import jcasc
+from gitops.features.cells.objects import cell_file
+from gitops.features.teams.access import access_objects
+from gitops.features.teams.assessment import Assessment
+from gitops.model import limits, names
+from gitops.model.codes import Code
+from gitops.model.diagnostics import Diagnostic
+from gitops.objects import Json
+from gitops.rules.facts import Facts
+from gitops.yaml.writer import most_bytes
+
+
+@dataclass
+class Rendering:
+    objects: list[Json]
+    problems: list[Diagnostic] = field(default_factory=list)
+    """A cell's file that cannot be rendered is missing from `objects`, and must be left as it is."""
+
+
+def render_team(assessment: Assessment, facts: Facts) -> Rendering:
+    team = assessment.team
+    rendering = Rendering(list(access_objects(team, facts.settings)))
+    if not team.spec.pipelines:
+        return rendering
+    pipelines = cell_data(names.tenant(team.name), team.name, assessment.pipeline_templates)
+    # A tenant with no cell yet is measured too, so that `check` refuses it before it gets one.
+    for seat in [seat.key for seat in assessment.placement.seats] or [""]:
+        cell = facts.cells.by_key.get(seat)
+        data = {jcasc.tenant_key(team.name): jcasc.tenant_file(assessment, cell, facts.settings), **pipelines}
+        size = sum(len(key) + len(text.encode()) for key, text in data.items())
+        if size > limits.OBJECT_BYTES:
+            message = f"the tenant's Jenkins file has {size:,} bytes, and the limit for a ConfigMap is 1 MiB"
+            hint = "make the pod templates smaller; inheritFrom shares what they have in common"
+            rendering.problems = [
+                Diagnostic(
+                    Code.OUTPUT_TOO_LARGE, message, "spec.pipelines.composedBundleRef", hint, team=team.name
+                )
+            ]
+        if cell and size <= limits.OBJECT_BYTES:
+            name = names.tenant_config(team.name, cell.name)
+            rendering.objects.append(cell_file(cell, name, {names.TEAM_LABEL: team.name}, data))
+    return rendering
+
+
+def surely_fits(assessment: Assessment, facts: Facts) -> bool:
+    """Whether `render_team` is certain to find no problem, which is all that `check` would call it for."""
+    if not assessment.team.spec.pipelines:
+        return True
+    cells = [facts.cells.by_key.get(seat.key) for seat in assessment.placement.seats]
+    longest = max(filter(None, cells), key=lambda cell: len(cell.spec.jenkins_url), default=None)
+    document = jcasc.tenant_document(assessment, longest, facts.settings)
+    size = most_bytes([document, jcasc.tenant_data(assessment, longest)])
+    pipelines = cell_data(
+        names.tenant(assessment.team.name), assessment.team.name, assessment.pipeline_templates
+    )
+    return size + sum(map(len, pipelines.values())) < limits.OBJECT_BYTES // 2

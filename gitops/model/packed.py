@@ -1,0 +1,17 @@
+"""What the controller stores in ConfigMaps of its own namespace."""
+
+import gzip
+from typing import Self
+
+from gitops.model.base import Model
+
+
+class Packed(Model):
+    """Something that is stored in the cluster, as gzip of its JSON."""
+
+    def pack(self) -> bytes:
+        return gzip.compress(self.model_dump_json().encode(), compresslevel=6, mtime=0)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        return cls.read_back(gzip.decompress(packed))

@@ -1,0 +1,130 @@
+"""Finding the manifests among a repo's files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from gitops.model import names
+from gitops.model.base import Resource
+from gitops.model.codes import Code
+from gitops.model.diagnostics import Diagnostic, Origin, child, did_you_mean, is_within, quote
+from gitops.model.snapshot import Refused
+from gitops.model.team import Team
+from gitops.objects import Json
+from gitops.rules import validation
+from gitops.rules.kinds import KINDS
+from gitops.rules.structure import authored
+from gitops.yaml.reader import lines_by_item, read_yaml
+from gitops.yaml.scalars import KUBECTL
+
+Identity = tuple[str, str]
+"""An object's kind and key."""
+
+_REPO_KINDS = [kind for kind in KINDS if kind != "ConfigRepo"]
+_KIND_HINTS = {
+    "Secret": "never commit a Secret; create it with kubectl, and rotate any value that was pushed",
+    "ConfigRepo": "a repo cannot redirect its own sync; use varroa-gitops connect",
+    "Namespace": "list it in a Team's spec.namespaces, with provisionNamespaces: true",
+}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    resource: Resource
+    body: Json
+    """`metadata` and `spec` as written."""
+    origin: Origin
+    faults: list[Diagnostic]
+
+    @cached_property
+    def kind(self) -> str:
+        return type(self.resource).__name__
+
+    @cached_property
+    def identity(self) -> Identity:
+        return self.kind, self.resource.key
+
+    def locate(self, diagnostic: Diagnostic) -> Diagnostic:
+        team = self.resource.name or None if isinstance(self.resource, Team) else diagnostic.team
+        return replace(self.origin.locate(diagnostic), team=team)
+
+
+@dataclass
+class ManifestFile:
+    manifests: list[Manifest] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    unreadable: list[Diagnostic] = field(default_factory=list)
+    """Faults that hide which objects the file holds. While there is one, nothing may be pruned."""
+
+
+def read_manifests(path: str, data: bytes | Refused) -> ManifestFile:
+    parsed = read_yaml(path, data, KUBECTL)
+    if parsed.failure:
+        return ManifestFile(unreadable=[parsed.failure])
+    if isinstance(data, bytes) and not parsed.documents and b"#" not in data:
+        return ManifestFile(unreadable=[emptied(path)])
+    found = ManifestFile()
+    if any(_looks_like_manifest(document.value) for document in parsed.documents):
+        found.warnings = parsed.warnings
+        for document in parsed.documents:
+            for value, origin in _unpack(*document):
+                _read_one(value, origin, found)
+    return found
+
+
+def emptied(path: str, message: str = "the file is empty") -> Diagnostic:
+    hint = "restore it, or delete the file to delete what it held"
+    return Diagnostic(Code.FILE_EMPTY, message, hint=hint, file=path, line=1)
+
+
+def _looks_like_manifest(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(item, dict) and "apiVersion" in item and "kind" in item for item in value)
+    return isinstance(value, dict) and ("apiVersion" in value or "kind" in value)
+
+
+def _unpack(value: Any, origin: Origin) -> Iterator[tuple[Any, Origin]]:
+    lists = ("List", *(f"{kind}List" for kind in KINDS))
+    if not (isinstance(value, dict) and value.get("kind") in lists and isinstance(value.get("items"), list)):
+        yield value, origin
+        return
+    lines = lines_by_item(origin, ["items"])
+    for index, item in enumerate(value["items"]):
+        yield from _unpack(
+            item, Origin(origin.file, lines.get(child("items", index)) or {"": origin.line_of("items")})
+        )
+
+
+def _read_one(value: Any, origin: Origin, found: ManifestFile) -> None:
+    if fault := _kind_fault(value):
+        found.unreadable.append(origin.locate(fault))
+        return
+    resource, faults = validation.read(KINDS[value["kind"]], value)
+    manifest = Manifest(resource, authored(value), origin, faults)
+    identity = [child("metadata", key) for key in ("name", "namespace")]
+    if any(f.field == "metadata" or any(is_within(f.field, path) for path in identity) for f in faults):
+        # This may be an existing object under a damaged name, which must not then be pruned.
+        found.unreadable += [manifest.locate(fault) for fault in faults]
+    else:
+        found.manifests.append(manifest)
+
+
+def _kind_fault(value: Any) -> Diagnostic | None:
+    if not isinstance(value, dict):
+        hint = "separate manifests with ---, or put them under the items of a List"
+        return Diagnostic(Code.WRONG_TYPE, "a manifest must be a map", hint=hint)
+    kind, version = value.get("kind"), value.get("apiVersion")
+    if not isinstance(kind, str):
+        return Diagnostic(Code.FIELD_REQUIRED, "is required", "kind", "is there a stray --- above this line?")
+    if kind not in _REPO_KINDS:
+        usual = f"the kinds are {', '.join(_REPO_KINDS)}"
+        hint = _KIND_HINTS.get(kind) or did_you_mean(kind, _REPO_KINDS) or usual
+        return Diagnostic(
+            Code.UNKNOWN_KIND, f"a config repo cannot hold the kind {quote(kind)}", "kind", hint
+        )
+    if version != names.API_VERSION:
+        return Diagnostic(
+            Code.UNKNOWN_KIND, f"a {kind} must have apiVersion {names.API_VERSION}", "apiVersion"
+        )
+    return None

@@ -1,0 +1,157 @@
+"""A config repo's manifests: which files they are, and which of them clash."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, KeysView
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar, cast
+
+from gitops.bundles import files as bundle_files
+from gitops.bundles.files import Shelf, in_folder, stem
+from gitops.model import names
+from gitops.model.base import Resource
+from gitops.model.codes import Code
+from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.diagnostics import Diagnostic, quote
+from gitops.model.snapshot import Refused, Snapshot
+from gitops.repo.manifests import Identity, Manifest, ManifestFile, emptied, read_manifests
+from gitops.repo.memo import Memo
+
+R = TypeVar("R", bound=Resource)
+
+
+@dataclass
+class Repository:
+    shelf: Shelf
+    manifests: dict[Identity, Manifest] = field(default_factory=dict)
+    """In order."""
+    warnings: list[Diagnostic] = field(default_factory=list)
+    unreadable: list[Diagnostic] = field(default_factory=list)
+    """While there is one, it is not known what the repo holds, and nothing may be pruned."""
+    manifest_files: set[str] = field(default_factory=set)
+    is_known: bool = True
+    """False if there is no commit to read. Nothing is then deleted, and bundles that need its files stand."""
+
+    @cached_property
+    def _by_kind(self) -> dict[str, dict[str, Manifest]]:
+        by_kind: dict[str, dict[str, Manifest]] = defaultdict(dict)
+        for (kind, key), manifest in self.manifests.items():
+            by_kind[kind][key] = manifest
+        return by_kind
+
+    def keys_of(self, kind: type[Resource]) -> KeysView[str]:
+        return self._by_kind[kind.__name__].keys()
+
+    def of_kind(self, kind: type[R]) -> Iterator[tuple[R, Manifest]]:
+        return ((cast(R, each.resource), each) for each in self._by_kind[kind.__name__].values())
+
+    def hides(self, path: str) -> Diagnostic | None:
+        """Why the objects that came from this file may be out of sight, and not removed."""
+        snapshot = self.shelf.snapshot
+        if path in snapshot.files and path not in self.manifest_files:
+            return emptied(path, "the file is still there, but no longer holds a manifest")
+        return None
+
+
+def without_commit(manifests: Iterable[Manifest] = ()) -> Repository:
+    return Repository(Shelf(Snapshot({})), {each.identity: each for each in manifests}, is_known=False)
+
+
+class Reader:
+    """Reads one commit after another, and parses only the files that have changed."""
+
+    def __init__(self) -> None:
+        self._memo = Memo()
+        self._last: Repository | None = None
+        self._indexes: list[str] = []
+        self._certain: list[str] = []
+        self._doubtful: list[str] = []
+
+    def read(self, snapshot: Snapshot) -> Repository:
+        last = self._last and self._last.shelf
+        if self._last and last and last.snapshot is snapshot:
+            return self._last
+        if last and last.snapshot.files.keys() == snapshot.files.keys():
+            repository = Repository(last.holding(snapshot))
+        else:
+            repository, self._last = Repository(Shelf(snapshot)), None
+            self._sort_paths(snapshot)
+        files = self._memo.given("files", snapshot.files)
+
+        def add(name: str, paths: list[str]) -> None:
+            found = self._memo.derive(name, paths, lambda path: read_manifests(path, files[path])).whole()
+            for path in paths:
+                _add(repository, path, found[path])
+
+        add("certain", self._certain)
+        # A jenkins.yaml is a bundle's if an input names its folder, which the other files have to tell.
+        named = _named_folders(repository) if self._doubtful else set()
+        add("doubtful", [path for path in self._doubtful if (path.rpartition("/")[0] or ".") not in named])
+        misnamed = self._memo.derive("misnamed", self._indexes, lambda path: _misnamed(path, files[path]))
+        repository.unreadable += [fault for _, fault in sorted(misnamed.items())]
+        repository.manifests = {
+            identity: repository.manifests[identity] for identity in sorted(repository.manifests)
+        }
+        self._last = repository
+        return repository
+
+    def _sort_paths(self, snapshot: Snapshot) -> None:
+        self._indexes = [path for path in snapshot.files if bundle_files.is_index(path)]
+        bundles = {posixpath.dirname(path) for path in self._indexes}
+        self._certain, self._doubtful = [], []
+        for path in sorted(snapshot.files):
+            if _may_be_manifest(path, bundles):
+                is_implied = posixpath.basename(stem(path)) in bundle_files.IMPLIED
+                (self._doubtful if is_implied else self._certain).append(path)
+
+
+def read_repository(snapshot: Snapshot) -> Repository:
+    return Reader().read(snapshot)
+
+
+def _may_be_manifest(path: str, bundles: set[str]) -> bool:
+    if path.startswith("catalog/") or posixpath.basename(stem(path)).lower() == "kustomization":
+        return False
+    while path and bundles:
+        path = path.rpartition("/")[0]
+        if path in bundles:
+            return False
+    return True
+
+
+def _named_folders(repository: Repository) -> set[str]:
+    return {
+        in_folder(entry.git_source.path, ".")
+        for manifest in repository.manifests.values()
+        if isinstance(manifest.resource, ComposedBundle)
+        for entry in manifest.resource.spec.inputs
+        if entry.git_source and entry.git_source.repo_url is None
+    }
+
+
+def _add(repository: Repository, path: str, found: ManifestFile) -> None:
+    repository.warnings += found.warnings
+    repository.unreadable += found.unreadable
+    if found.manifests or found.unreadable:
+        repository.manifest_files.add(path)
+    for manifest in found.manifests:
+        if first := repository.manifests.get(manifest.identity):
+            faults = [*first.faults, _duplicate(first, manifest), _duplicate(manifest, first)]
+            manifest = replace(first, faults=faults + [manifest.locate(fault) for fault in manifest.faults])
+        repository.manifests[manifest.identity] = manifest
+
+
+def _duplicate(here: Manifest, there: Manifest) -> Diagnostic:
+    place = f"{there.origin.file}:{there.origin.line_of('metadata.name')}"
+    message = f"{here.kind} {quote(here.resource.key)} is also defined at {place}"
+    return here.locate(Diagnostic(Code.DUPLICATE_OBJECT, message, "metadata.name", "remove or rename one"))
+
+
+def _misnamed(path: str, data: bytes | Refused) -> Diagnostic | None:
+    """A ComposedBundle saved as bundle.yaml would hide itself and every manifest beside it."""
+    if isinstance(data, bytes) and names.GROUP.encode() in data:
+        for manifest in read_manifests(path, data).manifests:
+            message = "a file named bundle.yaml makes its folder a bundle, so no manifest there is read"
+            return manifest.origin.locate(Diagnostic(Code.BUNDLE_INVALID, message, "kind", "rename the file"))
+    return None

@@ -1,0 +1,1 @@
+"""The one validator, and the facts that rules may ask about."""

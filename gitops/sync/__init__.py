@@ -1,0 +1,1 @@
+"""Deciding what a commit does to a cluster, showing that, and carrying it out."""

@@ -1,0 +1,197 @@
+"""Which bundle content is to be stored, and which dropped. Bundles made with kubectl are resolved too."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import cast
+
+from gitops.bundles.cloud_templates import item_refs
+from gitops.bundles.compose import Remote, Remotes, compose, compose_cloud, compose_fleet, remotes_of
+from gitops.bundles.content import Content
+from gitops.bundles.files import Shelf, Trail
+from gitops.cluster.snapshot import Present, Stored
+from gitops.model import names
+from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.diagnostics import Diagnostic
+from gitops.model.live import bundles_of, source_of
+from gitops.model.shared_cloud import SharedCloud
+from gitops.repo.manifests import Manifest
+from gitops.repo.memo import Memo
+from gitops.repo.repository import Repository
+from gitops.rules import validation
+from gitops.sync.facts import RepoFacts
+from gitops.sync.holds import Holds
+
+
+class Contents:
+    """The catalog items that the PlatformSettings and each SharedCloud name are stored like a bundle's content."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        present: Present,
+        remotes: Remotes,
+        facts: RepoFacts,
+        holds: Holds,
+        memo: Memo,
+    ) -> None:
+        self._shelf, self._facts, self._holds = repository.shelf, facts, holds
+        self._files = memo.given("files", repository.shelf.snapshot.files)
+        self._stems = memo.given("file stems", repository.shelf.by_stem)
+        self._remotes, self._stored = memo.given("remotes", remotes), memo.given("stored", present.stored)
+        self._is = memo.given(
+            "modes", {"offline": present.namespaces is None, "at a commit": repository.is_known}
+        )
+        teams, clouds = facts.live["Team"], {*repository.keys_of(SharedCloud), *facts.live["SharedCloud"]}
+        used = memo.derive(
+            "used bundles", teams, lambda name: tuple(set(bundles_of(teams[name].obj))) or None
+        )
+        self._users = memo.invert("bundle users", used.whole())
+
+        bundles = {*repository.keys_of(ComposedBundle), *facts.live["ComposedBundle"]}
+        self._recipes = memo.derive("recipes", bundles, self._recipe)
+        catalog = [names.fleet_bundle(facts.home), *(names.cloud_bundle(facts.home, name) for name in clouds)]
+        self.resolved = memo.derive("resolved", [*self._recipes, *catalog], self._resolve)
+        """What each resolves to now. A bundle is left out while a repository that it needs has not answered."""
+        self.writes = memo.derive("content writes", self.resolved, self._write)
+        self._leftovers = memo.derive("content leftovers", self._stored, self._leftover)
+        self._faults = memo.derive("content faults", self.resolved, self._platform_faults)
+        self._needed = memo.derive("needed remotes", self._recipes, lambda key: self._remotes_of(key) or None)
+
+    @property
+    def needed_remotes(self) -> set[Remote]:
+        return {remote for remotes in self._needed.values() for remote in remotes}
+
+    @property
+    def faults(self) -> list[Diagnostic]:
+        return [fault for _, faults in sorted(self._faults.items()) for fault in faults]
+
+    @property
+    def unused(self) -> list[str]:
+        """The keys of the ConfigMaps that nothing needs any more."""
+        return [key for key, stored in self._leftovers.items() if stored.content is None]
+
+    @property
+    def orphans(self) -> list[Stored]:
+        """What left git while a Team uses it. The Team keeps these templates, and says that its bundle is missing."""
+        return [stored for stored in self._leftovers.values() if stored.content]
+
+    def stored(self, key: str) -> Stored | None:
+        return self._stored.get(f"{self._facts.home}/{names.bundle_config(key)}")
+
+    def after(self, key: str) -> Content | None:
+        """What the cluster has once the writes are done."""
+        found = self.writes.get(key) or self.stored(key)
+        return found.content if found else None
+
+    def is_all_in_repo(self, key: str) -> bool:
+        manifest = self._facts.manifests.get(("ComposedBundle", key))
+        return manifest is not None and not remotes_of(cast(ComposedBundle, manifest.resource))
+
+    def _recipe(self, key: str) -> ComposedBundle | Content | None:
+        """The bundle if it is valid, and otherwise its faults as its content."""
+        if manifest := self._facts.manifests.get(("ComposedBundle", key)):
+            bundle, faults = manifest.resource, self._holds.blocked.get(manifest.identity)
+        elif source_of((live := self._facts.live["ComposedBundle"][key]).obj):
+            # It came from git, so it is unreadable there or waits for its deletion, and its content stands.
+            return None
+        else:
+            bundle, faults = live.resource, [*live.faults, *validation.conflicts(live.resource, self._facts)]
+        return Content(faults=faults) if faults else cast(ComposedBundle, bundle)
+
+    def _remotes_of(self, key: str) -> list[Remote]:
+        recipe = self._recipes.get(key)
+        return remotes_of(recipe) if isinstance(recipe, ComposedBundle) else []
+
+    def _resolve(self, key: str) -> Content | None:
+        if not (recipe := self._recipes.get(key)):
+            return self._resolve_catalog(key) if self._is["at a commit"] else None
+        if isinstance(recipe, Content):
+            return recipe
+        remotes = remotes_of(recipe)
+        if not (self._is["at a commit"] or len(remotes) == len(recipe.spec.inputs)):
+            return None
+        if not (self._is["offline"] or all(remote in self._remotes for remote in remotes)):
+            return None
+        manifest = self._facts.manifests.get(("ComposedBundle", key))
+        return self._composed(partial(compose, recipe, remotes=self._remotes), manifest)
+
+    def _resolve_catalog(self, key: str) -> Content | None:
+        facts = self._facts
+        if key == names.fleet_bundle(facts.home):
+            settings, manifest = facts.settings, facts.manifests.get(("PlatformSettings", names.SINGLETON))
+            return (
+                self._composed(partial(compose_fleet, settings), manifest)
+                if settings.pipeline_templates
+                else None
+            )
+        identity = "SharedCloud", self._cloud_of(key)
+        manifest = None if identity in self._holds.blocked else facts.manifests.get(identity)
+        found = manifest or facts.live["SharedCloud"].get(identity[1])
+        if found and not found.faults and any(item_refs(cloud := cast(SharedCloud, found.resource))):
+            return self._composed(partial(compose_cloud, cloud), manifest)
+        return None
+
+    def _cloud_of(self, key: str) -> str:
+        return key.removeprefix(names.cloud_bundle(self._facts.home, ""))
+
+    def _composed(self, compose_from: Callable[[Shelf], Content], manifest: Manifest | None) -> Content:
+        """Reads from the memo's tables what the composer read from the files, so that the memo knows of it."""
+        trail = self._shelf.trail = Trail()
+        content = compose_from(self._shelf)
+        for table, keys in ((self._stems, trail.paths), (self._files, trail.files)):
+            for key in keys:
+                table.get(key)
+        # A fault's hint can depend on any file.
+        if content.faults and trail.paths:
+            self._files.whole()
+        return located(content, manifest) if manifest else content
+
+    def _write(self, key: str) -> Stored | None:
+        content, stored = self.resolved[key], self.stored(key)
+        manifest = self._facts.manifests.get(("ComposedBundle", key))
+        source = manifest.origin.file if manifest else None
+        if stored and not stored.content and content.faults:
+            # Faults alone would read as a bundle with no templates.
+            return None
+        if stored and (last := stored.content):
+            content = last.with_faults(content.faults) if content.faults else content
+            # Compared as content, since another build of zlib may pack the same content differently.
+            if self._holds.is_frozen(("ComposedBundle", key)) or (last.digest, stored.source) == (
+                content.digest,
+                source,
+            ):
+                return None
+        return Stored(key, content, source)
+
+    def _leftover(self, config_map: str) -> Stored | None:
+        """With no content, it is to be deleted."""
+        stored, facts = self._stored[config_map], self._facts
+        key, is_certain = stored.key, self._is["at a commit"] and not facts.has_unreadable
+        is_declared = (
+            key in self._recipes
+            or key in facts.live["ComposedBundle"]
+            or facts.has_cloud(self._cloud_of(key))
+        )
+        if key == names.fleet_bundle(facts.home):
+            is_declared = key in self.resolved or not self._is["at a commit"]
+        if is_declared or not stored.is_ours or (stored.source and not is_certain):
+            return None
+        if key not in self._users:
+            return Stored(key, None, None)
+        return Stored(key, stored.content, None) if stored.source and stored.content else None
+
+    def _platform_faults(self, key: str) -> list[Diagnostic] | None:
+        """A tenant's own repository is not the platform team's to fix, so its faults stay with the tenant."""
+        if not (faults := self.resolved[key].faults) or key == names.fleet_bundle(self._facts.home):
+            return faults or None
+        identity = ("ComposedBundle", key) if key in self._recipes else ("SharedCloud", self._cloud_of(key))
+        is_in_git = identity in self._facts.manifests and identity not in self._holds.blocked
+        return faults if is_in_git and not self._remotes_of(key) else None
+
+
+def located(content: Content, manifest: Manifest) -> Content:
+    """The content with its diagnostics about the ComposedBundle itself placed in that manifest."""
+    if not (content.findings or content.faults):
+        return content
+    findings, faults = ([manifest.locate(d) for d in found] for found in (content.findings, content.faults))
+    return content.with_faults(faults, findings)

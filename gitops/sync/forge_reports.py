@@ -1,0 +1,57 @@
+"""Telling the forge what became of a commit: its status, and its release."""
+
+from gitops.cluster.context import Context
+from gitops.features.delivery.commit_status import describe
+from gitops.features.delivery.connection import open_forge, repo_spec
+from gitops.forge.base import State
+from gitops.forge.http import ForgeError
+from gitops.model import names
+from gitops.model.config_repo import ConfigRepoStatus
+from gitops.sync.journal import ReleaseLog
+
+# After an outage or a restart, this many of the latest releases are looked for on the forge.
+_RELEASES_CAUGHT_UP = 10
+
+
+class ForgeReports:
+    def __init__(self, context: Context) -> None:
+        self._context, self._log = context, context.the(ReleaseLog)
+        self._controller = context.controller("forge", self._report, is_awaited=False)
+        self.failure: str | None = None
+        self._wanted: tuple[str, State, str] | None = None
+        self._sent: tuple[str, State, str] | None = None
+        self._published: set[str] = set()
+
+    def commit_synced(self, status: ConfigRepoStatus) -> None:
+        spec = repo_spec(self._context.state)
+        if not spec or not spec.forge:
+            self._wanted = self._sent = self.failure = None
+        elif (
+            status.released_revision
+            and (wanted := (status.released_revision, *describe(status, self._context.state))) != self._wanted
+        ):
+            self._wanted = wanted
+            self._controller.add(names.SINGLETON)
+
+    async def _report(self, key: str) -> None:
+        if not (wanted := self._wanted):
+            return
+        before = self.failure
+        try:
+            async with open_forge(self._context) as (forge, repository):
+                if wanted != self._sent:
+                    await forge.set_status(repository, wanted[0], names.COMMIT_STATUS, *wanted[1:])
+                    self._sent = wanted
+                for release in reversed(self._log.history.releases[:_RELEASES_CAUGHT_UP]):
+                    if release.wants_tag and release.version not in self._published:
+                        await forge.publish_release(
+                            repository, release.version, release.revision, release.notes
+                        )
+                        self._published.add(release.version)
+            self.failure = None
+        except ForgeError as error:
+            self.failure = str(error)
+            raise
+        finally:
+            if self.failure != before:
+                self._context.wake("configrepo", names.SINGLETON)

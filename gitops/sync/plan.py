@@ -1,0 +1,174 @@
+"""What a change to the config repo will do, worked out by the code that will do it."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from gitops.bundles.compose import Remotes
+from gitops.cluster.snapshot import Live, Present, Stored
+from gitops.model import names
+from gitops.model.codes import Code
+from gitops.model.diagnostics import Diagnostic, in_order
+from gitops.model.settings import PlatformSettings
+from gitops.model.team import TeamStatus
+from gitops.objects import Json
+from gitops.repo.manifests import Manifest
+from gitops.repo.repository import Repository
+from gitops.rules.kinds import KINDS
+from gitops.sync.decide import SyncPlan, decide, desired_object
+from gitops.sync.facts import RepoFacts
+from gitops.sync.plan_changes import (
+    Change,
+    access_changes,
+    environment_changes,
+    object_changes,
+    template_changes,
+)
+from gitops.sync.preview import Preview, evaluate, preview, preview_of
+
+NEW, OLD, FIXED = "new", "old", "fixed"
+
+
+@dataclass
+class Plan:
+    base: Preview
+    head: Preview
+    """The head as it is written."""
+    after: Preview
+    """The cluster once the head is synced and any held deletion approved. What is blocked is as in the base."""
+    deletions: dict[str, bool]
+    """Each object that goes, and whether it will be held."""
+    environments: list[Change]
+    access: list[Change]
+    templates: list[Change]
+    objects: list[Change]
+    diagnostics: list[tuple[str, Diagnostic]]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def teams(self) -> dict[str, list[str]]:
+        before, after = self.base.assessments.keys(), self.after.assessments.keys()
+        touched = {change.team for change in (*self.access, *self.templates, *self.objects)}
+        return {
+            "added": sorted(after - before),
+            "changed": sorted(before & after & touched),
+            "removed": sorted(
+                title.removeprefix("Team ") for title in self.deletions if title.startswith("Team ")
+            ),
+        }
+
+    @property
+    def fails(self) -> bool:
+        return any(state == NEW and diagnostic.is_error for state, diagnostic in self.diagnostics)
+
+
+def plan(
+    base_repository: Repository, head_repository: Repository, remotes: Remotes, present: Present
+) -> Plan:
+    """The base is taken to be what the cluster has."""
+    base = preview(base_repository, remotes, present)
+    decided = decide(head_repository, _as_cluster(base, head_repository, present), remotes)
+    head, after = preview_of(decided, base), _after_sync(base, decided)
+    titles, held = (
+        [" ".join(identity) for identity in sorted(decided.deletions.leaving)],
+        set(decided.deletions.held),
+    )
+    doubts = [each for each in decided.deletions.problems if each.code is not Code.DELETION_HELD]
+    return Plan(
+        base,
+        head,
+        after,
+        {title: title in held for title in sorted(titles, key=lambda title: not title.startswith("Team "))},
+        environment_changes(base, after),
+        access_changes(base, after),
+        template_changes(base, after),
+        object_changes(base, after),
+        _compared(base.diagnostics, in_order([*head.diagnostics, *doubts])),
+        _needs_a_cluster(base, head),
+    )
+
+
+def _as_cluster(base: Preview, head: Repository, present: Present) -> Present:
+    objects: dict[str, dict[str, Live]] = {kind: {} for kind in KINDS}
+    for (kind, key), manifest in base.repository.manifests.items():
+        # What is blocked in the base may be in the cluster from an earlier commit, so its deletion is shown.
+        if (kind, key) not in base.blocked or (kind, key) not in head.manifests:
+            objects[kind][key] = Live(_as_stored(manifest, base), manifest.resource, manifest.faults)
+    # The head is shown as it is once any held deletion has been approved, that of the settings too.
+    keeps_settings = head.keys_of(PlatformSettings) or head.unreadable
+    return replace(
+        present,
+        settings=base.facts.settings if keeps_settings else present.settings,
+        objects=objects,
+        holders={ns: name for name, each in base.assessments.items() for ns in each.team.spec.namespaces},
+        stored={
+            f"{present.home}/{names.bundle_config(key)}": Stored(key, content, None)
+            for key, content in base.facts.contents.items()
+        },
+        tenancies=base.facts.tenancies,
+    )
+
+
+def _as_stored(manifest: Manifest, base: Preview) -> Json:
+    """With as much of its status as a decision reads."""
+    obj, name = desired_object(manifest, None, None, ""), manifest.resource.name
+    obj["metadata"]["managedFields"] = [{"manager": names.FIELD_MANAGER, "operation": "Apply"}]
+    obj["spec"] = manifest.resource.spec.to_json()
+    if manifest.kind == "Team" and (assessment := base.assessments.get(name)):
+        spec = assessment.team.spec
+        obj["status"] = TeamStatus(
+            namespaces=spec.namespaces,
+            placement=assessment.placement.seats,
+            agent_namespace=spec.pipelines.agent_namespace if spec.pipelines else None,
+            bundle=assessment.bundle,
+        ).to_json()
+    elif manifest.kind == "SharedCloud" and name in base.facts.cloud_statuses:
+        obj["status"] = base.facts.cloud_statuses[name].to_json()
+    return obj
+
+
+def _after_sync(base: Preview, decided: SyncPlan) -> Preview:
+    gone = {*base.blocked, *decided.deletions.leaving}
+    manifests = {
+        identity: each for identity, each in base.repository.manifests.items() if identity not in gone
+    }
+    manifests |= {manifest.identity: manifest for manifest in decided.writes}
+    repository = Repository(decided.repository.shelf, dict(sorted(manifests.items())))
+    facts = RepoFacts(repository, decided.present)
+    stored = {*base.facts.contents, *decided.contents.writes} - {
+        decided.present.stored[key].key for key in decided.contents.unused
+    }
+    facts.contents = {key: content for key in sorted(stored) if (content := decided.contents.after(key))}
+    blocked = {identity: faults for identity, each in manifests.items() if (faults := facts.faults(each))}
+    return evaluate(repository, facts, blocked, base)
+
+
+def _compared(before: list[Diagnostic], after: list[Diagnostic]) -> list[tuple[str, Diagnostic]]:
+    unmatched = Counter(diagnostic.gist for diagnostic in before)
+    marked = []
+    for diagnostic in after:
+        unmatched[diagnostic.gist] -= 1
+        marked.append((OLD if unmatched[diagnostic.gist] >= 0 else NEW, diagnostic))
+    for diagnostic in reversed(before):
+        if unmatched[diagnostic.gist] > 0:
+            unmatched[diagnostic.gist] -= 1
+            marked.append((FIXED, diagnostic))
+    return sorted(marked, key=lambda pair: ((NEW, FIXED, OLD).index(pair[0]), not pair[1].is_error))
+
+
+def _needs_a_cluster(base: Preview, head: Preview) -> list[str]:
+    notes = [
+        "The choice of cell is an estimate: it depends on where tenants are now.",
+        "Only a cluster can tell whether a Team made with kubectl holds a namespace, whether a namespace or "
+        "somebody else's object already exists, whether a custom role may be bound, and what is paused.",
+    ]
+    if any(diagnostic.code is Code.BUNDLE_NOT_CHECKED for diagnostic in head.diagnostics):
+        notes.append("Bundles in other repositories were not read. Pass --fetch to include them.")
+    if any(diagnostic.code is Code.CLOUD_ONLINE for diagnostic in head.diagnostics):
+        notes.append(
+            "A cloud that is online in git may have been taken offline with varroa-gitops cloud offline."
+        )
+    if base.blocked or base.repository.unreadable:
+        notes.insert(
+            0, "The base has errors, so the cluster may hold older manifests, or deletions that they put off."
+        )
+    return notes

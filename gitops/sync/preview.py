@@ -1,0 +1,134 @@
+"""Both stages back to back, offline: what a repo would make of an empty cluster."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from gitops.bundles.compose import Remotes
+from gitops.bundles.content import Content
+from gitops.bundles.pod_templates import Tenant, lift
+from gitops.cluster.snapshot import Present
+from gitops.features.bundles.rules import bundle_is_in_a_teams_namespace
+from gitops.features.teams.assessment import Assessment, assess
+from gitops.features.teams.objects import render_team, surely_fits
+from gitops.features.teams.placement import place
+from gitops.model import names
+from gitops.model.cell import Cell
+from gitops.model.cell_index import Cells
+from gitops.model.composed_bundle import ComposedBundle
+from gitops.model.diagnostics import Diagnostic, in_order
+from gitops.model.environment import Environment
+from gitops.model.seats import DRAINING
+from gitops.model.team import Team
+from gitops.objects import Json
+from gitops.repo.manifests import Identity, Manifest
+from gitops.repo.repository import Repository
+from gitops.rules import validation
+from gitops.rules.kinds import DEFINITIONS
+from gitops.sync.cloud_preview import cloud_objects, offer_clouds
+from gitops.sync.decide import SyncPlan, decide
+from gitops.sync.environment_preview import environment_objects, start_environments
+from gitops.sync.facts import RepoFacts
+
+
+@dataclass
+class Preview:
+    repository: Repository
+    facts: RepoFacts
+    teams: list[str]
+    """Every Team of the repo, blocked or not."""
+    blocked: set[tuple[str, str]] = field(default_factory=set)
+    assessments: dict[str, Assessment] = field(default_factory=dict)
+    cell_objects: list[Json] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    before: "Preview | None" = None
+
+    @cached_property
+    def team_objects(self) -> dict[str, list[Json]]:
+        return {name: self._objects_of(name) for name in self.assessments}
+
+    def _objects_of(self, team: str) -> list[Json]:
+        rendering = render_team(self.assessments[team], self.facts)
+        earlier = self.before.team_objects.get(team, []) if rendering.problems and self.before else []
+        kept = [obj for obj in earlier if obj["kind"] == "ConfigMap"]
+        return [*rendering.objects, *kept, *environment_objects(team, self.facts)]
+
+    @property
+    def objects(self) -> list[Json]:
+        return [obj for objects in self.team_objects.values() for obj in objects] + self.cell_objects
+
+
+def preview(repository: Repository, remotes: Remotes, present: Present) -> Preview:
+    return preview_of(decide(repository, present, remotes), None)
+
+
+def preview_of(decided: SyncPlan, before: Preview | None) -> Preview:
+    """The repo as it is written. `before` says where the tenants are, and what their bundles last were."""
+    decided.facts.contents = dict(sorted(decided.contents.resolved.items()))
+    return evaluate(decided.repository, decided.facts, decided.holds.blocked, before)
+
+
+def evaluate(
+    repository: Repository,
+    facts: RepoFacts,
+    blocked: Mapping[Identity, list[Diagnostic]],
+    before: Preview | None,
+) -> Preview:
+    """The reconcilers' half, once the facts have every bundle's content."""
+    result = Preview(repository, facts, list(repository.keys_of(Team)), set(blocked), before=before)
+    facts.cells = Cells(
+        cell for cell, manifest in repository.of_kind(Cell) if manifest.identity not in blocked
+    )
+    fleet = facts.content(names.fleet_bundle(facts.home)) or Content()
+    found = [*repository.unreadable, *repository.warnings, *fleet.faults, *fleet.findings]
+    valid: list[tuple[Team, Manifest]] = []
+    for manifest in repository.manifests.values():
+        resource, faults = manifest.resource, blocked.get(manifest.identity)
+        if faults:
+            # The faults of these two come later, under the name of their Team.
+            found += [] if isinstance(resource, ComposedBundle | Environment) else faults
+            continue
+        found += map(manifest.locate, validation.cautions(resource, facts))
+        result.cell_objects += DEFINITIONS[manifest.kind].objects(resource, facts)
+        if isinstance(resource, Team):
+            valid.append((resource, manifest))
+        elif isinstance(resource, ComposedBundle):
+            found += map(manifest.locate, bundle_is_in_a_teams_namespace(resource, facts.claimed))
+
+    found += offer_clouds(repository, facts)
+    shared, left_out = cloud_objects(repository, facts)
+    result.cell_objects += shared
+    found += left_out
+    for team, _ in valid:
+        if earlier := before and before.assessments.get(team.name):
+            facts.seat(team.name, earlier.placement.seats, earlier.bundle)
+    # Everyone is seated before anyone is assessed, since a label collides only with a neighbour's.
+    for team, _ in valid:
+        seats = [seat for seat in place(team, facts).seats if seat.role != DRAINING]
+        facts.seat(team.name, seats, facts.status(team.name).bundle)
+    for team, manifest in valid:
+        assessment = result.assessments[team.name] = assess(team, facts)
+        too_large = [] if surely_fits(assessment, facts) else render_team(assessment, facts).problems
+        found += map(manifest.locate, [*assessment.problems, *too_large, *assessment.warnings])
+
+    found += start_environments(repository, facts, before.facts.tenancies if before else facts.tenancies)
+    result.diagnostics = in_order([*found, *_of_unused_bundles(repository, facts, valid)])
+    return result
+
+
+def _of_unused_bundles(
+    repository: Repository, facts: RepoFacts, valid: list[tuple[Team, Manifest]]
+) -> list[Diagnostic]:
+    """A bundle is checked even when its Team is blocked or is yet to be written."""
+    used = {team.bundle_key for team, _ in valid}
+    owners = {team.bundle_key: team.name for team, _ in repository.of_kind(Team)}
+    found = []
+    for key, content in facts.contents.items():
+        if key not in used and facts.has_bundle(key):
+            tenant = Tenant(owners.get(key, "<team>"), key.partition("/")[0])
+            lifted = lift(content.entries, tenant, skip_invalid=facts.settings.invalid_templates == "skip")
+            found += [
+                replace(d, team=owners.get(key))
+                for d in (*content.faults, *content.findings, *lifted.diagnostics)
+            ]
+    return found

@@ -1,0 +1,180 @@
+"""The sync: from the config repo's latest commit to manifests and bundle content in the cluster."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+
+import structlog
+
+from gitops.bundles.compose import Remote
+from gitops.cluster import metrics
+from gitops.cluster.conditions import condition, report
+from gitops.cluster.context import Context
+from gitops.cluster.leader_report import Head, SyncRecord
+from gitops.kube.effects import Effects
+from gitops.kube.status import timestamp
+from gitops.model import names
+from gitops.model.config_repo import ConfigRepoStatus
+from gitops.model.durations import parse_duration
+from gitops.model.live import pause_of
+from gitops.model.snapshot import Snapshot
+from gitops.model.status import Condition, Pause
+from gitops.objects import Json, annotations_of
+from gitops.repo.memo import Memo
+from gitops.repo.repository import Reader, without_commit
+from gitops.sync.choice import Choice, Gate
+from gitops.sync.decide import SyncPlan, decide
+from gitops.sync.execute import Execution
+from gitops.sync.forge_reports import ForgeReports
+from gitops.sync.journal import ReleaseLog
+from gitops.sync.pollers import Pollers, Target
+from gitops.sync.status import held_status, synced_status
+
+# How long status is left as it is while the reconcilers catch up, before it says that they have not.
+_SETTLE_SECONDS = 30
+
+
+class Sync:
+    """A pass decides, and writes what the cluster lacks. When the passes that those writes caused have ended,
+    it runs again. A commit is reported as applied by a pass that finds nothing left to write.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._state, self._cache = context, context.state, context.state.caches["ConfigRepo"]
+        self._pollers, self._log = context.the(Pollers), context.the(ReleaseLog)
+        self._gate, self._reports = context.the(Gate), context.the(ForgeReports)
+        self._reader, self._memo = Reader(), Memo()
+        self._remotes: dict[Remote, Target] = {}
+        self._of_writes, self._of_request = Effects(self._wake), Effects(self._wake)
+        self._request: str | None = None
+        self._uid: str | None = None
+        self._unsettled_since: float | None = None
+        self._controller = context.controller("configrepo", self._reconcile, deadline=None, is_awaited=False)
+        self._cache.on_change(lambda old, new: self._wake())
+        for cache in self._state.informers:
+            # While effects are pending most changes are those, and their end brings a pass anyway.
+            cache.on_change(lambda old, new: self._wake() if self._of_writes.have_ended else None)
+        self._wake()
+
+    def _wake(self) -> None:
+        self._controller.add(names.SINGLETON)
+
+    async def _reconcile(self, name: str) -> None:
+        live, found = self._cache.get(name), self._state.repos.get(name)
+        if self._uid is None:
+            # The last leader may have written a commit's manifests, and not all that they generate.
+            self._wait_for_all(self._of_writes)
+        if (uid := live["metadata"]["uid"] if live else "") != self._uid:
+            self._uid = uid
+            self._pollers.keep_only([])
+            self._gate.forget()
+        if not live or not found:
+            # Disconnecting deletes nothing. Bundles that need no config repo are still resolved.
+            execution = await self._carry_out(None, [], is_quiet=True)
+            if execution.failure:
+                raise execution.failure
+            return
+        spec, faults = found[0].spec, found[1]
+        if faults or spec.suspend:
+            self._pollers.keep_only([])
+            pause = (pause_of(live) or Pause()) if spec.suspend else None
+            await report(self._context, self._cache, live, held_status(live, faults, pause))
+            return
+        self._pollers.ask(
+            annotations_of(live).get(names.SYNC_ANNOTATION, ""), parse_duration(spec.interval) or 0
+        )
+        choice = await self._gate.choose(live, spec)
+        with structlog.contextvars.bound_contextvars(revision=choice.released and choice.released.revision):
+            await self._keep_at(choice, live, wants_tag=bool(spec.forge and spec.forge.tag_releases))
+
+    async def _keep_at(self, choice: Choice, live: Json, *, wants_tag: bool) -> None:
+        began = self._unsettled_since or time.monotonic()
+        if commit := choice.head and choice.head.commit:
+            head = Head(
+                revision=commit.id, author=commit.author, committed=commit.time, subject=commit.subject
+            )
+            self._context.pulse = self._context.pulse.model_copy(update={"head": head})
+        if choice.answered not in (None, self._request):
+            self._request = choice.answered
+            self._wait_for_all(self._of_request)
+        # Read before the decision, which knows nothing of a pass that ends while it is being made.
+        is_quiet, is_handled = self._of_writes.have_ended, self._of_request.have_ended
+        execution = await self._carry_out(choice.released, choice.targets, is_quiet=is_quiet)
+        await self._log.record(
+            execution, since=live.get("status", {}).get("releasedRevision"), wants_tag=wants_tag
+        )
+
+        is_settled = is_quiet and not execution.has_written
+        self._unsettled_since = None if is_settled else began
+        if execution.has_written and self._of_writes.have_ended:
+            self._wake()
+        patience = 0 if is_settled else began + _SETTLE_SECONDS - time.monotonic()
+        if not is_settled:
+            self._controller.add_after(names.SINGLETON, patience if patience > 0 else _SETTLE_SECONDS)
+        raced = execution.failure and not (execution.problems or execution.refused)
+        if choice.answered is not None and patience <= 0 and not raced:
+            status = synced_status(live, choice, execution, self._side_conditions(), is_settled=is_settled)
+            if is_settled and is_handled:
+                status = status.model_copy(update={"last_handled_sync": choice.answered or None})
+            await report(self._context, self._cache, live, status)
+            if choice.released and not choice.failure:
+                self._reports.commit_synced(status)
+                if is_settled:
+                    self._note(status, time.monotonic() - began)
+        if failure := execution.failure or self._log.failure:
+            raise failure
+
+    def _side_conditions(self) -> Iterator[Condition]:
+        if self._reports.failure:
+            yield condition("Reported", False, "ForgeUnavailable", self._reports.failure)
+        if self._log.failure and not self._log.failure.is_race:
+            yield condition("Logged", False, "ApplyFailed", f"the log of releases: {self._log.failure}")
+
+    def _wait_for_all(self, effects: Effects) -> None:
+        for controller in self._context.controllers.values():
+            controller.hand_over(effects)
+
+    async def _carry_out(
+        self, snapshot: Snapshot | None, targets: list[Target], *, is_quiet: bool
+    ) -> Execution:
+        plan = await self._decide(snapshot)
+        self._remotes = {remote: _target(remote) for remote in plan.contents.needed_remotes}
+        self._pollers.keep_only([*targets, *self._remotes.values()])
+        for target in self._remotes.values():
+            self._pollers.poller(target)
+        execution = Execution(self._context, plan)
+        with self._of_writes.followed():
+            await execution.run(is_quiet=is_quiet)
+        return execution
+
+    async def _decide(self, snapshot: Snapshot | None) -> SyncPlan:
+        """Off the event loop, since a first decision reads every file."""
+        answers = {remote: self._pollers.poller(target).answer for remote, target in self._remotes.items()}
+        present, remotes = (
+            self._state.copy(),
+            {remote: answer for remote, answer in answers.items() if answer},
+        )
+        return await asyncio.to_thread(
+            lambda: decide(
+                self._reader.read(snapshot) if snapshot else without_commit(), present, remotes, self._memo
+            )
+        )
+
+    def _note(self, status: ConfigRepoStatus, seconds: float) -> None:
+        result = (
+            "Synced" if status.applied_revision == status.released_revision else status.conditions[0].reason
+        )
+        record = SyncRecord(
+            at=timestamp(self._context.clock.now()),
+            version=status.version or "",
+            seconds=round(seconds, 2),
+            result=result,
+        )
+        before, self._context.pulse = self._context.pulse, self._context.pulse.with_sync(record)
+        if self._context.pulse is not before:
+            metrics.SYNCS.labels(result).inc()
+
+
+def _target(remote: Remote) -> Target:
+    secret = remote.secret and f"{remote.namespace}/{remote.secret}"
+    return Target(remote.url, remote.ref, secret=secret, tenant=remote.namespace)

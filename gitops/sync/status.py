@@ -1,0 +1,84 @@
+"""What a pass of the sync found, as the ConfigRepo's status."""
+
+from collections.abc import Iterable
+
+from gitops.cluster.conditions import MOST_NOTICES, condition, paused, readiness
+from gitops.model.codes import Code
+from gitops.model.config_repo import ConfigRepoStatus
+from gitops.model.diagnostics import Diagnostic, in_order, some
+from gitops.model.status import Condition, Pause
+from gitops.objects import Json
+from gitops.sync.choice import Choice
+from gitops.sync.execute import Execution
+
+# Each takes a few hundred bytes, and the whole object has to stay far below 1.5 MiB.
+_MOST_BLOCKED_TEAMS = 1000
+_ABBREVIATED = 12
+
+
+def held_status(live: Json, faults: list[Diagnostic], pause: Pause | None) -> ConfigRepoStatus:
+    """For a ConfigRepo that is invalid or suspended. What was said of its last commit stands."""
+    before = ConfigRepoStatus.read_back(live.get("status", {}))
+    problems = [fault.to_notice() for fault in faults] or before.problems
+    conditions = readiness(problems, "Suspended", "the sync is suspended") + (
+        [paused(pause)] if pause else []
+    )
+    conditions += [each for each in before.conditions if each.type == "Fetched"]
+    return before.model_copy(update={"conditions": conditions, "problems": problems, "paused": pause})
+
+
+def synced_status(
+    live: Json, choice: Choice, execution: Execution, others: Iterable[Condition], *, is_settled: bool
+) -> ConfigRepoStatus:
+    """With no commit to keep the cluster at, what was said of the last one stands."""
+    plan = execution.plan
+    found = [
+        *([Diagnostic(Code.SOURCE_UNAVAILABLE, choice.failure)] if choice.failure else []),
+        *choice.waiting,
+    ]
+    update: Json = {"paused": None}
+    if head := choice.head and choice.head.commit:
+        update |= {"observed_revision": head.id, "observed_version": head.version}
+    if commit := plan.repository.shelf.snapshot.commit:
+        own = [*plan.problems, *in_order(list(execution.refused.values())), *execution.problems]
+        blocked = {identity: faults[0] for identity, faults in plan.holds.blocked.items()} | execution.refused
+        teams = sorted(key for kind, key in blocked if kind == "Team")[:_MOST_BLOCKED_TEAMS]
+        update |= {
+            "released_revision": commit.id,
+            "version": commit.version,
+            "held_deletions": execution.held,
+        }
+        update["blocked_teams"] = {name: blocked["Team", name].to_notice() for name in teams}
+        # Once a commit is applied, later work of the reconcilers is not about it.
+        if not is_settled and live.get("status", {}).get("appliedRevision") != commit.id:
+            own.append(
+                Diagnostic(Code.PROGRESSING, f"what version {commit.version} generates is being written")
+            )
+        if not own:
+            update |= {
+                "applied_revision": commit.id,
+                "applied_ancestors": [c[:_ABBREVIATED] for c in commit.ancestors],
+            }
+        found += own
+
+    status = ConfigRepoStatus.read_back(live.get("status", {})).model_copy(update=update)
+    problems = [problem.to_notice() for problem in found]
+    applied = f"applied version {status.version}"
+    if live["spec"].get("pin"):
+        applied += ", to which it is pinned"
+    elif status.observed_revision != status.released_revision:
+        applied += f"; version {status.observed_version} waits for varroa-gitops promote"
+    fetched = choice.failure or f"fetched version {status.observed_version}"
+    conditions = [
+        *readiness(problems, "Synced", applied),
+        condition("Fetched", not choice.failure, "SourceStale" if choice.failure else "Fetched", fetched),
+        *others,
+    ]
+    if plan.postponed:
+        titles = some([" ".join(manifest.identity) for manifest in plan.postponed])
+        conditions.append(
+            condition(
+                "Postponed", True, "BeingDeleted", f"written again once the deletion has ended: {titles}"
+            )
+        )
+    return status.model_copy(update={"conditions": conditions, "problems": problems[:MOST_NOTICES]})
