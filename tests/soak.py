@@ -146,7 +146,7 @@ class Soak:
         }
         delete, position = self.random.random() < 0.5, self.random.random()
         # The record of an Environment's namespace is derived from nothing, so it cannot be repaired.
-        if found := api.list(kind, selector=f"{OURS},!{names.TENANCY_LABEL}"):
+        if found := api.list(kind, selector=f"{OURS},!{names.RECORD_LABEL}"):
             key = key_of(found[int(position * len(found))])
             api.call(
                 "DELETE" if delete or kind not in edits else "PATCH",
@@ -230,7 +230,10 @@ class Soak:
         bundles = sorted(map(key_of, platform.api.list("composedbundles")))
         wanted = sorted(f"team-{name}/{name}" for name in self.tenants)
         assert stored == bundles == wanted, (stored, bundles, wanted)
-        live, wanted = self.live_namespaces(names.ENVIRONMENT_LABEL), offline.facts.tenancies.by_namespace
+        live, wanted = (
+            self.live_namespaces(names.ENVIRONMENT_LABEL),
+            offline.facts.namespace_records.by_namespace,
+        )
         assert live.keys() == wanted.keys(), (sorted(live), sorted(wanted))
         self.running = {record.team: (name, live[name]) for name, record in wanted.items()}
         return True

@@ -9,7 +9,7 @@ from gitops.bundles import files
 from gitops.bundles.budget import Budget, Limit, TooLarge
 from gitops.bundles.cloud_templates import item_refs
 from gitops.bundles.content import Content, Entry, too_large
-from gitops.bundles.files import Listing, Shelf, wrong_shape
+from gitops.bundles.files import FileTree, Listing, wrong_shape
 from gitops.bundles.jenkins_file import Ignored, does_not_parse, keys_ignored, sift
 from gitops.bundles.jobs import JobList
 from gitops.bundles.pipeline_templates import TemplateList, cell_data
@@ -34,10 +34,10 @@ class Remote(NamedTuple):
     secret: str | None
 
 
-Remotes = Mapping[Remote, Shelf | str]
+Remotes = Mapping[Remote, FileTree | str]
 """The repositories that were asked for: each one's files, or why they could not be had."""
 
-_Input = tuple[Shelf, Listing, Mapping[str, str]]
+_Input = tuple[FileTree, Listing, Mapping[str, str]]
 """Where an input's files are, which they are, and the variables that hold for them alone."""
 
 
@@ -52,7 +52,7 @@ def remotes_of(bundle: ComposedBundle) -> list[Remote]:
     return [remote for source in sources if (remote := remote_of(bundle, source))]
 
 
-def compose(bundle: ComposedBundle, shelf: Shelf, remotes: Remotes) -> Content:
+def compose(bundle: ComposedBundle, tree: FileTree, remotes: Remotes) -> Content:
     """The content of a valid ComposedBundle. Diagnostics with no file are about the ComposedBundle."""
     budget = Budget()
 
@@ -61,26 +61,26 @@ def compose(bundle: ComposedBundle, shelf: Shelf, remotes: Remotes) -> Content:
             field = child("spec.inputs", index)
             if item := entry.item_ref:
                 yield (
-                    shelf,
-                    files.list_item(shelf, item.name, f"{field}.itemRef.name", budget),
+                    tree,
+                    files.list_item(tree, item.name, f"{field}.itemRef.name", budget),
                     item.variables,
                 )
             elif source := entry.git_source:
                 remote = remote_of(bundle, source)
-                found = remotes.get(remote) if remote else shelf
-                if isinstance(found, Shelf):
+                found = remotes.get(remote) if remote else tree
+                if isinstance(found, FileTree):
                     yield found, files.list_folder(found, source.path, f"{field}.gitSource.path", budget), {}
                 else:
-                    yield shelf, _not_fetched(found, f"{field}.gitSource.repoURL"), {}
+                    yield tree, _not_fetched(found, f"{field}.gitSource.repoURL"), {}
 
     return _Composer(bundle.spec.variables, "spec.inputs", budget).compose(inputs())
 
 
-def compose_fleet(settings: SettingsSpec, shelf: Shelf) -> Content:
+def compose_fleet(settings: SettingsSpec, tree: FileTree) -> Content:
     """The pipeline templates of the whole fleet. Diagnostics with no file are about the PlatformSettings."""
     budget, field = Budget(), "spec.pipelineTemplates"
     content = _Composer({}, field, budget).compose(
-        (shelf, files.list_item(shelf, name, child(field, index), budget, (files.PIPELINES,)), {})
+        (tree, files.list_item(tree, name, child(field, index), budget, (files.PIPELINES,)), {})
         for index, name in enumerate(settings.pipeline_templates)
     )
     # No tenant's status would show them, so the errors are faults, and the last good templates stay.
@@ -93,11 +93,11 @@ def compose_fleet(settings: SettingsSpec, shelf: Shelf) -> Content:
     return Content(faults=faults) if faults else content
 
 
-def compose_cloud(cloud: SharedCloud, shelf: Shelf) -> Content:
+def compose_cloud(cloud: SharedCloud, tree: FileTree) -> Content:
     """The catalog items of a valid SharedCloud. Diagnostics with no file are about the SharedCloud."""
     budget, roles = Budget(), (files.TEMPLATES, files.JCASC)
     return _Composer({}, "spec.templates", budget).compose(
-        (shelf, files.list_item(shelf, item.name, f"{field}.name", budget, roles), item.variables)
+        (tree, files.list_item(tree, item.name, f"{field}.name", budget, roles), item.variables)
         for field, item in item_refs(cloud)
     )
 
@@ -113,9 +113,9 @@ class _Composer:
     def __init__(self, overrides: Mapping[str, str], field: str, budget: Budget) -> None:
         self._overrides, self._field, self._budget = dict(overrides), field, budget
         self._pipelines = TemplateList()
-        self._queued: list[tuple[str, Shelf, str, Mapping[str, str]]] = []
-        self._uses_left: Counter[tuple[Shelf, str]] = Counter()
-        self._needed_again: dict[tuple[Shelf, str], Parsed] = {}
+        self._queued: list[tuple[str, FileTree, str, Mapping[str, str]]] = []
+        self._uses_left: Counter[tuple[FileTree, str]] = Counter()
+        self._needed_again: dict[tuple[FileTree, str], Parsed] = {}
         self._variables: dict[str, str] = {}
         self._resolver = Resolver(budget)
         self._entries: list[Entry] = []
@@ -127,8 +127,8 @@ class _Composer:
     def compose(self, inputs: Iterable[_Input]) -> Content:
         """`inputs` is a generator, so that those beyond a limit are not even listed."""
         try:
-            for shelf, listing, own_variables in inputs:
-                self._queued += [(role, shelf, path, own_variables) for role, path in listing.files]
+            for tree, listing, own_variables in inputs:
+                self._queued += [(role, tree, path, own_variables) for role, path in listing.files]
                 self._ignored |= dict.fromkeys(listing.ignored)
                 self._findings.take(listing.warnings)
                 self._faults += listing.faults
@@ -151,12 +151,12 @@ class _Composer:
         return content if content.fits else Content(faults=[too_large(self._field)])
 
     def _read_all(self) -> None:
-        for _, shelf, path, _ in self._queued:
-            self._budget.spend(Limit.READ_BYTES, shelf.size(path), shelf.label + path)
-            self._uses_left[shelf, path] += 1
+        for _, tree, path, _ in self._queued:
+            self._budget.spend(Limit.READ_BYTES, tree.size(path), tree.label + path)
+            self._uses_left[tree, path] += 1
         # A variable holds for the whole bundle, whichever input defines it, so those are read first.
-        for role, shelf, path, own_variables in sorted(self._queued, key=lambda q: q[0] != files.VARIABLES):
-            if not (document := self._parse(role, shelf, path)):
+        for role, tree, path, own_variables in sorted(self._queued, key=lambda q: q[0] != files.VARIABLES):
+            if not (document := self._parse(role, tree, path)):
                 continue
             variables = ChainMap(dict(own_variables), self._overrides, self._variables)
             if role == files.VARIABLES:
@@ -172,13 +172,13 @@ class _Composer:
             else:
                 self._read_jobs(document, variables)
 
-    def _parse(self, role: str, shelf: Shelf, path: str) -> Document | None:
-        parsed = self._needed_again.pop((shelf, path), None) or shelf.parse(path)
-        self._uses_left[shelf, path] -= 1
-        if self._uses_left[shelf, path]:
-            self._needed_again[shelf, path] = parsed
-        data = shelf.snapshot.files[path]
-        self._budget.spend(Limit.READ_VALUES, parsed.values, shelf.label + path)
+    def _parse(self, role: str, tree: FileTree, path: str) -> Document | None:
+        parsed = self._needed_again.pop((tree, path), None) or tree.parse(path)
+        self._uses_left[tree, path] -= 1
+        if self._uses_left[tree, path]:
+            self._needed_again[tree, path] = parsed
+        data = tree.snapshot.files[path]
+        self._budget.spend(Limit.READ_VALUES, parsed.values, tree.label + path)
         self._findings.take(parsed.warnings)
         if parsed.failure and role == files.JCASC and (data is TOO_LARGE or not isinstance(data, Refused)):
             self._findings.append(does_not_parse(parsed.failure))

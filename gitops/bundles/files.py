@@ -41,12 +41,12 @@ def in_folder(folder: str, name: str) -> str:
 
 
 @dataclass
-class Trail:
+class Reads:
     paths: dict[str, str | None] = field(default_factory=dict)
     files: dict[str, bytes | Refused] = field(default_factory=dict)
 
 
-class Shelf:
+class FileTree:
     """A snapshot as bundles read it."""
 
     def __init__(self, snapshot: Snapshot, label: str = "") -> None:
@@ -57,28 +57,28 @@ class Shelf:
         for path in sorted(snapshot.files, reverse=True):
             self.by_stem[stem(path)] = path
         self.by_stem.pop("", None)
-        self.trail = Trail()
+        self.reads = Reads()
         """What has been looked at. A caller may swap in an empty one, to learn what a bundle depends on."""
         self._catalog: dict[str, Parsed] = {}
 
-    def holding(self, snapshot: Snapshot) -> "Shelf":
+    def holding(self, snapshot: Snapshot) -> "FileTree":
         """For a snapshot with the same paths."""
-        shelf = copy.copy(self)
-        shelf.snapshot, shelf.trail, shelf._catalog = snapshot, Trail(), {}
-        return shelf
+        tree = copy.copy(self)
+        tree.snapshot, tree.reads, tree._catalog = snapshot, Reads(), {}
+        return tree
 
     def find(self, stem: str) -> str | None:
-        self.trail.paths[stem] = self.by_stem.get(stem)
-        return self.trail.paths[stem]
+        self.reads.paths[stem] = self.by_stem.get(stem)
+        return self.reads.paths[stem]
 
     def size(self, path: str) -> int:
         """A bundle that is refused for a file's size depends on that file, although it never parses it."""
-        self.trail.files[path] = data = self.snapshot.files[path]
+        self.reads.files[path] = data = self.snapshot.files[path]
         return 0 if isinstance(data, Refused) else len(data)
 
     def parse(self, path: str) -> Parsed:
         """The file's one document. Catalog items are shared by many bundles, so they are parsed once."""
-        self.trail.files[path] = self.snapshot.files[path]
+        self.reads.files[path] = self.snapshot.files[path]
         if path in self._catalog:
             return self._catalog[path]
         parsed = read_yaml(self.label + path, self.snapshot.files[path], BUNDLE)
@@ -105,38 +105,36 @@ class Listing:
 
 
 def list_item(
-    shelf: Shelf,
+    tree: FileTree,
     name: str,
     field: str,
     budget: Budget,
     roles: tuple[str, ...] = (TEMPLATES, JCASC, PIPELINES),
 ) -> Listing:
-    files = [(role, path) for role in roles if (path := shelf.find(f"catalog/{role}/{name}"))]
+    files = [(role, path) for role in roles if (path := tree.find(f"catalog/{role}/{name}"))]
     if files:
         budget.spend(Limit.FILES, len(files))
         return Listing(files)
-    known = (item for role in roles for item in shelf.names_in(f"catalog/{role}"))
+    known = (item for role in roles for item in tree.names_in(f"catalog/{role}"))
     hint = budget.did_you_mean(name, known) or f"add catalog/{roles[0]}/{name}.yaml"
-    return Listing(
-        faults=[_not_found(shelf, f"catalog/{roles[0]}/{name}", "catalog item", name, field, hint)]
-    )
+    return Listing(faults=[_not_found(tree, f"catalog/{roles[0]}/{name}", "catalog item", name, field, hint)])
 
 
-def list_folder(shelf: Shelf, folder: str, field: str, budget: Budget) -> Listing:
-    if index := shelf.find(in_folder(folder, INDEX)):
-        budget.spend(Limit.READ_BYTES, shelf.size(index), shelf.label + index)
-        parsed = shelf.parse(index)
-        budget.spend(Limit.READ_VALUES, parsed.values, shelf.label + index)
-        return _list_index(shelf, folder, parsed, budget)
-    files = [(role, path) for name, role in IMPLIED.items() if (path := shelf.find(in_folder(folder, name)))]
+def list_folder(tree: FileTree, folder: str, field: str, budget: Budget) -> Listing:
+    if index := tree.find(in_folder(folder, INDEX)):
+        budget.spend(Limit.READ_BYTES, tree.size(index), tree.label + index)
+        parsed = tree.parse(index)
+        budget.spend(Limit.READ_VALUES, parsed.values, tree.label + index)
+        return _list_index(tree, folder, parsed, budget)
+    files = [(role, path) for name, role in IMPLIED.items() if (path := tree.find(in_folder(folder, name)))]
     if files:
         budget.spend(Limit.FILES, len(files))
         return Listing(files)
     known = (
-        posixpath.dirname(path) for path in shelf.by_stem if posixpath.basename(path) in (INDEX, *IMPLIED)
+        posixpath.dirname(path) for path in tree.by_stem if posixpath.basename(path) in (INDEX, *IMPLIED)
     )
     hint = budget.did_you_mean(folder, known) or "the folder needs a bundle.yaml or a jenkins.yaml"
-    return Listing(faults=[_not_found(shelf, in_folder(folder, INDEX), "bundle at", folder, field, hint)])
+    return Listing(faults=[_not_found(tree, in_folder(folder, INDEX), "bundle at", folder, field, hint)])
 
 
 def wrong_shape(document: Document, path: str, value: Any, expected: str) -> Diagnostic:
@@ -146,10 +144,10 @@ def wrong_shape(document: Document, path: str, value: Any, expected: str) -> Dia
     )
 
 
-def _list_index(shelf: Shelf, folder: str, parsed: Parsed, budget: Budget) -> Listing:
+def _list_index(tree: FileTree, folder: str, parsed: Parsed, budget: Budget) -> Listing:
     if parsed.failure:
         return Listing(faults=[parsed.failure])
-    index = shelf.label + str(shelf.find(in_folder(folder, INDEX)))
+    index = tree.label + str(tree.find(in_folder(folder, INDEX)))
     document = parsed.documents[0] if parsed.documents else Document(None, Origin(index, {}))
     if not isinstance(document.value, dict):
         return Listing(faults=[wrong_shape(document, "", document.value, "a map that lists files")])
@@ -172,7 +170,7 @@ def _list_index(shelf: Shelf, folder: str, parsed: Parsed, budget: Budget) -> Li
                 continue
             budget.spend(Limit.FILES, len(names), origin.file)
             for position, name in enumerate(names):
-                found = _find(shelf, folder, text_of(name), child(key, position), budget)
+                found = _find(tree, folder, text_of(name), child(key, position), budget)
                 if isinstance(found, Diagnostic):
                     listing.faults.append(origin.locate(found))
                 else:
@@ -180,20 +178,20 @@ def _list_index(shelf: Shelf, folder: str, parsed: Parsed, budget: Budget) -> Li
     return listing
 
 
-def _find(shelf: Shelf, folder: str, name: str, field: str, budget: Budget) -> str | Diagnostic:
+def _find(tree: FileTree, folder: str, name: str, field: str, budget: Budget) -> str | Diagnostic:
     if not REPO_PATH.accepts(name) or not is_data_file(name):
         message = f"{quote(name)} must be a .yaml, .yml or .json file inside the bundle's folder, with no .."
         return Diagnostic(Code.BUNDLE_INVALID, message, field)
     path = in_folder(folder, name)
-    if path in shelf.snapshot.files:
+    if path in tree.snapshot.files:
         return path
     above = posixpath.dirname(path)
-    beside = (other for other in shelf.snapshot.files if posixpath.dirname(other) == above)
-    return _not_found(shelf, path, "file", path, field, budget.did_you_mean(path, beside))
+    beside = (other for other in tree.snapshot.files if posixpath.dirname(other) == above)
+    return _not_found(tree, path, "file", path, field, budget.did_you_mean(path, beside))
 
 
-def _not_found(shelf: Shelf, path: str, noun: str, name: str, field: str, hint: str | None) -> Diagnostic:
-    if parent := shelf.snapshot.refused_parent(path):
+def _not_found(tree: FileTree, path: str, noun: str, name: str, field: str, hint: str | None) -> Diagnostic:
+    if parent := tree.snapshot.refused_parent(path):
         message = f"{quote(parent)} is a symbolic link or a submodule, and those are not read"
         return Diagnostic(Code.FILE_REFUSED, message, field)
     return Diagnostic(Code.BUNDLE_INPUT_NOT_FOUND, f"there is no {noun} {quote(name)}", field, hint)

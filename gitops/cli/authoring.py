@@ -9,7 +9,7 @@ import typer
 from gitops.cli import reports
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.working_tree import snapshot_of, write_new
-from gitops.cluster.snapshot import Present
+from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.model import names
 from gitops.model.cell import Cell
 from gitops.model.constraints import DNS_LABEL
@@ -82,7 +82,9 @@ def team(
         key: value for key, value in (spec | {"provisionNamespaces": True, "roleRef": role}).items() if value
     }
     files = _files(name, spec, (profile or profiles[0]) if pipelines else None, item or [])
-    found_after = preview(read_repository(Snapshot({**existing.files, **files})), {}, Present()).diagnostics
+    found_after = preview(
+        read_repository(Snapshot({**existing.files, **files})), {}, ClusterSnapshot()
+    ).diagnostics
     reports.print_text(diagnostics := [each for each in found_after if each.team == name], sys.stderr)
     if errors(diagnostics):
         give_up("nothing was written", code=FOUND_ERRORS)

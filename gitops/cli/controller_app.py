@@ -12,7 +12,7 @@ from gitops.controller.push_hook import push_hook_route
 from gitops.controller.state_metrics import StateMetrics
 from gitops.dashboard.builds_api import BuildsApi
 from gitops.dashboard.claim_desk import ClaimDesk
-from gitops.dashboard.identity import Gatekeeper
+from gitops.dashboard.identity import Authenticator
 from gitops.dashboard.routes import Dashboard
 from gitops.dashboard.views import Sources
 from gitops.features.builds.store import Claims
@@ -30,8 +30,8 @@ async def serve_controller(
     """Enter it before the manager runs, which then runs the dashboard's watches too."""
     context, client = manager.context, manager.context.client.unfenced()
     activity = context.informer(EVENT, namespace="default", selector=names.ACTIVITY_LABEL, slim=_slim_event)
-    gatekeeper = Gatekeeper(client, context.state, trust_proxy=trust_proxy)
-    context.informers.append(gatekeeper.roles)
+    authenticator = Authenticator(client, context.state, trust_proxy=trust_proxy)
+    context.informers.append(authenticator.roles)
 
     def trouble() -> list[str]:
         watch = "A watch of the cluster is failing" if manager.trouble else None
@@ -47,14 +47,14 @@ async def serve_controller(
         context.the(Claims),
         activity,
         lambda: context.the(ReleaseLog).history,
-        lambda: manager.pulse,
+        lambda: manager.leader_report,
         trouble,
     )
-    dashboard = Dashboard(sources, gatekeeper)
+    dashboard = Dashboard(sources, authenticator)
     REGISTRY.register(StateMetrics(context.state, lambda: manager.trouble))
     routes = [*probe_routes(lambda: manager.trouble), push_hook_route(context), *dashboard.routes]
     desk = ClaimDesk(client, context.state, context.the(Claims))
-    routes += BuildsApi(sources, gatekeeper, desk).routes
+    routes += BuildsApi(sources, authenticator, desk).routes
     async with serving(Starlette(routes=routes), listener):
         try:
             yield

@@ -54,7 +54,7 @@ class FromCluster:
         async def read(client: Client) -> SyncPlan | None:
             state = ClusterState(client, self.home)
             try:
-                for cache in (*state.caches.values(), state.tenancy_records):
+                for cache in (*state.caches.values(), state.stored_records):
                     await cache.fill()
             except ApiError as error:
                 if error.status != 403:

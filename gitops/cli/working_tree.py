@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 
 from gitops.bundles.compose import Remote, remotes_of
-from gitops.bundles.files import Shelf
+from gitops.bundles.files import FileTree
 from gitops.cli.exits import give_up
-from gitops.cluster.snapshot import Present
+from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.diagnostics import some
 from gitops.model.snapshot import Snapshot
@@ -30,14 +30,14 @@ def snapshot_of(folder: Path) -> Snapshot:
         give_up(str(error))
 
 
-def present_of(folder: Path, home: str, *, fetch: bool) -> Present:
+def present_of(folder: Path, home: str, *, fetch: bool) -> ClusterSnapshot:
     if not fetch:
-        return Present(home)
+        return ClusterSnapshot(home)
     # Only --fetch needs git, and `check` would otherwise wait for GitPython to load.
     from gitops.source.checkout import Checkout  # noqa: PLC0415
 
     origin = Checkout(folder).origin()
-    return Present(home, config_host=origin.host if origin else "")
+    return ClusterSnapshot(home, config_host=origin.host if origin else "")
 
 
 def path_in_checkout(folder: Path) -> str:
@@ -46,7 +46,7 @@ def path_in_checkout(folder: Path) -> str:
     return folder.relative_to(top).as_posix()
 
 
-def fetch_remotes(repositories: list[Repository], present: Present) -> dict[Remote, Shelf | str]:
+def fetch_remotes(repositories: list[Repository], present: ClusterSnapshot) -> dict[Remote, FileTree | str]:
     from gitops.source.git_cache import GitCache  # noqa: PLC0415
 
     wanted = {
@@ -57,12 +57,12 @@ def fetch_remotes(repositories: list[Repository], present: Present) -> dict[Remo
         if not facts.faults(manifest)
         for remote in remotes_of(bundle)
     }
-    fetched: dict[Remote, Shelf | str] = {}
+    fetched: dict[Remote, FileTree | str] = {}
     for remote in wanted:
         with tempfile.TemporaryDirectory(prefix="varroa-fetch-") as scratch:
             try:
                 snapshot = GitCache(Path(scratch, "clone"), remote.url, as_user=True).fetch(remote.ref)
-                fetched[remote] = Shelf(snapshot, f"{remote.url}//")
+                fetched[remote] = FileTree(snapshot, f"{remote.url}//")
             except SourceError as error:
                 fetched[remote] = str(error)
     return fetched

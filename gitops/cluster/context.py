@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import structlog
 
 from gitops.cluster import metrics
-from gitops.cluster.leader_report import Pulse
+from gitops.cluster.leader_report import LeaderReport
 from gitops.cluster.state import ClusterState
 from gitops.kube.apis import Api
 from gitops.kube.apply import Action, Applier, same_content
@@ -31,7 +31,7 @@ class Context:
         self.state = ClusterState(client, home)
         self.forge_warnings: dict[str, list[Diagnostic]] = {}
         """By Team. The queues that talk to the forge leave them here, for the Team's status."""
-        self.pulse = Pulse()
+        self.leader_report = LeaderReport()
         self.informers = list(self.state.informers)
         self.controllers: dict[str, Controller] = {}
         self._parts: dict[object, object] = {}

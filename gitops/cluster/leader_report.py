@@ -21,20 +21,20 @@ class Head(Model):
     subject: str
 
 
-class Pulse(Model):
+class LeaderReport(Model):
     last_fetch: str | None = None
     head: Head | None = None
     syncs: list[SyncRecord] = Field(default=[])
     """The first pass over each recent commit, and each later one that changed its result. Oldest first."""
 
     @classmethod
-    def read(cls, note: str) -> "Pulse":
+    def read(cls, note: str) -> "LeaderReport":
         try:
             return cls.read_back(note)
         except ValueError:
             return cls()
 
-    def with_sync(self, record: SyncRecord) -> "Pulse":
+    def with_sync(self, record: SyncRecord) -> "LeaderReport":
         if self.syncs and (self.syncs[-1].version, self.syncs[-1].result) == (record.version, record.result):
             return self
         return self.model_copy(update={"syncs": [*self.syncs, record][-_MOST_SYNCS:]})

@@ -8,7 +8,7 @@ from gitops.bundles.content import Content
 from gitops.model import names
 from gitops.model.base import Resource
 from gitops.model.diagnostics import Diagnostic
-from gitops.model.namespace_records import Tenancies
+from gitops.model.namespace_records import NamespaceRecords
 from gitops.model.settings import SettingsSpec
 from gitops.objects import Json
 
@@ -33,7 +33,7 @@ class Stored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Present:
+class ClusterSnapshot:
     """With the defaults, nothing is known."""
 
     home: str = names.HOME_NAMESPACE
@@ -48,7 +48,7 @@ class Present:
     """None offline, where no manifest waits for its namespace and no bundle for its repository."""
     stored: Mapping[str, Stored] = field(default_factory=dict)
     """By the key of the ConfigMap."""
-    tenancies: Tenancies = field(default_factory=Tenancies)
+    namespace_records: NamespaceRecords = field(default_factory=NamespaceRecords)
     held_deletions: Sequence[str] = ()
     """Those that the ConfigRepo's status shows."""
     approval: str | None = None

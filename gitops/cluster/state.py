@@ -8,7 +8,7 @@ from gitops.bundles.pod_templates import name_stems
 from gitops.cluster import apis
 from gitops.cluster.clouds import CloudCache
 from gitops.cluster.derived import Derived, read_as
-from gitops.cluster.snapshot import Live, Present
+from gitops.cluster.snapshot import ClusterSnapshot, Live
 from gitops.cluster.stored_content import from_config_map, unpack
 from gitops.kube import apis as kube
 from gitops.kube.client import Client
@@ -24,7 +24,7 @@ from gitops.model.diagnostics import Diagnostic, quote
 from gitops.model.environment import Environment
 from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.git_urls import parse_git_url
-from gitops.model.namespace_records import Tenancies, Tenancy
+from gitops.model.namespace_records import NamespaceRecord, NamespaceRecords
 from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.seats import ACTIVE, recount
 from gitops.model.settings import PlatformSettings, SettingsSpec
@@ -46,10 +46,10 @@ class ClusterState:
         self.caches = {kind: Informer(client, api) for kind, api in apis.BY_KIND.items()}
         self.namespaces = Informer(client, kube.NAMESPACE)
         self.stored = Informer(client, kube.CONFIG_MAP, namespace=home, selector=names.BUNDLE_LABEL)
-        self.tenancy_records = Informer(client, kube.CONFIG_MAP, namespace=home, selector=names.TENANCY_LABEL)
-        self.informers = [*self.caches.values(), self.namespaces, self.stored, self.tenancy_records]
-        self.tenancies = Tenancies()
-        self.tenancy_records.on_change(self._tenancy_changed)
+        self.stored_records = Informer(client, kube.CONFIG_MAP, namespace=home, selector=names.RECORD_LABEL)
+        self.informers = [*self.caches.values(), self.namespaces, self.stored, self.stored_records]
+        self.namespace_records = NamespaceRecords()
+        self.stored_records.on_change(self._record_changed)
 
         self._readers: dict[str, Derived[Any]] = {
             name: read_as(kind, self.caches[name]) for name, kind in KINDS.items()
@@ -72,7 +72,7 @@ class ClusterState:
         self.environments_by_team = self.caches["Environment"].index(
             lambda live: [live.get("status", {}).get("team", "")]
         )
-        self.claimants = teams.index(lambda team: team["spec"].get("namespaces", []))
+        self.teams_listing = teams.index(lambda team: team["spec"].get("namespaces", []))
         self._extending = teams.index(lambda team: name_stems(key_of(team)))
         self._seats: dict[str, list[Seat]] = {}
         self._reserved: set[str] = set()
@@ -92,17 +92,17 @@ class ClusterState:
         """Each object of the kind as a model, with the faults that show in it alone."""
         return self._readers[kind.__name__]
 
-    def copy(self) -> Present:
+    def copy(self) -> ClusterSnapshot:
         repo = self.caches["ConfigRepo"].get(names.SINGLETON) or {"metadata": {}}
-        return Present(
+        return ClusterSnapshot(
             home=self.home,
             config_host=self.config_host,
             settings=self.settings,
             objects={kind: live.copy() for kind, live in self._live.items()},
-            holders={name: holder for name in self.claimants.values() if (holder := self.holder(name))},
+            holders={name: holder for name in self.teams_listing.values() if (holder := self.holder(name))},
             namespaces=dict(self.namespaces.objects),
             stored=self._contents.copy(),
-            tenancies=self.tenancies.copy(),
+            namespace_records=self.namespace_records.copy(),
             held_deletions=repo.get("status", {}).get("heldDeletions", []),
             approval=annotations_of(repo).get(names.APPROVED_ANNOTATION),
         )
@@ -149,18 +149,20 @@ class ClusterState:
             created: str = self.caches["Team"].objects[name]["metadata"]["creationTimestamp"]
             return namespace not in self.status(name).namespaces, created
 
-        claimants = self.claimants[namespace]
-        return min(claimants, key=precedence) if len(claimants) > 1 else next(iter(claimants), None)
+        teams_listing = self.teams_listing[namespace]
+        return (
+            min(teams_listing, key=precedence) if len(teams_listing) > 1 else next(iter(teams_listing), None)
+        )
 
     def rival(self, team: str, namespace: str) -> str | None:
         holder = self.holder(namespace)
         return holder if holder != team else None
 
-    def is_claimed(self, namespace: str) -> bool:
-        return bool(self.claimants[namespace])
+    def is_listed(self, namespace: str) -> bool:
+        return bool(self.teams_listing[namespace])
 
     def is_a_strangers(self, namespace: str) -> bool:
-        live, record = self.namespaces.get(namespace), self.tenancies.by_namespace.get(namespace)
+        live, record = self.namespaces.get(namespace), self.namespace_records.by_namespace.get(namespace)
         return live is not None and not (record and (not record.uid or record.is_of(live)))
 
     def environment_template(self, name: str) -> tuple[EnvironmentTemplate, list[Diagnostic]] | None:
@@ -186,7 +188,8 @@ class ClusterState:
 
     def incumbent(self, namespace: str) -> str | None:
         return next(
-            (name for name in self.claimants[namespace] if namespace in self.status(name).namespaces), None
+            (name for name in self.teams_listing[namespace] if namespace in self.status(name).namespaces),
+            None,
         )
 
     def is_settled_tenant(self, name: str) -> bool:
@@ -260,16 +263,16 @@ class ClusterState:
         self._reserved.discard(team)
         self._seat(team, self.status(team).placement if self.has_team(team) else [])
 
-    def _tenancy_changed(self, old: Json | None, new: Json | None) -> None:
+    def _record_changed(self, old: Json | None, new: Json | None) -> None:
         """A damaged record is no record, and its namespace then counts as somebody else's."""
         if old:
-            self.tenancies.drop(old["metadata"]["name"].removeprefix(names.tenancy("")))
+            self.namespace_records.drop(old["metadata"]["name"].removeprefix(names.namespace_record("")))
         if (
             new
-            and (record := unpack(Tenancy, new))
-            and new["metadata"]["name"] == names.tenancy(record.namespace)
+            and (record := unpack(NamespaceRecord, new))
+            and new["metadata"]["name"] == names.namespace_record(record.namespace)
         ):
-            self.tenancies.put(record)
+            self.namespace_records.put(record)
 
     def _recount(self, old: Json | None, new: Json | None) -> None:
         name = key_of(new or old or {})

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from gitops import features
 from gitops.cluster import metrics
 from gitops.cluster.context import Context
-from gitops.cluster.leader_report import Pulse
+from gitops.cluster.leader_report import LeaderReport
 from gitops.cluster.state import trouble_of
 from gitops.kube.client import Client
 from gitops.kube.clock import Clock
@@ -56,11 +56,11 @@ class Manager:
         return self._leadership.has_leader
 
     @property
-    def pulse(self) -> Pulse:
-        return self.context.pulse if self._leadership.is_held else self._published_pulse()
+    def leader_report(self) -> LeaderReport:
+        return self.context.leader_report if self._leadership.is_held else self._published_report()
 
-    def _published_pulse(self) -> Pulse:
-        return Pulse.read(self._leadership.annotations.get(names.PULSE_ANNOTATION, ""))
+    def _published_report(self) -> LeaderReport:
+        return LeaderReport.read(self._leadership.annotations.get(names.LEADER_REPORT_ANNOTATION, ""))
 
     async def run(self) -> None:
         """Until it is cancelled or loses the lease; with `once`, until nothing more can be done."""
@@ -75,9 +75,11 @@ class Manager:
         try:
             await self._leadership.acquire(patient=not self._options.once)
             metrics.LEADER.set(1)
-            self.context.pulse = self._published_pulse()
+            self.context.leader_report = self._published_report()
             await first_of(
-                self._leadership.keep(lambda: {names.PULSE_ANNOTATION: self.context.pulse.model_dump_json()}),
+                self._leadership.keep(
+                    lambda: {names.LEADER_REPORT_ANNOTATION: self.context.leader_report.model_dump_json()}
+                ),
                 self._work(),
             )
         finally:

@@ -11,7 +11,7 @@ from gitops.bundles.content import Content
 from gitops.bundles.pipeline_templates import Resolution, resolve
 from gitops.dashboard.api_requests import ApiRoute, ClaimRequest, StartRequest, read_request
 from gitops.dashboard.claim_desk import ClaimDesk
-from gitops.dashboard.identity import Gatekeeper
+from gitops.dashboard.identity import Authenticator
 from gitops.dashboard.login import refuse_other_sites
 from gitops.dashboard.pages import HEADERS, page
 from gitops.dashboard.shapes import ClaimRow, PipelineTemplateRow, PipelineTemplates
@@ -27,8 +27,13 @@ _OUTCOME_SECONDS = 600
 
 
 class BuildsApi:
-    def __init__(self, sources: Sources, gatekeeper: Gatekeeper, desk: ClaimDesk) -> None:
-        self._sources, self._state, self._gatekeeper, self._desk = sources, sources.state, gatekeeper, desk
+    def __init__(self, sources: Sources, authenticator: Authenticator, desk: ClaimDesk) -> None:
+        self._sources, self._state, self._authenticator, self._desk = (
+            sources,
+            sources.state,
+            authenticator,
+            desk,
+        )
 
     @property
     def routes(self) -> list[Route]:
@@ -53,9 +58,9 @@ class BuildsApi:
         """The tenant whose agent is asking, or else the platform as the person who is asking sees it."""
         if not self._sources.is_filled:
             raise HTTPException(503, "the controller has not read the cluster yet")
-        if tenant := await self._gatekeeper.tenant(request):
+        if tenant := await self._authenticator.tenant(request):
             return tenant
-        if viewer := await self._gatekeeper.viewer(request):
+        if viewer := await self._authenticator.viewer(request):
             return View(self._sources, viewer)
         raise HTTPException(401, "an identity is required")
 

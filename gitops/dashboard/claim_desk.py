@@ -27,7 +27,7 @@ class ClaimDesk:
 
     def __init__(self, client: Client, state: ClusterState, claims: Claims) -> None:
         self._client, self._state, self._claims = client, state, claims
-        self._by_holder = claims.leases.index(lambda lease: [lease["spec"].get("holderIdentity", "")])
+        self._by_holder = claims.records.index(lambda record: [record["spec"].get("holderIdentity", "")])
         self._changed, self._closing = asyncio.Event(), False
         claims.ledgers.on_change(lambda old, new: self._stir())
 
@@ -50,16 +50,16 @@ class ClaimDesk:
         key = self._key(holder, claim.id)
         asked = claim.model_dump_json(include={"team", "job", "locks", "start"})
         claim = claim.model_copy(update={"digest": hashlib.sha256(asked.encode()).hexdigest()[:32]})
-        if len(self._by_holder[holder]) >= _MOST_CLAIMS and not self._claims.leases.get(key):
+        if len(self._by_holder[holder]) >= _MOST_CLAIMS and not self._claims.records.get(key):
             raise HTTPException(429, f"one caller may have {_MOST_CLAIMS} claims at once")
         metadata = {"name": names.claim(holder, claim.id), "namespace": self._state.home}
         spec = {"holderIdentity": holder, "leaseDurationSeconds": claim.ttl, "renewTime": claim.since}
-        lease = {
+        record = {
             "metadata": metadata | annotated(claim) | {"labels": {names.CLAIM_LABEL: "true"}},
             "spec": spec,
         }
         try:
-            return self._row(await self._client.create(apis.LEASE, lease), claim)
+            return self._row(await self._client.create(apis.LEASE, record), claim)
         except ApiError as error:
             if error.status != 409:
                 raise
@@ -75,38 +75,38 @@ class ClaimDesk:
         """A waiter gets its answer when its turn comes, or when the next heartbeat is due."""
         try:
             patch = {"spec": {"renewTime": precise_now()}}
-            lease = await self._client.patch(apis.LEASE, self._key(holder, claim_id), patch)
+            record = await self._client.patch(apis.LEASE, self._key(holder, claim_id), patch)
         except ApiError as error:
             raise (HTTPException(404, _GONE) if error.status == 404 else error) from None
-        if not (claim := claim_in(lease)):
+        if not (claim := claim_in(record)):
             raise HTTPException(404, _GONE)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(min(claim.ttl / 3, _LONGEST_WAIT)):
-                while not self._claims.is_running(lease) and not self._closing:
+                while not self._claims.is_running(record) and not self._closing:
                     if self._state.policy(claim.team) and (why := refusal(claim, self._state.policy)):
                         raise HTTPException(403, why)
                     await self._changed.wait()
-        return self._row(lease, claim)
+        return self._row(record, claim)
 
     async def withdraw(self, holder: str, claim_id: str) -> None:
-        lease, claim = await self._find(holder, claim_id)
+        record, claim = await self._find(holder, claim_id)
         if claim.start and claim.start.phase != "waiting" and not claim.has_ended:
             raise HTTPException(409, "Jenkins has the build now; cancel it there")
         # A heartbeat may be in flight, so only a start is held to the version that was judged.
         held_to = ("uid", "resourceVersion") if claim.start else ("uid",)
-        options = {"preconditions": {field: lease["metadata"][field] for field in held_to}}
-        await self._client.request("DELETE", apis.LEASE.path(key_of(lease)), body=options)
+        options = {"preconditions": {field: record["metadata"][field] for field in held_to}}
+        await self._client.request("DELETE", apis.LEASE.path(key_of(record)), body=options)
 
     async def _find(self, holder: str, claim_id: str) -> tuple[Json, Claim]:
-        lease = await self._client.get(apis.LEASE, self._key(holder, claim_id))
-        if not lease or not (claim := claim_in(lease)):
+        record = await self._client.get(apis.LEASE, self._key(holder, claim_id))
+        if not record or not (claim := claim_in(record)):
             raise HTTPException(404, _GONE)
-        return lease, claim
+        return record, claim
 
     def _key(self, holder: str, claim_id: str) -> str:
         return f"{self._state.home}/{names.claim(holder, claim_id)}"
 
-    def _row(self, lease: Json, claim: Claim) -> ClaimRow:
-        row = claim_row(claim, self._claims.is_running(lease), self._state.policy(claim.team))
+    def _row(self, record: Json, claim: Claim) -> ClaimRow:
+        row = claim_row(claim, self._claims.is_running(record), self._state.policy(claim.team))
         # An export lends a job. It does not show the rest of its owner's policy.
         return row.model_copy(update={"limits": []}) if claim.caller not in (None, claim.team) else row

@@ -60,7 +60,7 @@ class _Remembered(Generic[T]):
         return value
 
 
-class Gatekeeper:
+class Authenticator:
     def __init__(self, client: Client, state: ClusterState, *, trust_proxy: bool) -> None:
         self._client, self._state, self._trust_proxy = client, state, trust_proxy
         self._identities: _Remembered[Identity | None] = _Remembered()

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from gitops.dashboard.identity import COOKIE, Gatekeeper
+from gitops.dashboard.identity import COOKIE, Authenticator
 from gitops.dashboard.pages import HEADERS, page
 from gitops.kube.errors import ApiError
 from gitops.serving import read_body
@@ -20,7 +20,7 @@ _COOKIE_SECONDS = 12 * 3600
 _LONGEST_TOKEN = 4000
 
 
-def login_routes(gatekeeper: Gatekeeper) -> list[Route]:
+def login_routes(authenticator: Authenticator) -> list[Route]:
     async def form(request: Request) -> Response:
         return page("login", next=_own_page(request.query_params.get("next", "")), error=None)
 
@@ -29,7 +29,7 @@ def login_routes(gatekeeper: Gatekeeper) -> list[Route]:
         fields = parse_qs((await read_body(request, 2**20)).decode(errors="replace"))
         token, target = fields.get("token", [""])[0].strip(), _own_page(fields.get("next", [""])[0])
         try:
-            error = None if await gatekeeper.review(token) else "The cluster does not accept that token."
+            error = None if await authenticator.review(token) else "The cluster does not accept that token."
         except ApiError:
             return page(
                 "login", 503, next=target, error="The API server cannot be reached to check the token."

@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 
 from gitops.dashboard.api_requests import ApiRoute
 from gitops.dashboard.folders import folder_tree
-from gitops.dashboard.identity import Gatekeeper
+from gitops.dashboard.identity import Authenticator
 from gitops.dashboard.login import login_routes
 from gitops.dashboard.openapi import openapi
 from gitops.dashboard.pages import HEADERS, page
@@ -39,8 +39,8 @@ _ApiHandler = Callable[[Request, View], Model | Response]
 
 
 class Dashboard:
-    def __init__(self, sources: Sources, gatekeeper: Gatekeeper) -> None:
-        self._sources, self._gatekeeper = sources, gatekeeper
+    def __init__(self, sources: Sources, authenticator: Authenticator) -> None:
+        self._sources, self._authenticator = sources, authenticator
         self.closing = False
         """Set it to end the live streams, which would otherwise hold up a shutdown."""
 
@@ -67,13 +67,13 @@ class Dashboard:
             get("/clouds", _clouds, "The folders, with their shared clouds and cells.", FolderTree),
             get("/events", self._events, "An event whenever what the caller sees changes.", stream),
             get("/openapi.json", _description, "This description.", "application/json"),
-            *login_routes(self._gatekeeper),
+            *login_routes(self._authenticator),
             Mount("/static", StaticFiles(packages=[("gitops.dashboard", "static")])),
         ]
 
     async def _view(self, request: Request) -> View:
         try:
-            viewer = await self._gatekeeper.viewer(request)
+            viewer = await self._authenticator.viewer(request)
         except ApiError:
             raise HTTPException(503, "The API server cannot be reached to check who you are.") from None
         if viewer is None:
@@ -111,7 +111,7 @@ class Dashboard:
             while not self.closing:
                 try:
                     # A token that expires, or a right that is taken away, takes effect here too.
-                    if not (current := await self._gatekeeper.viewer(request)):
+                    if not (current := await self._authenticator.viewer(request)):
                         yield "event: changed\ndata: 1\n\n"
                         return
                     viewer = current

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import quote
 
-from gitops.cluster.leader_report import Pulse
+from gitops.cluster.leader_report import LeaderReport
 from gitops.cluster.overview import jenkins_of, readiness_of
 from gitops.cluster.state import ClusterState
 from gitops.dashboard.identity import Viewer
@@ -38,7 +38,7 @@ class Sources:
     claims: Claims
     activity: Informer
     history: Callable[[], History]
-    pulse: Callable[[], Pulse]
+    leader_report: Callable[[], LeaderReport]
     trouble: Callable[[], list[str]]
     """Why the caches, or the statuses in them, may be behind."""
 
@@ -80,8 +80,16 @@ class View:
         return [Notice.read_back(each) for each in self._by_file.get((live and source_of(live)) or None, [])]
 
     def status(self) -> Status:
-        pulse, status, everything = self.sources.pulse(), self.repo_status, self.viewer.sees_all
-        head = pulse.head if pulse.head and pulse.head.revision == status.get("observedRevision") else None
+        leader_report, status, everything = (
+            self.sources.leader_report(),
+            self.repo_status,
+            self.viewer.sees_all,
+        )
+        head = (
+            leader_report.head
+            if leader_report.head and leader_report.head.revision == status.get("observedRevision")
+            else None
+        )
         problems = [Notice.read_back(each) for each in status.get("problems", [])]
         # A held deletion, a backlog, a blocked Team and a failed fetch each have a place of their own on the page.
         told = ("DeletionHeld", "Progressing", *["SourceUnavailable"] * bool(self.stale))
@@ -117,14 +125,16 @@ class View:
             committed=head.committed if head else None,
             # A commit's subject, and how its sync went, may be about anyone.
             subject=head.subject if head and everything else None,
-            syncs=pulse.syncs if everything else [],
-            last_fetch=pulse.last_fetch,
+            syncs=leader_report.syncs if everything else [],
+            last_fetch=leader_report.last_fetch,
         )
 
     def _concerns_viewer(self, problem: Notice) -> bool:
         files = {source_of(team) for name in self.states if (team := self.state.caches["Team"].get(name))}
-        gated = problem.reason in ("AwaitingChecks", "ChecksFailed", "AwaitingPromotion")
-        return gated or (self.viewer.sees(problem.team) if problem.team else problem.file in files - {None})
+        is_about_the_commit = problem.reason in ("AwaitingChecks", "ChecksFailed", "AwaitingPromotion")
+        return is_about_the_commit or (
+            self.viewer.sees(problem.team) if problem.team else problem.file in files - {None}
+        )
 
     def sees_object(self, title: str) -> bool:
         kind, _, key = title.partition(" ")
@@ -165,7 +175,7 @@ class View:
 
     def environments_of(self, team: str) -> list[EnvironmentRow]:
         state, rows = self.state, {}
-        for record in state.tenancies.of_team(team):
+        for record in state.namespace_records.of_team(team):
             for key, member in record.members.items():
                 message = "its Environment is gone, and it still counts against the Team's cap"
                 rows[key] = EnvironmentRow(

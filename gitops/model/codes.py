@@ -50,8 +50,8 @@ class Code(StrEnum):
     NAME_RESERVED = "NameReserved", ERROR, "The name belongs to Kubernetes or to the product."
     UNKNOWN_ROLE = "UnknownRole", ERROR, "`roleRef` is not a key of the PlatformSettings' `roles`."
     NAMESPACE_NOT_LISTED = "NamespaceNotListed", ERROR, "The namespace is not one of the Team's own."
-    NAMESPACE_PROTECTED = "NamespaceProtected", ERROR, "No Team may claim the namespace."
-    NAMESPACE_CLAIMED = "NamespaceClaimed", ERROR, "Another Team holds or claims the namespace."
+    NAMESPACE_PROTECTED = "NamespaceProtected", ERROR, "No Team may list the namespace."
+    NAMESPACE_CLAIMED = "NamespaceClaimed", ERROR, "Another Team holds or lists the namespace."
     NAMESPACE_NOT_DEPLOYABLE = (
         "NamespaceNotDeployable",
         ERROR,

@@ -21,7 +21,7 @@ BUNDLE_LABEL = "varroa.dev/bundle-content"
 DEPLOY_RECORD_LABEL = "varroa.dev/deploy-tokens"
 ACTIVITY_LABEL = "varroa.dev/activity"
 CLAIM_LABEL = "varroa.dev/claim"
-TENANCY_LABEL = "varroa.dev/environments-of"
+RECORD_LABEL = "varroa.dev/environments-of"
 ENVIRONMENT_LABEL = "varroa.dev/environments"
 ENVIRONMENT_PREFIX = "environment.varroa.dev/"
 CLOUD_LABEL = "varroa.dev/shared-cloud"
@@ -39,7 +39,7 @@ SYNC_ANNOTATION = "varroa.dev/sync-requested"
 PROMOTE_ANNOTATION = "varroa.dev/promote"
 PROMOTION_FAILED = "failed: "
 REPOSITORY_ANNOTATION = "varroa.dev/repository"
-PULSE_ANNOTATION = "varroa.dev/pulse"
+LEADER_REPORT_ANNOTATION = "varroa.dev/pulse"
 CLAIM_ANNOTATION = "varroa.dev/claim"
 NONCE_ANNOTATION = "varroa.dev/nonce"
 OFFLINE_ANNOTATION = "varroa.dev/offline"
@@ -132,7 +132,7 @@ def claim(holder: str, claim_id: str) -> str:
     return f"varroa-claim-{hashlib.sha256(f'{holder}/{claim_id}'.encode()).hexdigest()[:32]}"
 
 
-def tenancy(namespace: str) -> str:
+def namespace_record(namespace: str) -> str:
     return f"varroa-environments-{namespace}"
 
 

@@ -42,7 +42,7 @@ class Member(Model):
         return self.static or self.on_stop == KEEP
 
 
-class Tenancy(Packed):
+class NamespaceRecord(Packed):
     namespace: str
     team: str
     members: dict[str, Member] = Field(default={})
@@ -59,28 +59,28 @@ class Tenancy(Packed):
         metadata = namespace["metadata"]
         return metadata["uid"] == self.uid and names.ENVIRONMENT_LABEL in metadata.get("labels", {})
 
-    def having(self, key: str, member: Member | None) -> "Tenancy":
+    def having(self, key: str, member: Member | None) -> "NamespaceRecord":
         members = self.members | {key: member}
         return self.model_copy(update={"members": {key: each for key, each in members.items() if each}})
 
 
-class Tenancies:
-    def __init__(self, records: Iterable[Tenancy] = ()) -> None:
-        self.by_namespace: dict[str, Tenancy] = {}
+class NamespaceRecords:
+    def __init__(self, records: Iterable[NamespaceRecord] = ()) -> None:
+        self.by_namespace: dict[str, NamespaceRecord] = {}
         self._by_member: dict[str, str] = {}
         self._by_team: dict[str, tuple[str, ...]] = {}
         for record in records:
             self.put(record)
 
-    def copy(self, wrap: Callable[[str, Any], Any] = lambda name, table: table) -> "Tenancies":
+    def copy(self, wrap: Callable[[str, Any], Any] = lambda name, table: table) -> "NamespaceRecords":
         """`wrap` is given each of its tables, with a name, and returns what the copy reads from."""
-        other = Tenancies()
+        other = NamespaceRecords()
         vars(other).update(
-            {name: wrap(f"tenancies {name}", dict(table)) for name, table in vars(self).items()}
+            {name: wrap(f"namespace_records {name}", dict(table)) for name, table in vars(self).items()}
         )
         return other
 
-    def put(self, record: Tenancy) -> None:
+    def put(self, record: NamespaceRecord) -> None:
         self.drop(record.namespace)
         self.by_namespace[record.namespace] = record
         self._by_team[record.team] = tuple(sorted([*self._by_team.get(record.team, ()), record.namespace]))
@@ -95,8 +95,8 @@ class Tenancies:
                 if self._by_member.get(key) == namespace:
                     del self._by_member[key]
 
-    def of_member(self, key: str) -> Tenancy | None:
+    def of_member(self, key: str) -> NamespaceRecord | None:
         return self.by_namespace.get(self._by_member.get(key, ""))
 
-    def of_team(self, team: str) -> list[Tenancy]:
+    def of_team(self, team: str) -> list[NamespaceRecord]:
         return [self.by_namespace[namespace] for namespace in self._by_team.get(team, ())]

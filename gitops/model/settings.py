@@ -29,7 +29,7 @@ class SettingsSpec(Model):
     deployable_namespaces: Annotated[list[str], DNS_LABEL] = Field(default=["jenkins"])
     """Where shared cells may be. Never the product's own namespace."""
     protected_namespaces: Annotated[list[str], NAMESPACE_GLOB] = Field(default=["kube-*", "default"])
-    """What no Team may claim, besides the deployable namespaces and the product's own."""
+    """What no Team may list, besides the deployable namespaces and the product's own."""
     roles: Annotated[dict[str, str], TOKEN] = Field(
         default={"viewer": "view", "developer": "edit", "admin": "admin"}
     )

@@ -159,7 +159,7 @@ class TeamStatus(Status):
     revision: str | None = None
     """The commit that last changed the Team's manifest or bundle."""
     namespaces: list[str] = Field(default=[])
-    """The namespaces that the Team holds against other claimants."""
+    """The namespaces that the Team holds against any other that lists them."""
     bundle: str | None = None
     """The ComposedBundle, as namespace/name, that the templates in use came from."""
     placement: list[Seat] = Field(default=[])

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from gitops.bundles import files as bundle_files
-from gitops.bundles.files import Shelf, in_folder, stem
+from gitops.bundles.files import FileTree, in_folder, stem
 from gitops.model import names
 from gitops.model.base import Resource
 from gitops.model.codes import Code
@@ -23,7 +23,7 @@ R = TypeVar("R", bound=Resource)
 
 @dataclass
 class Repository:
-    shelf: Shelf
+    tree: FileTree
     manifests: dict[Identity, Manifest] = field(default_factory=dict)
     """In order."""
     warnings: list[Diagnostic] = field(default_factory=list)
@@ -48,14 +48,14 @@ class Repository:
 
     def hides(self, path: str) -> Diagnostic | None:
         """Why the objects that came from this file may be out of sight, and not removed."""
-        snapshot = self.shelf.snapshot
+        snapshot = self.tree.snapshot
         if path in snapshot.files and path not in self.manifest_files:
             return emptied(path, "the file is still there, but no longer holds a manifest")
         return None
 
 
 def without_commit(manifests: Iterable[Manifest] = ()) -> Repository:
-    return Repository(Shelf(Snapshot({})), {each.identity: each for each in manifests}, is_known=False)
+    return Repository(FileTree(Snapshot({})), {each.identity: each for each in manifests}, is_known=False)
 
 
 class Reader:
@@ -69,13 +69,13 @@ class Reader:
         self._doubtful: list[str] = []
 
     def read(self, snapshot: Snapshot) -> Repository:
-        last = self._last and self._last.shelf
+        last = self._last and self._last.tree
         if self._last and last and last.snapshot is snapshot:
             return self._last
         if last and last.snapshot.files.keys() == snapshot.files.keys():
             repository = Repository(last.holding(snapshot))
         else:
-            repository, self._last = Repository(Shelf(snapshot)), None
+            repository, self._last = Repository(FileTree(snapshot)), None
             self._sort_paths(snapshot)
         files = self._memo.given("files", snapshot.files)
 

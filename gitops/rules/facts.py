@@ -8,7 +8,7 @@ from gitops.model import names
 from gitops.model.cell_index import Cells
 from gitops.model.diagnostics import Diagnostic
 from gitops.model.environment_template import EnvironmentTemplate
-from gitops.model.namespace_records import Tenancies
+from gitops.model.namespace_records import NamespaceRecords
 from gitops.model.settings import SettingsSpec
 from gitops.model.shared_cloud import SharedCloudStatus
 from gitops.model.team import Team, TeamStatus
@@ -34,13 +34,13 @@ class Facts(Protocol):
         """The Team whose namespace this is."""
 
     def rival(self, team: str, namespace: str) -> str | None:
-        """Another Team whose claim keeps this one from having the namespace."""
+        """Another Team that lists the namespace, and keeps this one from having it."""
 
     @property
-    def tenancies(self) -> Tenancies:
+    def namespace_records(self) -> NamespaceRecords:
         """The namespaces that have been made for Environments."""
 
-    def is_claimed(self, namespace: str) -> bool:
+    def is_listed(self, namespace: str) -> bool:
         """Whether any Team lists it."""
 
     def is_a_strangers(self, namespace: str) -> bool:
@@ -61,7 +61,7 @@ class Facts(Protocol):
     def has_cloud(self, name: str) -> bool: ...
 
     def cloud_in(self, namespace: str) -> str | None:
-        """The SharedCloud that has the first claim on it."""
+        """The SharedCloud whose namespace it is."""
 
     def incumbent(self, namespace: str) -> str | None:
         """The Team that has already been given it."""

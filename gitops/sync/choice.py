@@ -38,7 +38,7 @@ class _Checks:
     failure: str | None = None
 
 
-class Gate:
+class CommitChooser:
     def __init__(self, context: Context) -> None:
         self._context, self._pollers, self._log = context, context.the(Pollers), context.the(ReleaseLog)
         self._controller = context.controller("checks", self._ask_forge, is_awaited=False)

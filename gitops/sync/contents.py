@@ -7,8 +7,8 @@ from typing import cast
 from gitops.bundles.cloud_templates import item_refs
 from gitops.bundles.compose import Remote, Remotes, compose, compose_cloud, compose_fleet, remotes_of
 from gitops.bundles.content import Content
-from gitops.bundles.files import Shelf, Trail
-from gitops.cluster.snapshot import Present, Stored
+from gitops.bundles.files import FileTree, Reads
+from gitops.cluster.snapshot import ClusterSnapshot, Stored
 from gitops.model import names
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.diagnostics import Diagnostic
@@ -28,15 +28,15 @@ class Contents:
     def __init__(
         self,
         repository: Repository,
-        present: Present,
+        present: ClusterSnapshot,
         remotes: Remotes,
         facts: RepoFacts,
         holds: Holds,
         memo: Memo,
     ) -> None:
-        self._shelf, self._facts, self._holds = repository.shelf, facts, holds
-        self._files = memo.given("files", repository.shelf.snapshot.files)
-        self._stems = memo.given("file stems", repository.shelf.by_stem)
+        self._tree, self._facts, self._holds = repository.tree, facts, holds
+        self._files = memo.given("files", repository.tree.snapshot.files)
+        self._stems = memo.given("file stems", repository.tree.by_stem)
         self._remotes, self._stored = memo.given("remotes", remotes), memo.given("stored", present.stored)
         self._is = memo.given(
             "modes", {"offline": present.namespaces is None, "at a commit": repository.is_known}
@@ -134,15 +134,15 @@ class Contents:
     def _cloud_of(self, key: str) -> str:
         return key.removeprefix(names.cloud_bundle(self._facts.home, ""))
 
-    def _composed(self, compose_from: Callable[[Shelf], Content], manifest: Manifest | None) -> Content:
+    def _composed(self, compose_from: Callable[[FileTree], Content], manifest: Manifest | None) -> Content:
         """Reads from the memo's tables what the composer read from the files, so that the memo knows of it."""
-        trail = self._shelf.trail = Trail()
-        content = compose_from(self._shelf)
-        for table, keys in ((self._stems, trail.paths), (self._files, trail.files)):
+        reads = self._tree.reads = Reads()
+        content = compose_from(self._tree)
+        for table, keys in ((self._stems, reads.paths), (self._files, reads.files)):
             for key in keys:
                 table.get(key)
         # A fault's hint can depend on any file.
-        if content.faults and trail.paths:
+        if content.faults and reads.paths:
             self._files.whole()
         return located(content, manifest) if manifest else content
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gitops.bundles.compose import Remotes
 from gitops.bundles.content import Content
-from gitops.cluster.snapshot import Present
+from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.model import names
 from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, in_order, quote
@@ -28,7 +28,7 @@ _WRITE, _WAIT, _POSTPONE = "write", "wait", "postpone"
 @dataclass(frozen=True)
 class SyncPlan:
     repository: Repository
-    present: Present
+    present: ClusterSnapshot
     memo: Memo
     facts: RepoFacts
     holds: Holds
@@ -82,7 +82,9 @@ class SyncPlan:
         return bool(wanted and kept and wanted.meaning != kept.meaning)
 
 
-def decide(repository: Repository, present: Present, remotes: Remotes, memo: Memo | None = None) -> SyncPlan:
+def decide(
+    repository: Repository, present: ClusterSnapshot, remotes: Remotes, memo: Memo | None = None
+) -> SyncPlan:
     """With the memo of an earlier decision, only what has changed since is looked at. The result is the same."""
     memo = memo or Memo()
     facts = RepoFacts(repository, present, memo)

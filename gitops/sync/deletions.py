@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from gitops.cluster.snapshot import Present
+from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.features.clouds.rules import still_online
 from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, count, some
@@ -35,7 +35,7 @@ class Deletions:
         return {identity: obj for identity, obj in self.leaving.items() if " ".join(identity) not in held}
 
 
-def decide_deletions(repository: Repository, present: Present, holds: Holds) -> Deletions:
+def decide_deletions(repository: Repository, present: ClusterSnapshot, holds: Holds) -> Deletions:
     """Nothing goes while there is any doubt that it left git, or that its author meant it to."""
     deletions, shown = Deletions(), present.held_deletions
     absent = {
@@ -70,7 +70,7 @@ def decide_deletions(repository: Repository, present: Present, holds: Holds) -> 
 
 
 def perhaps_renamed(
-    absent: dict[Identity, Json], refused: Iterable[Manifest], present: Present
+    absent: dict[Identity, Json], refused: Iterable[Manifest], present: ClusterSnapshot
 ) -> set[Identity]:
     """A new object that cannot be applied may be an old one under a new name. Its file or its namespaces tell which."""
     new = [each for each in refused if each.resource.key not in present.objects.get(each.kind, {})]
@@ -87,7 +87,7 @@ def perhaps_renamed(
     }
 
 
-def _held(leaving: Collection[str], held_before: Collection[str], present: Present) -> list[str]:
+def _held(leaving: Collection[str], held_before: Collection[str], present: ClusterSnapshot) -> list[str]:
     """When too many Teams go, the other deletions wait with them, so that a Team that stays keeps its
     bundle and its cell. A Team that is held stays so until it is approved or is back in git.
     """

@@ -40,7 +40,7 @@ _BEFORE_TEAMS = (*_FIRST, *(kind for kind in KINDS if kind not in (*_FIRST, *_LA
 class Execution:
     def __init__(self, context: Context, plan: SyncPlan) -> None:
         self._context, self._state, self.plan = context, context.state, plan
-        self._revision = plan.repository.shelf.snapshot.revision or ""
+        self._revision = plan.repository.tree.snapshot.revision or ""
         self._creating = asyncio.Lock()
         self.has_written = False
         self.refused: dict[Identity, Diagnostic] = {}

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from gitops.bundles.content import Content
 from gitops.bundles.pod_templates import name_stems
-from gitops.cluster.snapshot import Present
+from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.features.clouds.rules import change_is_made_offline
 from gitops.model.cell_index import Cells
 from gitops.model.codes import Code
@@ -28,7 +28,7 @@ _NO_STATUS = TeamStatus()
 class RepoFacts:
     """Every answer comes from a table of the memo, so that a verdict is made again when a fact that it read changes."""
 
-    def __init__(self, repository: Repository, present: Present, memo: Memo | None = None) -> None:
+    def __init__(self, repository: Repository, present: ClusterSnapshot, memo: Memo | None = None) -> None:
         memo = memo or Memo()
         # These are what the reconcilers make of the manifests. Only a preview fills them.
         self.contents: dict[str, Content] = {}
@@ -39,12 +39,12 @@ class RepoFacts:
 
         self.manifests = memo.given("manifests", repository.manifests)
         self.live = {kind: memo.given(f"live {kind}", present.objects.get(kind, {})) for kind in KINDS}
-        self.tenancies = present.tenancies.copy(memo.given)
+        self.namespace_records = present.namespace_records.copy(memo.given)
         self._holders = memo.given("holders", present.holders)
         self._cloud_holders = memo.given("cloud holders", self._find_cloud_holders(repository))
         teams = repository.keys_of(Team)
         listed = memo.derive("listed", teams, lambda name: tuple(set(self._declared(name).spec.namespaces)))
-        self._claimants = memo.invert("claimants", listed.whole())
+        self._teams_listing = memo.invert("teams_listing", listed.whole())
         self._stems = memo.derive(
             "stems",
             teams,
@@ -129,22 +129,22 @@ class RepoFacts:
         self._statuses[team] = TeamStatus(placement=seats, bundle=bundle)
 
     @property
-    def claimed(self) -> Collection[str]:
-        return self._claimants.whole().keys()
+    def listed(self) -> Collection[str]:
+        return self._teams_listing.whole().keys()
 
     def holder(self, namespace: str) -> str | None:
-        claimants = self._claimants.get(namespace, ())
-        return self._incumbent(namespace) or (claimants[0] if len(claimants) == 1 else None)
+        teams_listing = self._teams_listing.get(namespace, ())
+        return self._incumbent(namespace) or (teams_listing[0] if len(teams_listing) == 1 else None)
 
     def rival(self, team: str, namespace: str) -> str | None:
         if incumbent := self._incumbent(namespace):
             return incumbent if incumbent != team else None
-        return next((other for other in self._claimants.get(namespace, ()) if other != team), None)
+        return next((other for other in self._teams_listing.get(namespace, ()) if other != team), None)
 
     def _incumbent(self, namespace: str) -> str | None:
         """The present holder, unless this commit makes it let go."""
         holder = self._holders.get(namespace)
-        if holder is None or holder in self._claimants.get(namespace, ()):
+        if holder is None or holder in self._teams_listing.get(namespace, ()):
             return holder
         if manifest := self.manifests.get(("Team", holder)):
             return holder if manifest.faults else None
@@ -154,8 +154,8 @@ class RepoFacts:
         live = self.live["Team"].get(team)
         return live is not None and not source_of(live.obj)
 
-    def is_claimed(self, namespace: str) -> bool:
-        return namespace in self._claimants or self.holder(namespace) is not None
+    def is_listed(self, namespace: str) -> bool:
+        return namespace in self._teams_listing or self.holder(namespace) is not None
 
     def is_a_strangers(self, namespace: str) -> bool:
         return False

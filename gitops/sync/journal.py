@@ -32,7 +32,7 @@ class ReleaseLog:
         return self._stored.get(self._key) or History()
 
     async def record(self, execution: Execution, *, since: str | None, wants_tag: bool) -> None:
-        commit = execution.plan.repository.shelf.snapshot.commit
+        commit = execution.plan.repository.tree.snapshot.commit
         if not commit or (
             not execution.has_written and self._recorded == (commit.id, self._stored.get(self._key))
         ):

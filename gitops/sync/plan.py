@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from gitops.bundles.compose import Remotes
-from gitops.cluster.snapshot import Live, Present, Stored
+from gitops.cluster.snapshot import ClusterSnapshot, Live, Stored
 from gitops.model import names
 from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, in_order
@@ -62,7 +62,7 @@ class Plan:
 
 
 def plan(
-    base_repository: Repository, head_repository: Repository, remotes: Remotes, present: Present
+    base_repository: Repository, head_repository: Repository, remotes: Remotes, present: ClusterSnapshot
 ) -> Plan:
     """The base is taken to be what the cluster has."""
     base = preview(base_repository, remotes, present)
@@ -87,7 +87,7 @@ def plan(
     )
 
 
-def _as_cluster(base: Preview, head: Repository, present: Present) -> Present:
+def _as_cluster(base: Preview, head: Repository, present: ClusterSnapshot) -> ClusterSnapshot:
     objects: dict[str, dict[str, Live]] = {kind: {} for kind in KINDS}
     for (kind, key), manifest in base.repository.manifests.items():
         # What is blocked in the base may be in the cluster from an earlier commit, so its deletion is shown.
@@ -104,7 +104,7 @@ def _as_cluster(base: Preview, head: Repository, present: Present) -> Present:
             f"{present.home}/{names.bundle_config(key)}": Stored(key, content, None)
             for key, content in base.facts.contents.items()
         },
-        tenancies=base.facts.tenancies,
+        namespace_records=base.facts.namespace_records,
     )
 
 
@@ -132,7 +132,7 @@ def _after_sync(base: Preview, decided: SyncPlan) -> Preview:
         identity: each for identity, each in base.repository.manifests.items() if identity not in gone
     }
     manifests |= {manifest.identity: manifest for manifest in decided.writes}
-    repository = Repository(decided.repository.shelf, dict(sorted(manifests.items())))
+    repository = Repository(decided.repository.tree, dict(sorted(manifests.items())))
     facts = RepoFacts(repository, decided.present)
     stored = {*base.facts.contents, *decided.contents.writes} - {
         decided.present.stored[key].key for key in decided.contents.unused

@@ -40,7 +40,7 @@ def environment_changes(before: Preview, after: Preview) -> list[Change]:
     old, new = (
         {
             key: record
-            for record in each.facts.tenancies.by_namespace.values()
+            for record in each.facts.namespace_records.by_namespace.values()
             for key, member in record.members.items()
             if member.running
         }
@@ -49,7 +49,7 @@ def environment_changes(before: Preview, after: Preview) -> list[Change]:
     changes = []
     for key in sorted(old.keys() - new.keys()):
         namespace = old[key].namespace
-        stays = namespace in after.facts.tenancies.by_namespace
+        stays = namespace in after.facts.namespace_records.by_namespace
         fate = f"namespace {namespace} stays" if stays else f"deletes namespace {namespace} and all in it"
         changes.append(Change(old[key].team, "stops", f"Environment {key}", fate))
     return changes + [
@@ -89,7 +89,7 @@ def _grants(world: Preview) -> Iterator[tuple[str, str, str]]:
         roles = [f"the role {settings.roles[spec.role_ref]} in namespace {each}" for each in spec.namespaces]
         roles += [
             f"the role {member.role} in namespace {record.namespace}"
-            for record in world.facts.tenancies.of_team(name)
+            for record in world.facts.namespace_records.of_team(name)
             for member in record.members.values()
         ]
         extras = [f"the Jenkins folder {name}"] * bool(spec.pipelines)
@@ -163,8 +163,10 @@ def object_changes(before: Preview, after: Preview) -> list[Change]:
     old, new = _objects(before), _objects(after)
     # A Team's namespace is never deleted, and one that changes hands is the same namespace.
     owners = {title: team for team, title in new if title.startswith("Namespace ")}
-    purged = before.facts.tenancies.by_namespace.keys() - after.facts.tenancies.by_namespace.keys()
-    owners |= {f"Namespace {name}": before.facts.tenancies.by_namespace[name].team for name in purged}
+    purged = (
+        before.facts.namespace_records.by_namespace.keys() - after.facts.namespace_records.by_namespace.keys()
+    )
+    owners |= {f"Namespace {name}": before.facts.namespace_records.by_namespace[name].team for name in purged}
     old = {
         (owners.get(title, team), title): obj
         for (team, title), obj in old.items()

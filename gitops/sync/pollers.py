@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 import structlog
 
-from gitops.bundles.files import Shelf
+from gitops.bundles.files import FileTree
 from gitops.cluster import metrics
 from gitops.cluster.context import Context
 from gitops.kube.errors import ApiError
@@ -56,12 +56,12 @@ class Poller:
         self.answered: str | None = None
         """The request that was the latest when the last fetch began. None before the first has ended."""
         self.poked = asyncio.Event()
-        self.shelf: Shelf | None = None
+        self.tree: FileTree | None = None
 
     @property
-    def answer(self) -> Shelf | str | None:
+    def answer(self) -> FileTree | str | None:
         """A tenant's repository as a decision takes it."""
-        return self.failure or self.shelf
+        return self.failure or self.tree
 
 
 class Pollers:
@@ -115,7 +115,7 @@ class Pollers:
                 snapshot, failure = await self._fetch(cache, poller.target)
                 moved = snapshot is not None and snapshot is not poller.snapshot
                 if snapshot and moved and poller.target.tenant:
-                    poller.shelf = await asyncio.to_thread(Shelf, snapshot, f"{poller.target.url}//")
+                    poller.tree = await asyncio.to_thread(FileTree, snapshot, f"{poller.target.url}//")
                 poller.failure = failure
                 poller.snapshot, poller.answered = snapshot or poller.snapshot, request
                 if moved or before != (poller.failure, poller.answered):
@@ -143,7 +143,7 @@ class Pollers:
         if not target.tenant:
             metrics.LAST_FETCH.set(time.time())
             fetched = {"last_fetch": timestamp(self._context.clock.now())}
-            self._context.pulse = self._context.pulse.model_copy(update=fetched)
+            self._context.leader_report = self._context.leader_report.model_copy(update=fetched)
         return snapshot, None
 
     async def _in_turn(self, tenant: str, fetch: Callable[[], Snapshot]) -> Snapshot:

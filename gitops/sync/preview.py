@@ -7,7 +7,7 @@ from functools import cached_property
 from gitops.bundles.compose import Remotes
 from gitops.bundles.content import Content
 from gitops.bundles.pod_templates import Tenant, lift
-from gitops.cluster.snapshot import Present
+from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.features.bundles.rules import bundle_is_in_a_teams_namespace
 from gitops.features.teams.assessment import Assessment, assess
 from gitops.features.teams.objects import render_team, surely_fits
@@ -58,7 +58,7 @@ class Preview:
         return [obj for objects in self.team_objects.values() for obj in objects] + self.cell_objects
 
 
-def preview(repository: Repository, remotes: Remotes, present: Present) -> Preview:
+def preview(repository: Repository, remotes: Remotes, present: ClusterSnapshot) -> Preview:
     return preview_of(decide(repository, present, remotes), None)
 
 
@@ -93,7 +93,7 @@ def evaluate(
         if isinstance(resource, Team):
             valid.append((resource, manifest))
         elif isinstance(resource, ComposedBundle):
-            found += map(manifest.locate, bundle_is_in_a_teams_namespace(resource, facts.claimed))
+            found += map(manifest.locate, bundle_is_in_a_teams_namespace(resource, facts.listed))
 
     found += offer_clouds(repository, facts)
     shared, left_out = cloud_objects(repository, facts)
@@ -111,7 +111,9 @@ def evaluate(
         too_large = [] if surely_fits(assessment, facts) else render_team(assessment, facts).problems
         found += map(manifest.locate, [*assessment.problems, *too_large, *assessment.warnings])
 
-    found += start_environments(repository, facts, before.facts.tenancies if before else facts.tenancies)
+    found += start_environments(
+        repository, facts, before.facts.namespace_records if before else facts.namespace_records
+    )
     result.diagnostics = in_order([*found, *_of_unused_bundles(repository, facts, valid)])
     return result
 

@@ -22,7 +22,7 @@ from gitops.model.status import Condition, Pause
 from gitops.objects import Json, annotations_of
 from gitops.repo.memo import Memo
 from gitops.repo.repository import Reader, without_commit
-from gitops.sync.choice import Choice, Gate
+from gitops.sync.choice import Choice, CommitChooser
 from gitops.sync.decide import SyncPlan, decide
 from gitops.sync.execute import Execution
 from gitops.sync.forge_reports import ForgeReports
@@ -42,7 +42,7 @@ class Sync:
     def __init__(self, context: Context) -> None:
         self._context, self._state, self._cache = context, context.state, context.state.caches["ConfigRepo"]
         self._pollers, self._log = context.the(Pollers), context.the(ReleaseLog)
-        self._gate, self._reports = context.the(Gate), context.the(ForgeReports)
+        self._chooser, self._reports = context.the(CommitChooser), context.the(ForgeReports)
         self._reader, self._memo = Reader(), Memo()
         self._remotes: dict[Remote, Target] = {}
         self._of_writes, self._of_request = Effects(self._wake), Effects(self._wake)
@@ -67,7 +67,7 @@ class Sync:
         if (uid := live["metadata"]["uid"] if live else "") != self._uid:
             self._uid = uid
             self._pollers.keep_only([])
-            self._gate.forget()
+            self._chooser.forget()
         if not live or not found:
             # Disconnecting deletes nothing. Bundles that need no config repo are still resolved.
             execution = await self._carry_out(None, [], is_quiet=True)
@@ -83,7 +83,7 @@ class Sync:
         self._pollers.ask(
             annotations_of(live).get(names.SYNC_ANNOTATION, ""), parse_duration(spec.interval) or 0
         )
-        choice = await self._gate.choose(live, spec)
+        choice = await self._chooser.choose(live, spec)
         with structlog.contextvars.bound_contextvars(revision=choice.released and choice.released.revision):
             await self._keep_at(choice, live, wants_tag=bool(spec.forge and spec.forge.tag_releases))
 
@@ -93,7 +93,7 @@ class Sync:
             head = Head(
                 revision=commit.id, author=commit.author, committed=commit.time, subject=commit.subject
             )
-            self._context.pulse = self._context.pulse.model_copy(update={"head": head})
+            self._context.leader_report = self._context.leader_report.model_copy(update={"head": head})
         if choice.answered not in (None, self._request):
             self._request = choice.answered
             self._wait_for_all(self._of_request)
@@ -170,8 +170,11 @@ class Sync:
             seconds=round(seconds, 2),
             result=result,
         )
-        before, self._context.pulse = self._context.pulse, self._context.pulse.with_sync(record)
-        if self._context.pulse is not before:
+        before, self._context.leader_report = (
+            self._context.leader_report,
+            self._context.leader_report.with_sync(record),
+        )
+        if self._context.leader_report is not before:
             metrics.SYNCS.labels(result).inc()
 
 

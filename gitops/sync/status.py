@@ -39,7 +39,7 @@ def synced_status(
     update: Json = {"paused": None}
     if head := choice.head and choice.head.commit:
         update |= {"observed_revision": head.id, "observed_version": head.version}
-    if commit := plan.repository.shelf.snapshot.commit:
+    if commit := plan.repository.tree.snapshot.commit:
         own = [*plan.problems, *in_order(list(execution.refused.values())), *execution.problems]
         blocked = {identity: faults[0] for identity, faults in plan.holds.blocked.items()} | execution.refused
         teams = sorted(key for kind, key in blocked if kind == "Team")[:_MOST_BLOCKED_TEAMS]

@@ -55,7 +55,7 @@ spec:
                 items:
                   type: string
               protectedNamespaces:
-                description: What no Team may claim, besides the deployable namespaces and the product's own. Each is a namespace name, with * and ? as wildcards.
+                description: What no Team may list, besides the deployable namespaces and the product's own. Each is a namespace name, with * and ? as wildcards.
                 default:
                 - kube-*
                 - default

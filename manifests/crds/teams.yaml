@@ -340,7 +340,7 @@ spec:
                 description: The commit that last changed the Team's manifest or bundle.
                 type: string
               namespaces:
-                description: The namespaces that the Team holds against other claimants.
+                description: The namespaces that the Team holds against any other that lists them.
                 type: array
                 items:
                   type: string

@@ -11,7 +11,7 @@ import pytest
 from gitops.bundles import files as bundle_files
 from gitops.bundles.compose import compose
 from gitops.bundles.content import Content, Entry
-from gitops.bundles.files import Shelf
+from gitops.bundles.files import FileTree
 from gitops.bundles.pod_templates import Tenant, lift
 from gitops.model import limits
 from gitops.model.codes import Code
@@ -39,13 +39,13 @@ def peak_bytes(function, *arguments):
         tracemalloc.stop()
 
 
-def shelf_of(files):
-    return Shelf(Snapshot({path: text.encode() for path, text in files.items()}))
+def tree_of(files):
+    return FileTree(Snapshot({path: text.encode() for path, text in files.items()}))
 
 
-def composed(files, inputs=(FOLDER,), shelf=None):
+def composed(files, inputs=(FOLDER,), tree=None):
     bundle = ComposedBundle.model_validate({"spec": {"inputs": list(inputs)}})
-    return compose(bundle, shelf or shelf_of(files), {})
+    return compose(bundle, tree or tree_of(files), {})
 
 
 def lift_of(templates):
@@ -174,11 +174,11 @@ def test_lines_are_sorted_out_once_however_many_clouds_a_file_has():
     ids=["one file", "one folder", "one item", "one index"],
 )
 def test_naming_a_large_file_again_and_again_is_refused_before_it_is_parsed(files, inputs, read, parsed):
-    shelf = shelf_of(files)
-    [fault] = composed(files, inputs, shelf).faults
+    tree = tree_of(files)
+    [fault] = composed(files, inputs, tree).faults
     assert (fault.code, fault.field, len(parsed)) == ("LimitExceeded", "spec.inputs", read)
     assert fault.message == f"the bundle is past the limit of 20 MiB of files, at {[*files][-1]}"
-    assert shelf.trail.files.keys() == files.keys()
+    assert tree.reads.files.keys() == files.keys()
 
 
 def test_what_aliases_stand_for_counts_over_the_whole_bundle(parsed):

@@ -10,7 +10,7 @@ TEAM = {"payments.yaml": team("payments")}
 
 
 def namespaces(result):
-    return sorted(result.preview.facts.tenancies.by_namespace)
+    return sorted(result.preview.facts.namespace_records.by_namespace)
 
 
 @given(st.sets(st.text(max_size=100) | st.text("aA-/_", min_size=60, max_size=70), min_size=2, max_size=10))

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from gitops.cluster.snapshot import Present
+from gitops.cluster.snapshot import ClusterSnapshot
 from tests.support.repos import CELL, Offline, bundle, cell, manifest, pipelines, settings, team
 from tests.support.team_cases import ACCEPTED, REFUSED
 
@@ -98,7 +98,7 @@ def test_offline_both_claimants_of_a_namespace_get_the_error():
 
 def test_the_present_holder_of_a_namespace_keeps_it():
     files = {"a.yaml": team("a", namespaces=["x"]), "b.yaml": team("b", namespaces=["x"])}
-    fault = Offline(files, present=Present(holders={"x": "b"})).only("NamespaceClaimed")
+    fault = Offline(files, present=ClusterSnapshot(holders={"x": "b"})).only("NamespaceClaimed")
     assert (fault.team, fault.message) == ("a", '"x" is held by Team "b"')
 
 
@@ -180,8 +180,8 @@ def test_a_bundle_may_come_only_over_https_or_ssh_and_its_url_is_never_quoted(ur
 
 def test_a_bundle_may_come_only_from_allowed_hosts():
     files = {"b.yaml": bundle("a", {"gitSource": {"repoURL": "git@other.example.com:a/ci.git"}})}
-    assert Offline(files, present=Present(config_host="git.example.com")).codes == ["HostNotAllowed"]
-    assert Offline(files, present=Present(config_host="other.example.com")).codes == [
+    assert Offline(files, present=ClusterSnapshot(config_host="git.example.com")).codes == ["HostNotAllowed"]
+    assert Offline(files, present=ClusterSnapshot(config_host="other.example.com")).codes == [
         "NamespaceMissing",
         "BundleNotChecked",
     ]

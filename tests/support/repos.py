@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from gitops.cluster.snapshot import Present
+from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.model.snapshot import Snapshot
 from gitops.repo.repository import read_repository
 from gitops.sync.preview import preview
@@ -127,7 +127,7 @@ class Offline:
         files = {path: encoded(text) for part in parts for path, text in part.items()}
         files = {path: data for path, data in files.items() if data is not None}
         self.repository = read_repository(Snapshot(files))
-        self.preview = preview(self.repository, {}, present or Present())
+        self.preview = preview(self.repository, {}, present or ClusterSnapshot())
         self.diagnostics, self.objects = self.preview.diagnostics, self.preview.objects
 
     @property

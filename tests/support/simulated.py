@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gitops.cluster.snapshot import Live, Present
+from gitops.cluster.snapshot import ClusterSnapshot, Live
 from gitops.model import names
 from gitops.model.live import DIGESTS, given_namespaces
 from gitops.model.settings import SettingsSpec
@@ -45,7 +45,9 @@ class Simulated:
 
     def __init__(self, *parts):
         self.files, self.memo, self._reader = {}, Memo(), Reader()
-        self.present = Present(objects={kind: {} for kind in KINDS if kind != "ConfigRepo"}, namespaces={})
+        self.present = ClusterSnapshot(
+            objects={kind: {} for kind in KINDS if kind != "ConfigRepo"}, namespaces={}
+        )
         self.world, self._manifests = None, {}
         self.push(*parts)
 
@@ -117,7 +119,7 @@ class Simulated:
     def _reconcile(self):
         settings = self.present.objects["PlatformSettings"].get(names.SINGLETON)
         self.present = replace(self.present, settings=settings.resource.spec if settings else _DEFAULTS)
-        repository = Repository(self.plan.repository.shelf, dict(sorted(self._manifests.items())))
+        repository = Repository(self.plan.repository.tree, dict(sorted(self._manifests.items())))
         facts = RepoFacts(repository, self.present)
         facts.contents = {each.key: each.content for _, each in sorted(self.present.stored.items())}
         blocked = {
@@ -145,7 +147,7 @@ class Simulated:
         }
         namespaces = {name: {"metadata": {}} for name in holders} | self.present.namespaces
         self.present = replace(
-            self.present, holders=holders, namespaces=namespaces, tenancies=facts.tenancies
+            self.present, holders=holders, namespaces=namespaces, namespace_records=facts.namespace_records
         )
 
     def _set_status(self, kind, key, status):

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from gitops.cluster.snapshot import Present
+from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.model import names
 from gitops.repo.repository import read_repository
 from gitops.sync.plan import plan
@@ -14,7 +14,7 @@ from tests.support.simulated import Simulated, snapshot_of
 
 
 def planned(base, head):
-    return plan(*(read_repository(snapshot_of(files)) for files in (base, head)), {}, Present())
+    return plan(*(read_repository(snapshot_of(files)) for files in (base, head)), {}, ClusterSnapshot())
 
 
 def in_order(objects):

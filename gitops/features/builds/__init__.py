@@ -4,6 +4,6 @@ from gitops.features import Feature
 
 FEATURE = Feature(
     kinds=["rules:ROLE_BINDING"],
-    reconcilers=["scheduler:Turns", "starts:Starts"],
+    reconcilers=["scheduler:ClaimScheduler", "starts:Starts"],
     commands={"explain access": "commands.access:app", "gate": "commands.gate:app"},
 )

@@ -20,20 +20,20 @@ _LOOK_SECONDS = 1
 log = structlog.get_logger()
 
 
-class Turns:
+class ClaimScheduler:
     def __init__(self, context: Context) -> None:
         self._context, self._claims = context, context.the(Claims)
         self._heard: dict[str, tuple[str, float]] = {}
         self._looked = 0.0
         turns = context.controller("claims", self._give_turns, is_awaited=False, with_once=False)
-        turns.watch(self._claims.leases, lambda lease: [names.CLAIM_LEDGER], when=annotations_of)
+        turns.watch(self._claims.records, lambda record: [names.CLAIM_LEDGER], when=annotations_of)
         for cache in (self._claims.ledgers, *context.state.caches.values()):
             turns.watch(cache, self._ledger_if_in_use)
         self._heartbeats = context.controller("heartbeats", self._listen, is_awaited=False, with_once=False)
-        self._heartbeats.watch(self._claims.leases, lambda lease: [names.CLAIM_LEDGER], when=existence)
+        self._heartbeats.watch(self._claims.records, lambda record: [names.CLAIM_LEDGER], when=existence)
 
     def _ledger_if_in_use(self, obj: Json) -> list[str]:
-        return [names.CLAIM_LEDGER] if self._claims.leases.objects or self._claims.running else []
+        return [names.CLAIM_LEDGER] if self._claims.records.objects or self._claims.running else []
 
     async def _give_turns(self, key: str) -> None:
         claims, client = self._claims, self._context.client
@@ -41,19 +41,21 @@ class Turns:
         ledger, before = claims.ledger, claims.running
         # Its cache may be ahead of the Leases', and a holder that is not seen yet still has its slot.
         for name, uid in before.items():
-            cached = claims.leases.get(f"{claims.home}/{name}")
+            cached = claims.records.get(f"{claims.home}/{name}")
             is_seen = cached and cached["metadata"]["uid"] == uid
             if not is_seen and (live := await client.get(apis.LEASE, f"{claims.home}/{name}")):
-                claims.leases.observe(live)
-        leases = {lease["metadata"]["name"]: (lease, claim) for lease, claim in claims if not claim.has_ended}
+                claims.records.observe(live)
+        records = {
+            record["metadata"]["name"]: (record, claim) for record, claim in claims if not claim.has_ended
+        }
         holders = {
             name: claim
-            for name, (lease, claim) in leases.items()
-            if before.get(name) == lease["metadata"]["uid"]
+            for name, (record, claim) in records.items()
+            if before.get(name) == record["metadata"]["uid"]
         }
-        waiters = {name: claim for name, (_, claim) in leases.items() if name not in holders}
+        waiters = {name: claim for name, (_, claim) in records.items() if name not in holders}
         turns = next_to_run(holders, waiters, self._context.state.policy)
-        running = {name: leases[name][0]["metadata"]["uid"] for name in [*holders, *turns]}
+        running = {name: records[name][0]["metadata"]["uid"] for name in [*holders, *turns]}
         if running == before:
             return
         if ledger:
@@ -75,22 +77,22 @@ class Turns:
         """Silence is timed by our own clock, and only while we could have heard. An outage takes no slot."""
         now, looked, before = time.monotonic(), self._looked, self._heard
         self._looked, self._heard = now, {}
-        if self._claims.leases.objects:
+        if self._claims.records.objects:
             self._heartbeats.add_after(ledger, _LOOK_SECONDS)
         if trouble_of(self._claims.informers) or now - looked > 3 * _LOOK_SECONDS:
             return
-        for lease, claim in self._claims:
-            key, version = key_of(lease), lease["metadata"]["resourceVersion"]
+        for record, claim in self._claims:
+            key, version = key_of(record), record["metadata"]["resourceVersion"]
             self._heard[key] = before[key] if key in before and before[key][0] == version else (version, now)
             # We follow a job that we start until it ends. Its outcome then stays for a while, to be read.
             if now - self._heard[key][1] > claim.ttl and (claim.has_ended or not claim.start):
-                await self._drop(lease)
+                await self._drop(record)
         self._looked = time.monotonic()
 
-    async def _drop(self, lease: Json) -> None:
+    async def _drop(self, record: Json) -> None:
         try:
-            await delete(self._context.client, self._claims.leases, lease)
+            await delete(self._context.client, self._claims.records, record)
         except ApiError as error:
-            log.warning("claim not dropped", lease=key_of(lease), error=str(error))
+            log.warning("claim not dropped", record=key_of(record), error=str(error))
         else:
-            log.info("claim lapsed", lease=key_of(lease))
+            log.info("claim lapsed", record=key_of(record))

@@ -26,7 +26,7 @@ class Starts:
         self._controller = context.controller(
             "start", self._advance, workers=sys.maxsize, queue=queue, is_awaited=False, with_once=False
         )
-        self._controller.watch(self._claims.leases, when=existence)
+        self._controller.watch(self._claims.records, when=existence)
         self._controller.watch_changes(self._claims.ledgers, self._given_a_turn)
 
     def _team_of(self, key: str) -> str:
@@ -38,31 +38,31 @@ class Starts:
         return [f"{self._claims.home}/{name}" for name, _ in after.items() - before.items()]
 
     async def _advance(self, key: str) -> None:
-        lease, claim = self._claims.leases.get(key), self._claims.parsed.get(key)
-        if not lease or not claim or not claim.start or claim.has_ended:
+        record, claim = self._claims.records.get(key), self._claims.parsed.get(key)
+        if not record or not claim or not claim.start or claim.has_ended:
             return
         self._controller.add_after(key, _POLL_SECONDS)
         if claim.start.phase != "waiting":
-            await self._follow(lease, claim, claim.start)
+            await self._follow(record, claim, claim.start)
         elif not self._state.has_team(claim.team):
-            await self._end(lease, claim, "the Team is gone")
+            await self._end(record, claim, "the Team is gone")
         elif self._state.policy(claim.team) and (why := refusal(claim, self._state.policy)):
-            await self._end(lease, claim, why)
+            await self._end(record, claim, why)
         elif claim.user and not self._may_still_start(claim.user, claim):
-            await self._end(lease, claim, "the grant to start it has been taken away")
-        elif self._claims.is_running(lease):
+            await self._end(record, claim, "the grant to start it has been taken away")
+        elif self._claims.is_running(record):
             try:
-                await self._call(lease, claim, claim.start)
+                await self._call(record, claim, claim.start)
             except JenkinsError as error:
-                if error.may_pass and self._claims.leases.get(key) is lease:
+                if error.may_pass and self._claims.records.get(key) is record:
                     raise
-                await self._end(self._claims.leases.get(key) or lease, claim, str(error))
+                await self._end(self._claims.records.get(key) or record, claim, str(error))
 
     def _may_still_start(self, user: str, claim: Claim) -> bool:
         team, bindings = self._state.team(claim.team), self._state.role_bindings.values()
         return not team or access_to(user, claim.groups, team, claim.job, bindings).may_start
 
-    async def _call(self, lease: Json, claim: Claim, start: Start) -> None:
+    async def _call(self, record: Json, claim: Claim, start: Start) -> None:
         """It raises only when the job is known not to have started."""
         if not (cell := self._state.cell_to_call(claim.team)):
             raise JenkinsError(409, "none of the tenant's active cells has an API token")
@@ -77,7 +77,7 @@ class Starts:
                 raise JenkinsError(
                     409, "the job takes no parameters" if item.buildable else "the job is disabled"
                 )
-            lease = await self._store(lease, claim, Start(phase="calling", cell=cell.key))
+            record = await self._store(record, claim, Start(phase="calling", cell=cell.key))
             try:
                 queued = await jenkins.start(job, start.parameters if item.has_parameters else None)
             except JenkinsError as error:
@@ -85,41 +85,45 @@ class Starts:
                     raise
                 return
             if queued is not None:
-                await self._store(lease, claim, Start(phase="queued", cell=cell.key, queue_item=queued))
+                await self._store(record, claim, Start(phase="queued", cell=cell.key, queue_item=queued))
 
-    async def _follow(self, lease: Json, claim: Claim, start: Start) -> None:
+    async def _follow(self, record: Json, claim: Claim, start: Start) -> None:
         """While Jenkins cannot be asked the build may be running, so it keeps its slot."""
         if not (found := self._state.all_cells.get(start.cell or "")):
-            await self._end(lease, claim, "its cell is gone")
+            await self._end(record, claim, "its cell is gone")
             return
         async with open_jenkins(self._context, found[0]) as jenkins:
             job = f"{claim.team}/{claim.job}"
             if claim.build is None:
-                await self._find_build(lease, claim, start, jenkins)
+                await self._find_build(record, claim, start, jenkins)
             elif not (build := await jenkins.build(job, claim.build)):
-                await self._end(lease, claim, "the build has been deleted")
+                await self._end(record, claim, "the build has been deleted")
             elif not build.is_running:
-                await self._store(lease, claim, Start(phase="finished", cell=start.cell, result=build.result))
+                await self._store(
+                    record, claim, Start(phase="finished", cell=start.cell, result=build.result)
+                )
 
-    async def _find_build(self, lease: Json, claim: Claim, start: Start, jenkins: Jenkins) -> None:
+    async def _find_build(self, record: Json, claim: Claim, start: Start, jenkins: Jenkins) -> None:
         job, number, queued = f"{claim.team}/{claim.job}", None, None
         if start.queue_item is not None:
             queued = await jenkins.queued(start.queue_item)
             number = queued.build if queued else await jenkins.build_from(job, start.queue_item)
         if number is not None:
             await self._store(
-                lease, claim.model_copy(update={"build": number}), Start(phase="building", cell=start.cell)
+                record, claim.model_copy(update={"build": number}), Start(phase="building", cell=start.cell)
             )
         elif queued and queued.cancelled:
-            await self._end(lease, claim, "it was cancelled in Jenkins's queue")
+            await self._end(record, claim, "it was cancelled in Jenkins's queue")
         elif not queued and not ((item := await jenkins.item(job)) and item.is_busy):
-            await self._end(lease, claim, "it is not known whether it ran; look at the job in Jenkins")
+            await self._end(record, claim, "it is not known whether it ran; look at the job in Jenkins")
 
-    async def _end(self, lease: Json, claim: Claim, why: str) -> None:
-        await self._store(lease, claim, Start(phase="failed", message=why))
+    async def _end(self, record: Json, claim: Claim, why: str) -> None:
+        await self._store(record, claim, Start(phase="failed", message=why))
 
-    async def _store(self, lease: Json, claim: Claim, start: Start) -> Json:
+    async def _store(self, record: Json, claim: Claim, start: Start) -> Json:
         """The version is named, so a start that its caller has just withdrawn goes no further."""
         metadata = annotated(claim.model_copy(update={"start": start}))
-        patch = {"metadata": metadata | {"resourceVersion": lease["metadata"]["resourceVersion"]}}
-        return self._claims.leases.observe(await self._context.client.patch(apis.LEASE, key_of(lease), patch))
+        patch = {"metadata": metadata | {"resourceVersion": record["metadata"]["resourceVersion"]}}
+        return self._claims.records.observe(
+            await self._context.client.patch(apis.LEASE, key_of(record), patch)
+        )

@@ -19,9 +19,9 @@ def precise_now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
-def claim_in(lease: Json) -> Claim | None:
+def claim_in(record: Json) -> Claim | None:
     try:
-        return Claim.read_back(annotations_of(lease).get(names.CLAIM_ANNOTATION, ""))
+        return Claim.read_back(annotations_of(record).get(names.CLAIM_ANNOTATION, ""))
     except ValueError:
         return None
 
@@ -33,10 +33,10 @@ def annotated(claim: Claim) -> Json:
 class Claims:
     def __init__(self, context: Context) -> None:
         self.home = context.state.home
-        self.leases = context.informer(apis.LEASE, namespace=self.home, selector=names.CLAIM_LABEL)
+        self.records = context.informer(apis.LEASE, namespace=self.home, selector=names.CLAIM_LABEL)
         self.ledgers = context.informer(apis.CONFIG_MAP, namespace=self.home, selector=names.CLAIM_LABEL)
-        self.informers = [self.leases, self.ledgers]
-        self.parsed = Derived(self.leases, claim_in)
+        self.informers = [self.records, self.ledgers]
+        self.parsed = Derived(self.records, claim_in)
 
     @property
     def ledger(self) -> Json | None:
@@ -47,10 +47,10 @@ class Claims:
         """The uid of each Lease that has its slots, by the Lease's name."""
         return (self.ledger or {}).get("data") or {}
 
-    def is_running(self, lease: Json) -> bool:
-        return (lease["metadata"]["name"], lease["metadata"]["uid"]) in self.running.items()
+    def is_running(self, record: Json) -> bool:
+        return (record["metadata"]["name"], record["metadata"]["uid"]) in self.running.items()
 
     def __iter__(self) -> Iterator[tuple[Json, Claim]]:
-        for key, lease in list(self.leases.objects.items()):
+        for key, record in list(self.records.objects.items()):
             if claim := self.parsed.get(key):
-                yield lease, claim
+                yield record, claim

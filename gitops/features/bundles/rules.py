@@ -39,11 +39,11 @@ def hosts_are_allowed(bundle: ComposedBundle, facts: Facts) -> Iterator[Diagnost
             )
 
 
-def bundle_is_in_a_teams_namespace(bundle: ComposedBundle, claimed: Collection[str]) -> Iterator[Diagnostic]:
-    if (namespace := bundle.metadata.namespace) not in claimed:
+def bundle_is_in_a_teams_namespace(bundle: ComposedBundle, listed: Collection[str]) -> Iterator[Diagnostic]:
+    if (namespace := bundle.metadata.namespace) not in listed:
         message = f"no Team lists the namespace {quote(namespace)}, and the sync will wait for it to exist"
         yield Diagnostic(
-            Code.NAMESPACE_MISSING, message, "metadata.namespace", did_you_mean(namespace, claimed)
+            Code.NAMESPACE_MISSING, message, "metadata.namespace", did_you_mean(namespace, listed)
         )
 
 

@@ -59,11 +59,11 @@ class Renewals:
 
 
 def half_life(token: str, account: Json) -> datetime:
-    """From the token's own claims, since a server may grant less time than was asked for."""
+    """From the token's own payload, since a server may grant less time than was asked for."""
     try:
-        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-        if claims["kubernetes.io"]["serviceaccount"]["uid"] == account["metadata"]["uid"]:
-            return datetime.fromtimestamp((claims["iat"] + claims["exp"]) / 2, UTC)
+        payload = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+        if payload["kubernetes.io"]["serviceaccount"]["uid"] == account["metadata"]["uid"]:
+            return datetime.fromtimestamp((payload["iat"] + payload["exp"]) / 2, UTC)
     except (ValueError, LookupError, TypeError, OverflowError):
         pass
     return datetime.min.replace(tzinfo=UTC)

@@ -50,7 +50,7 @@ class CloudReconciler:
         clouds.watch(state.caches["Cell"], every, when=lambda cell: (cell["spec"], is_terminating(cell)))
         clouds.watch(state.caches["Team"], every, when=given_namespaces)
         clouds.watch(state.caches["PlatformSettings"], every)
-        clouds.watch(state.tenancy_records, every, when=existence)
+        clouds.watch(state.stored_records, every, when=existence)
         clouds.watch(state.stored, whose_items)
         clouds.watch(state.namespaces, lambda namespace: in_namespace[key_of(namespace)])
         clouds.watch(

@@ -65,7 +65,7 @@ def cloud_has_its_own_place(cloud: SharedCloud, facts: Facts) -> Iterator[Diagno
             "spec.namespace",
             hint,
         )
-    elif namespace in facts.tenancies.by_namespace:
+    elif namespace in facts.namespace_records.by_namespace:
         yield Diagnostic(
             Code.NAMESPACE_CLAIMED, f"{quote(namespace)} is an Environment's", "spec.namespace", hint
         )

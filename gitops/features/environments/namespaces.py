@@ -15,7 +15,7 @@ from gitops.model import names
 from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, quote
 from gitops.model.live import is_ours
-from gitops.model.namespace_records import Tenancy
+from gitops.model.namespace_records import NamespaceRecord
 from gitops.objects import Json, annotations_of, is_terminating, labels_of, title_of
 
 
@@ -25,19 +25,19 @@ class EnvironmentNamespaces:
         fields = f"type={environments.REGISTRY_TYPE}"
         self.registries = context.informer(apis.SECRET, namespace=context.state.home, fields=fields)
 
-    async def save(self, record: Tenancy, former: str | None = None) -> None:
-        if record == self._state.tenancies.by_namespace.get(record.namespace):
+    async def save(self, record: NamespaceRecord, former: str | None = None) -> None:
+        if record == self._state.namespace_records.by_namespace.get(record.namespace):
             return
-        name, labels = names.tenancy(record.namespace), {names.TENANCY_LABEL: record.team}
+        name, labels = names.namespace_record(record.namespace), {names.RECORD_LABEL: record.team}
         desired = stored_content.packed(self._state.home, name, record, labels)
 
         def is_this_teams(live: Json) -> bool:
-            return labels_of(live).get(names.TENANCY_LABEL) == (former or record.team)
+            return labels_of(live).get(names.RECORD_LABEL) == (former or record.team)
 
-        if await self._context.ensure(self._state.tenancy_records, desired, is_this_teams) is Action.SKIPPED:
+        if await self._context.ensure(self._state.stored_records, desired, is_this_teams) is Action.SKIPPED:
             raise ApiError(409, f"another Team has just taken the namespace {quote(record.namespace)}")
 
-    async def converge(self, record: Tenancy, progress: Progress) -> None:
+    async def converge(self, record: NamespaceRecord, progress: Progress) -> None:
         name, cache = record.namespace, self._state.namespaces
         live = cache.get(name) or await self._context.client.get(apis.NAMESPACE, name)
         if live and not record.uid and _is_as_made(live, record):
@@ -52,7 +52,9 @@ class EnvironmentNamespaces:
         else:
             await self._purge(record, live, progress)
 
-    async def _without_namespace(self, record: Tenancy, stranger: Json | None, progress: Progress) -> None:
+    async def _without_namespace(
+        self, record: NamespaceRecord, stranger: Json | None, progress: Progress
+    ) -> None:
         """There is nothing left to keep, so only those that are running remain."""
         name, running = record.namespace, {key: each for key, each in record.members.items() if each.running}
         if stranger:
@@ -66,7 +68,9 @@ class EnvironmentNamespaces:
             message = f"namespace {quote(name)} is gone, and has since become protected or a Team's"
             progress.problems.append(Diagnostic(Code.NAMESPACE_PROTECTED, message))
         else:
-            record = Tenancy(namespace=name, team=record.team, members=running, nonce=uuid.uuid4().hex)
+            record = NamespaceRecord(
+                namespace=name, team=record.team, members=running, nonce=uuid.uuid4().hex
+            )
             await self.save(record)
             desired = environments.environment_namespace(record)
             if (
@@ -76,7 +80,7 @@ class EnvironmentNamespaces:
                 raise ApiError(409, f"somebody else has just made the namespace {quote(name)}")
             await self.converge(record, progress)
 
-    async def _furnish(self, record: Tenancy, live: Json, progress: Progress) -> None:
+    async def _furnish(self, record: NamespaceRecord, live: Json, progress: Progress) -> None:
         desired = keeping_restricted(environments.environment_namespace(record), live)
         await self._context.ensure(self._state.namespaces, desired, record.is_of)
         team, is_gone = self._state.team(record.team), not self._state.has_team(record.team)
@@ -114,7 +118,7 @@ class EnvironmentNamespaces:
             await self._attach(record, bound)
             await self.save(record.model_copy(update={"attached": bound}))
 
-    async def _attach(self, record: Tenancy, secrets: list[str]) -> None:
+    async def _attach(self, record: NamespaceRecord, secrets: list[str]) -> None:
         """The list is atomic, so it is patched at the version that was read, and others' entries stay."""
         client, key = self._context.client, f"{record.namespace}/default"
         account = await client.get(apis.SERVICE_ACCOUNT, key) or await client.create(
@@ -131,7 +135,7 @@ class EnvironmentNamespaces:
             patch = {"metadata": version, "imagePullSecrets": [{"name": name} for name in wanted]}
             await client.patch(apis.SERVICE_ACCOUNT, key, patch)
 
-    async def _purge(self, record: Tenancy, live: Json, progress: Progress) -> None:
+    async def _purge(self, record: NamespaceRecord, live: Json, progress: Progress) -> None:
         if self._is_spoken_for(record.namespace):
             message = "it is not deleted, since it has become protected or a Team lists it"
             await record_event(self._context.client, live, "PurgeRefused", message, warning=True)
@@ -143,15 +147,15 @@ class EnvironmentNamespaces:
             await self._context.delete(self._state.namespaces, live)
 
     def _is_spoken_for(self, namespace: str) -> bool:
-        return bool(protection_by_settings(namespace, self._state)) or self._state.is_claimed(namespace)
+        return bool(protection_by_settings(namespace, self._state)) or self._state.is_listed(namespace)
 
-    async def _forget(self, record: Tenancy, progress: Progress) -> None:
-        cache = self._state.tenancy_records
+    async def _forget(self, record: NamespaceRecord, progress: Progress) -> None:
+        cache = self._state.stored_records
         if not progress.failure and (
-            stored := cache.get(f"{self._state.home}/{names.tenancy(record.namespace)}")
+            stored := cache.get(f"{self._state.home}/{names.namespace_record(record.namespace)}")
         ):
             await self._context.delete(cache, stored)
 
 
-def _is_as_made(namespace: Json, record: Tenancy) -> bool:
+def _is_as_made(namespace: Json, record: NamespaceRecord) -> bool:
     return is_ours(namespace) and annotations_of(namespace).get(names.NONCE_ANNOTATION) == record.nonce

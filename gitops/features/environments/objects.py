@@ -11,7 +11,7 @@ from gitops.model.environment import Environment
 from gitops.model.environment_template import EnvironmentTemplate
 from gitops.model.generated import generated, namespace_object
 from gitops.model.globs import glob
-from gitops.model.namespace_records import Member, Tenancy
+from gitops.model.namespace_records import Member, NamespaceRecord
 from gitops.model.settings import SettingsSpec
 from gitops.model.team import Team
 from gitops.objects import Json
@@ -27,7 +27,7 @@ def template_of(environment: Environment, facts: Facts) -> EnvironmentTemplate |
     name = environment.spec.template
     if found := facts.environment_template(name):
         return None if found[1] else found[0]
-    record = facts.tenancies.of_member(environment.key)
+    record = facts.namespace_records.of_member(environment.key)
     member = record.members[environment.key] if record else None
     lost = member and member.running and member.template == name
     return _BUILT_IN if name == names.SINGLETON and not lost else None
@@ -43,18 +43,22 @@ def cluster_role(role: str, settings: SettingsSpec) -> str | None:
 
 def namespace_for(environment: Environment, team: str, template: EnvironmentTemplate, facts: Facts) -> str:
     """It stays in the namespace that it has, whatever has changed since."""
-    record = facts.tenancies.of_member(environment.key)
+    record = facts.namespace_records.of_member(environment.key)
     return record.namespace if record else slug(expand(template.spec.namespace.name, environment, team))
 
 
-def joined(environment: Environment, team: str, template: EnvironmentTemplate, facts: Facts) -> Tenancy:
+def joined(
+    environment: Environment, team: str, template: EnvironmentTemplate, facts: Facts
+) -> NamespaceRecord:
     """The record of its namespace, with the Environment running in it."""
 
     def filled(text: str) -> str:
         return expand(text, environment, team)
 
     spec, namespace = template.spec, namespace_for(environment, team, template, facts)
-    record = facts.tenancies.by_namespace.get(namespace) or Tenancy(namespace=namespace, team=team)
+    record = facts.namespace_records.by_namespace.get(namespace) or NamespaceRecord(
+        namespace=namespace, team=team
+    )
     before, secret = record.members.get(environment.key), filled(spec.registry_access.secret_name)
     registry = spec.registry_access.model_copy(
         update={"secret_name": secret if DNS_SUBDOMAIN.accepts(secret) else slug(secret)}
@@ -75,7 +79,7 @@ def joined(environment: Environment, team: str, template: EnvironmentTemplate, f
     return record.having(environment.key, member).model_copy(update={"team": team})
 
 
-def narrowed(record: Tenancy, facts: Facts) -> Tenancy:
+def narrowed(record: NamespaceRecord, facts: Facts) -> NamespaceRecord:
     """What a template no longer gives is taken from members that do not follow it: kept ones, and refused ones."""
     for key, member in record.members.items():
         found = facts.environment_template(member.template_name)
@@ -88,12 +92,12 @@ def narrowed(record: Tenancy, facts: Facts) -> Tenancy:
     return record
 
 
-def left(record: Tenancy, key: str, *, keep: bool) -> Tenancy:
+def left(record: NamespaceRecord, key: str, *, keep: bool) -> NamespaceRecord:
     """One that keeps the namespace stays in the record, so that no other's stop can take it."""
     return record.having(key, record.members[key].model_copy(update={"running": False}) if keep else None)
 
 
-def environment_namespace(record: Tenancy) -> Json:
+def environment_namespace(record: NamespaceRecord) -> Json:
     """Where two members want different values under one key, the older one's stands."""
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
@@ -126,11 +130,11 @@ def _links(member: Member) -> dict[str, str]:
     return {f"{names.GROUP}/{key}": value for key, value in links.items() if value}
 
 
-def _labels(record: Tenancy) -> dict[str, str]:
+def _labels(record: NamespaceRecord) -> dict[str, str]:
     return {names.TEAM_LABEL: record.team}
 
 
-def quota_objects(record: Tenancy) -> list[Json]:
+def quota_objects(record: NamespaceRecord) -> list[Json]:
     """Members with different quotas each add theirs, and the tightest holds."""
     return [
         generated(
@@ -141,7 +145,7 @@ def quota_objects(record: Tenancy) -> list[Json]:
     ]
 
 
-def registry_objects(record: Tenancy, sources: Mapping[str, str]) -> list[Json]:
+def registry_objects(record: NamespaceRecord, sources: Mapping[str, str]) -> list[Json]:
     """`sources` has the base64 content of each source Secret that exists."""
     copies: dict[str, Json] = {}
     for registry in (member.registry for member in record.members.values()):
@@ -152,7 +156,7 @@ def registry_objects(record: Tenancy, sources: Mapping[str, str]) -> list[Json]:
     return list(copies.values())
 
 
-def access_objects(record: Tenancy, team: Team) -> Iterator[Json]:
+def access_objects(record: NamespaceRecord, team: Team) -> Iterator[Json]:
     namespace, labels, people = record.namespace, _labels(record), people_of(team)
     deployers = [
         {

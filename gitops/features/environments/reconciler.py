@@ -66,16 +66,16 @@ class Environments:
         state = self._state
 
         def owner(namespace: str) -> list[str]:
-            return [record.team] if (record := state.tenancies.by_namespace.get(namespace)) else []
+            return [record.team] if (record := state.namespace_records.by_namespace.get(namespace)) else []
 
         def every(obj: Json) -> Iterator[str]:
             yield from map(self._team_of, self._cache.objects)
-            yield from (record.team for record in state.tenancies.by_namespace.values())
+            yield from (record.team for record in state.namespace_records.by_namespace.values())
 
         def concerned_by(team: Json) -> Iterator[str]:
             sources = team["spec"].get("namespaces", [])
             yield from (self._team_of(key) for source in sources for key in self._by_source[source])
-            yield from (record.team for record in state.tenancies.of_team(key_of(team)))
+            yield from (record.team for record in state.namespace_records.of_team(key_of(team)))
 
         def owner_of_child(child: Json) -> list[str]:
             namespace = child["metadata"].get("namespace")
@@ -84,19 +84,19 @@ class Environments:
         teams.watch(self._cache, lambda live: [self._team_of(key_of(live))])
         teams.watch(state.caches["Team"], concerned_by)
         teams.watch(state.namespaces, lambda namespace: owner(key_of(namespace)))
-        teams.watch(state.tenancy_records, lambda stored: [labels_of(stored)[names.TENANCY_LABEL]])
+        teams.watch(state.stored_records, lambda stored: [labels_of(stored)[names.RECORD_LABEL]])
         teams.watch(state.caches["EnvironmentTemplate"], every)
         teams.watch(state.caches["PlatformSettings"], every)
         teams.watch(self.namespaces.registries, every)
         for cache in self._context.the(Children).caches.values():
             teams.watch(cache, owner_of_child)
         # What goes may free the name that a refused Environment wants.
-        for cache in (state.namespaces, state.tenancy_records, state.caches["Team"]):
+        for cache in (state.namespaces, state.stored_records, state.caches["Team"]):
             teams.watch_changes(cache, lambda old, new: () if new else self._waiting)
 
     def _team_of(self, key: str) -> str:
         """Empty for one that is nobody's."""
-        record = self._state.tenancies.of_member(key)
+        record = self._state.namespace_records.of_member(key)
         return record.team if record else self._state.holder(key.partition("/")[0]) or ""
 
     async def _reconcile(self, team: str) -> None:
@@ -113,7 +113,7 @@ class Environments:
                 progress.fail(f"Environment {quote(case.environment.name)}", error)
                 case.problems.append(progress.problems[-1])
         found: dict[str, list[Diagnostic]] = {}
-        for record in [] if self._hold_on(team) else state.tenancies.of_team(team):
+        for record in [] if self._hold_on(team) else state.namespace_records.of_team(team):
             own = Progress()
             try:
                 # One that went without a stop, as with its CRD, leaves its namespace behind.
@@ -132,7 +132,7 @@ class Environments:
 
     async def _hand_over(self, team: str) -> None:
         """A Team that takes over a deleted one's namespace, as in a renaming, gets its Environments too."""
-        for record in self._state.tenancies.of_team(team):
+        for record in self._state.namespace_records.of_team(team):
             heirs = {self._state.holder(key.partition("/")[0]) for key in record.members}
             if len(heirs) == 1 and (heir := heirs.pop()) and self._state.team(heir):
                 await self.namespaces.save(record.model_copy(update={"team": heir}), former=team)
@@ -147,10 +147,10 @@ class Environments:
     def _cases(self, team: str) -> list[_Case]:
         """Oldest first."""
         cases, hold = [], self._hold_on(team)
-        found, tenancies = self._state.teams.get(team), self._state.tenancies
+        found, namespace_records = self._state.teams.get(team), self._state.namespace_records
         sources = found[0].spec.namespaces if found else [] if team else self._by_source.values()
         keys = {key for source in sources for key in self._by_source[source]}
-        keys |= {key for record in tenancies.of_team(team) for key in record.members}
+        keys |= {key for record in namespace_records.of_team(team) for key in record.members}
         for key in sorted(keys):
             if self._team_of(key) == team and (parsed := self._state.environments.get(key)):
                 live = self._cache.objects[key]
@@ -163,7 +163,7 @@ class Environments:
 
     async def _start(self, case: _Case, team: str, now: datetime) -> None:
         state, environment = self._state, case.environment
-        record = state.tenancies.of_member(environment.key)
+        record = state.namespace_records.of_member(environment.key)
         case.problems = [*validation.conflicts(environment, state), *team_has_room(environment, state)]
         template = template_of(environment, state)
         if not case.problems and not state.team(team):
@@ -185,12 +185,14 @@ class Environments:
         elif record:
             member = record.members[environment.key].model_copy(update={"static": environment.spec.static})
             await self.namespaces.save(record.having(environment.key, member))
-        if (record := state.tenancies.of_member(environment.key)) and record.members[environment.key].running:
+        if (record := state.namespace_records.of_member(environment.key)) and record.members[
+            environment.key
+        ].running:
             case.started_at = case.started_at or now.replace(microsecond=0)
 
     async def _stop(self, case: _Case, team: str) -> None:
         key = case.environment.key
-        if record := self._state.tenancies.of_member(key):
+        if record := self._state.namespace_records.of_member(key):
             member = record.members[key].model_copy(update={"static": case.environment.spec.static})
             # Whoever has the Environment's namespace now may not purge what was another Team's.
             is_anothers = self._state.holder(key.partition("/")[0]) not in (None, team)
@@ -207,10 +209,10 @@ class Environments:
     async def _report(
         self, case: _Case, team: str, found: dict[str, list[Diagnostic]], now: datetime
     ) -> None:
-        key, tenancies = case.environment.key, self._state.tenancies
+        key, namespace_records = case.environment.key, self._state.namespace_records
         if is_terminating(case.live):
             return
-        record = tenancies.of_member(key)
+        record = namespace_records.of_member(key)
         member, namespace = (
             record.members[key] if record else None,
             record.namespace if record else case.before.namespace,
@@ -226,7 +228,7 @@ class Environments:
                 [each.to_notice() for each in problems], "Started", f"in namespace {namespace}"
             )
         else:
-            last = tenancies.by_namespace.get(namespace or "")
+            last = namespace_records.by_namespace.get(namespace or "")
             phase = "Expired" if case.environment.spec.state == STARTED else "Stopped"
             fate = "is kept" if member else "stays for the others in it" if last else "is gone"
             if not last and self._state.has_namespace(namespace or ""):

@@ -76,7 +76,7 @@ def template_role_is_known(template: EnvironmentTemplate, facts: Facts) -> Itera
 
 def environment_may_start(environment: Environment, facts: Facts) -> Iterator[Diagnostic]:
     source, spec = environment.metadata.namespace, environment.spec
-    record, team = facts.tenancies.of_member(environment.key), facts.holder(source)
+    record, team = facts.namespace_records.of_member(environment.key), facts.holder(source)
     hint = "an Environment lives in one of the namespaces that its Team lists"
     if not team or (spec.team not in (None, team) and spec.state == STARTED):
         whose = f"Team {quote(spec.team)}'s" if spec.team else "a Team's"
@@ -122,13 +122,16 @@ def _template_faults(
 
 
 def _namespace_is_free(namespace: str, team: str, facts: Facts) -> Iterator[Diagnostic]:
-    record, title = facts.tenancies.by_namespace.get(namespace), f"its namespace would be {quote(namespace)}"
+    record, title = (
+        facts.namespace_records.by_namespace.get(namespace),
+        f"its namespace would be {quote(namespace)}",
+    )
     hint = "give the Environment another name or project, or put ${random(5)} in the template's name"
     if reason := protection(namespace, facts):
         yield Diagnostic(
             Code.NAMESPACE_PROTECTED, f"{title}, which is protected: {reason}", "spec.template", hint
         )
-    elif facts.is_claimed(namespace) or (record and record.team != team):
+    elif facts.is_listed(namespace) or (record and record.team != team):
         whose = "another Team's" if record or facts.holder(namespace) != team else "one that the Team lists"
         yield Diagnostic(Code.NAMESPACE_CLAIMED, f"{title}, which is {whose}", "spec.template", hint)
     elif facts.is_a_strangers(namespace):
@@ -138,7 +141,7 @@ def _namespace_is_free(namespace: str, team: str, facts: Facts) -> Iterator[Diag
 
 def _template_is_the_namespaces(template: str, namespace: str, facts: Facts) -> Iterator[Diagnostic]:
     """Or a lax template would be a way into a namespace that a strict one guards."""
-    record = facts.tenancies.by_namespace.get(namespace)
+    record = facts.namespace_records.by_namespace.get(namespace)
     if others := sorted(
         {each.template_name for each in (record.members.values() if record else ())} - {template}
     ):
@@ -150,10 +153,10 @@ def _template_is_the_namespaces(template: str, namespace: str, facts: Facts) -> 
 def team_has_room(environment: Environment, facts: Facts) -> Iterator[Diagnostic]:
     """Kept ones count, or marking each as static would get round the cap."""
     team = facts.team(facts.holder(environment.metadata.namespace) or "")
-    if team and environment.spec.state == STARTED and not facts.tenancies.of_member(environment.key):
+    if team and environment.spec.state == STARTED and not facts.namespace_records.of_member(environment.key):
         own = team.spec.max_environments
         most = facts.settings.max_environments if own is None else own
-        records = facts.tenancies.of_team(team.name)
+        records = facts.namespace_records.of_team(team.name)
         members = [(record.namespace, member) for record in records for member in record.members.values()]
         # A namespace that will not finish going still holds volumes. As many again may be on their way out.
         going = [record.namespace for record in records if not record.members]

@@ -31,7 +31,7 @@ def namespaces_are_free(team: Team, facts: Facts) -> Iterator[Diagnostic]:
     for index, namespace in enumerate(team.spec.namespaces):
         field = child("spec.namespaces", index)
         purged = "it was made for an Environment, and goes with it" * (
-            namespace in facts.tenancies.by_namespace
+            namespace in facts.namespace_records.by_namespace
         )
         if reason := protection(namespace, facts) or purged:
             message = f"{quote(namespace)} is protected: {reason}"

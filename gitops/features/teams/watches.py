@@ -23,7 +23,7 @@ def watch_for_teams(teams: Controller, context: Context) -> None:
 
     def rivals(team: Json) -> list[str]:
         return [
-            other for named in named_namespaces(team) for each in named for other in state.claimants[each]
+            other for named in named_namespaces(team) for each in named for other in state.teams_listing[each]
         ]
 
     def waiting_for_its_seat(old: Json | None, new: Json | None) -> Iterator[str]:
@@ -36,7 +36,7 @@ def watch_for_teams(teams: Controller, context: Context) -> None:
 
     def concerned_by(cloud: Json) -> Iterator[str]:
         for part in _terms(cloud):
-            named = [key_of(cloud), *part.get("teams", []), *state.claimants[part.get("namespace", "")]]
+            named = [key_of(cloud), *part.get("teams", []), *state.teams_listing[part.get("namespace", "")]]
             yield from filter(state.has_team, named)
 
     def waiting_for(pod: Json) -> Iterator[str]:
@@ -61,14 +61,17 @@ def watch_for_teams(teams: Controller, context: Context) -> None:
     teams.watch(caches["SharedCloud"], concerned_by, when=_terms)
     teams.watch(caches["ComposedBundle"], lambda bundle: users(key_of(bundle)), when=existence)
     teams.watch(state.stored, lambda stored: users(annotations_of(stored).get(names.BUNDLE_ANNOTATION, "")))
-    teams.watch(state.namespaces, lambda namespace: state.claimants[key_of(namespace)])
+    teams.watch(state.namespaces, lambda namespace: state.teams_listing[key_of(namespace)])
     teams.watch(
-        state.tenancy_records,
-        lambda stored: state.claimants[stored["metadata"]["name"].removeprefix(names.tenancy(""))],
+        state.stored_records,
+        lambda stored: state.teams_listing[
+            stored["metadata"]["name"].removeprefix(names.namespace_record(""))
+        ],
     )
     teams.watch(context.the(AgentPods).cache, waiting_for, when=existence)
     teams.watch(
-        context.the(TenantSecrets).sources, lambda secret: state.claimants[secret["metadata"]["namespace"]]
+        context.the(TenantSecrets).sources,
+        lambda secret: state.teams_listing[secret["metadata"]["namespace"]],
     )
     context.the(Children).watch(teams, "Team")
 

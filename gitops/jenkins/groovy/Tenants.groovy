@@ -69,7 +69,7 @@ class Tenants {
     if (secrets == null) {
       return
     }
-    Folder folder = claim(team, [team: team, uid: secrets.uid, cell: secrets.cell], failures)
+    Folder folder = takeFolder(team, [team: team, uid: secrets.uid, cell: secrets.cell], failures)
     failures.attempt('the user of its builds') { addBuildUser(team) }
     failures.attempt('the credentials') {
       credentials.replace(folder, secrets.credentials + probe.credentialsFor(team), failures)
@@ -93,7 +93,7 @@ class Tenants {
   }
 
   /** The tenant's folder: the one that it has or had, or else a new one. Never that of an earlier Team of its name. */
-  Folder claim(String team, Map owner, Failures failures) {
+  Folder takeFolder(String team, Map owner, Failures failures) {
     def folder = cell.getItem(team)
     if (folder != null && (folder.getClass() != Folder || folder.name != team || !isOurs(folder))) {
       throw new Refusal("the item $folder.name is in the way; rename or delete it")
