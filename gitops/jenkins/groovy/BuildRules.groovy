@@ -101,8 +101,8 @@ class Blockage extends CauseOfBlockage {
 }
 
 /**
- * Sends a tenant's `agent any` and `node {}` to its default template, and gives a build the label that the fence has
- * narrowed for it. The action is made whenever Jenkins looks for one. An action that was added to the item would be
+ * Sends a tenant's `agent any` and `node {}` to its default template, and gives a build the label that WaitingBuilds
+ * has chosen for it. The action is made whenever Jenkins looks for one. An action that was added to the item would be
  * saved with the queue, and Jenkins refuses to save our classes.
  */
 class AgentLabels extends TransientActionFactory {
@@ -114,9 +114,9 @@ class AgentLabels extends TransientActionFactory {
 
   Collection createFor(Object item) {
     def task = item.task
-    String narrowed = runtime.narrowedLabelOf(item)
-    if (narrowed != null) {
-      return [new AgentLabel(task: task, expression: narrowed)]
+    String replaced = runtime.replacedLabelOf(item)
+    if (replaced != null) {
+      return [new AgentLabel(task: task, expression: replaced)]
     }
     if (task instanceof Item || task instanceof Queue.FlyweightTask || task.assignedLabel != null) {
       return []

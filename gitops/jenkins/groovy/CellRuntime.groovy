@@ -6,6 +6,7 @@ import hudson.model.Item
 import hudson.model.Queue
 import hudson.model.queue.QueueTaskDispatcher
 import hudson.security.ACL
+import hudson.slaves.CloudProvisioningListener
 import io.jenkins.plugins.casc.ConfigurationAsCode
 import java.util.logging.Level
 import java.util.logging.Logger
@@ -20,7 +21,9 @@ import jenkins.security.QueueItemAuthenticatorProvider
 class CellRuntime {
   private static final Logger LOG = Logger.getLogger('varroa')
   // In the order of their dependencies. They need plugins, and if one is missing the rest can still say so.
-  private static final List<String> PARTS = ['Record', 'Retirement', 'Jobs', 'FolderCredentials', 'Fence', 'Tenants', 'Probe']
+  private static final List<String> PARTS = [
+    'Record', 'Retirement', 'Jobs', 'FolderCredentials', 'LabelText', 'Fence', 'WaitingBuilds', 'Tenants', 'Probe',
+  ]
   private static final long QUIET_MILLIS = 1_000
   private static final long LONGEST_DELAY_MILLIS = 10_000
   private static final long PASS_MILLIS = 15_000
@@ -36,7 +39,7 @@ class CellRuntime {
   private final List<List> extensions = []
   private List endpoints
   private tenants
-  private fence
+  private waiting
   private probe
 
   /** The load whose tenants have all been applied, and what failed. */
@@ -58,8 +61,10 @@ class CellRuntime {
     extend(TransientActionFactory, new AgentLabels(runtime: this))
     try {
       PARTS.each { loader.parseClass(given.one('source', it), it + '.groovy') }
-      fence = loader.loadClass('varroa.Fence').newInstance()
+      def fence = loader.loadClass('varroa.Fence').newInstance()
       fence.install(this)
+      waiting = loader.loadClass('varroa.WaitingBuilds').newInstance(fence: fence)
+      extend(CloudProvisioningListener, waiting)
       probe = loader.loadClass('varroa.Probe').newInstance()
       tenants = loader.loadClass('varroa.Tenants').newInstance()
     } catch (Throwable error) {
@@ -110,7 +115,7 @@ class CellRuntime {
     path.size() > 1 && given.hasTenant(path[0]) ? path[0] : ''
   }
 
-  String narrowedLabelOf(Queue.Item item) { fence?.narrowedFor(item) }
+  String replacedLabelOf(Queue.Item item) { waiting?.labelOf(item) }
 
   String whyBuildsWait() {
     if (fault) {
@@ -172,7 +177,7 @@ class CellRuntime {
       nextPass = System.currentTimeMillis() + PASS_MILLIS
       applied = [given: latest, failures: tenants.apply(latest, probe)]
     }
-    fence.hideOthersAgents()
+    waiting.review()
   }
 
   synchronized boolean isReloadWanted() { firstRequest != 0 }

@@ -24,14 +24,10 @@ class Fence {
   static final String ANYBODY = '*'
   private static final String TENANT_LABEL = 'varroa-tenant-'
   private static final int MOST_REMEMBERED = 10_000
-  private static final long REVIEW_MILLIS = 1_000
 
   def runtime
   /** By template id. An agent can outlive its template, which a `podTemplate` step takes away when it ends. */
   private final Map<String, String> owners = new LinkedHashMap(16, 0.75f, true)
-  /** By the id of an item in the queue: the label that it `asked` for, and the `expression` that it has instead. */
-  private volatile Map<Long, Map> narrowed = [:]
-  private long nextReview
 
   void install(runtime) {
     this.runtime = runtime
@@ -71,7 +67,7 @@ class Fence {
   /** The label that all the agents of an owner have. A tenant's templates and runners come with it. */
   static String markOf(String owner) { owner ? TENANT_LABEL + owner : 'varroa-no-tenant' }
 
-  static boolean hasMark(Node node, String owner) { owner != null && markOf(owner) in node.labelString.tokenize() }
+  static boolean hasMark(Node node, String owner) { owner != null && markOf(owner) in node.assignedLabels*.name }
 
   synchronized String recall(String id) { owners.get(id) }
 
@@ -118,52 +114,10 @@ class Fence {
     foreign == null ? null : "it inherits from a template that another tenant's build defined"
   }
 
-  /** The label expression that a waiting build has in place of its own, if any. */
-  String narrowedFor(Queue.Item item) { narrowed.get(item.id)?.expression }
-
-  /**
-   * Jenkins starts no pod for a build while an idle or a connecting agent has its label, even one that the build may
-   * not use. So a build whose label others have too waits for, say, `linux&&!varroa-tenant-search` instead.
-   */
-  void hideOthersAgents() {
-    if (System.currentTimeMillis() < nextReview) {
-      return
-    }
-    nextReview = System.currentTimeMillis() + REVIEW_MILLIS
-    Map<Long, Map> found = [:]
-    Map<List, String> expressions = [:]
-    for (item in Jenkins.get().queue.buildableItems) {
-      Label asked = narrowed.get(item.id)?.asked ?: item.assignedLabel
-      if (asked == null || item.task instanceof Queue.FlyweightTask || HoldUntilReady.isResumed(item)) {
-        continue
-      }
-      List key = [runtime.tenantOf(item.task.ownerTask), asked.expression]
-      if (!expressions.containsKey(key)) {
-        expressions.put(key, withoutOthers(item, asked))
-      }
-      if (expressions.get(key) != null) {
-        found.put(item.id, [asked: asked, expression: expressions.get(key)])
-      }
-    }
-    narrowed = found
-  }
-
-  /** Null if nobody else has the label, or if only others do. The queue then says why the build waits. */
-  String withoutOthers(Queue.Item item, Label asked) {
-    Set<String> all = ownersOf(asked, true)
-    Set<String> others = all.findAll { !mayUse(item, it) }
-    if (others.isEmpty() || others.size() == all.size()) {
-      return null
-    }
-    Set<String> hidden = new TreeSet(others.findAll { it != null }.collect { markOf(it) })
-    // A pod from before a restart may have no known owner, and one from before this runtime no mark.
-    for (node in Jenkins.get().nodes.findAll { asked.matches((Node) it) }) {
-      String owner = ownerOf(node)
-      if (!mayUse(item, owner) && !hasMark(node, owner)) {
-        hidden << node.nodeName
-      }
-    }
-    hidden.inject(asked) { label, name -> label.and(Jenkins.get().getLabelAtom(name).not()) }.expression
+  /** Jenkins takes `a||b` for a single label once anybody has one of that name. Only a build with such an agent means that. */
+  Label meantBy(Queue.Item item, Label asked) {
+    Label expression = asked.isAtom() && asked.name =~ /[&|!(>]/ ? LabelText.parse(asked.name) : null
+    expression == null || ownersOf(asked, true).any { mayUse(item, it) } ? asked : expression
   }
 
   static List<PodTemplate> ancestorsOf(KubernetesCloud cloud, PodTemplate template) {
@@ -184,8 +138,10 @@ class OwnersMark extends CloudProvisioningListener {
   void onComplete(NodeProvisioner.PlannedNode planned, Node node) {
     String owner = node instanceof KubernetesSlave ? fence.ownerOf(node) : null
     if (owner != null && owner != Fence.ANYBODY && !Fence.hasMark(node, owner)) {
-      node.setLabelString(node.labelString + ' ' + Fence.markOf(owner))
+      // In front, where no quote that the step left open can swallow it.
+      node.setLabelString(Fence.markOf(owner) + ' ' + node.labelString)
     }
+    LabelText.split(node)
   }
 }
 
@@ -204,6 +160,7 @@ class FenceInQueue extends QueueTaskDispatcher {
     if (label == null || item.task instanceof Queue.FlyweightTask || HoldUntilReady.isResumed(item)) {
       return null
     }
+    label = fence.meantBy(item, label)
     Set<String> owners = fence.ownersOf(label, true)
     if (owners && !owners.any { fence.mayUse(item, it) } && !fence.ownersOf(label, false).isEmpty()) {
       return new Blockage(reason: "Only another tenant's agents have the label $label.name")
