@@ -24,6 +24,13 @@ def said(jenkins, job, words):
     return eventually(lambda: any(words in line for line in jenkins.builds(job)[-1]["log"]))
 
 
+def name_labels(jenkins, *texts):
+    """Has builds of `search` wait for them, so that Jenkins knows each text as the name of one label."""
+    for text in texts:
+        start(jenkins, "search/deploy", on(f'nothing || "{text}"'))
+    eventually(lambda: len(jenkins.queue) == len(texts) and all(item["why"] for item in jenkins.queue))
+
+
 @pytest.fixture(autouse=True)
 def _two_tenants(jenkins):
     golang = repos.template("golang", "of-payments", idleMinutes=5)
@@ -163,6 +170,86 @@ def test_a_namesake_cannot_take_the_label_of_a_tenants_step(jenkins):
     assert agent_of(jenkins, build)["cloud"] == "pay-ops"
     start(jenkins, "pay/deploy", pod(on("bait"), cloud="pay", label="bait pay-ops-default"))
     said(jenkins, "pay/deploy", "the label pay-ops-default belongs to another tenant")
+
+
+@pytest.mark.parametrize(
+    ("text", "jenkinsfile", "image"),
+    [
+        ("linux&&!varroa-tenant-search", on("linux"), "busybox"),
+        ("payments-golang || nothing", on("payments-golang || nothing"), "of-payments"),
+        ("varroa-tenant-payments payments-golang", on("payments-golang"), "of-payments"),
+        ("one two", pod(on("one"), "of-payments", label="one two"), "of-payments"),
+    ],
+    ids=["the label that hides a pod", "a build's expression", "a pod's labels", "a step's labels"],
+)
+def test_a_label_that_is_named_like_anothers_text_stops_no_build(jenkins, text, jenkinsfile, image):
+    run(jenkins, "search/deploy", pod(on("bait"), label="bait linux", idleMinutes=600))
+    name_labels(jenkins, text)
+
+    assert agent_of(jenkins, run(jenkins, "payments/deploy", jenkinsfile))["image"] == image
+    assert len(jenkins.seen("pods")) == 2
+
+
+def test_templates_and_runners_keep_their_labels_at_a_reload_whatever_another_tenant_has_named(jenkins):
+    name_labels(jenkins, "varroa-tenant-payments payments-default", "varroa-tenant-payments payments-xcode")
+
+    give(jenkins, cell(tenant(runners=RUNNERS), tenant("search"), GENERAL))
+
+    assert agent_of(jenkins, run(jenkins, "payments/deploy", on("payments-xcode")))["name"] == "payments-mac"
+    assert agent_of(jenkins, run(jenkins, "payments/deploy", "node {}"))["cloud"] == "payments"
+
+
+def test_a_namesakes_label_that_reads_like_an_expression_serves_it_and_stops_nobody_else(jenkins):
+    odd = repos.template("x") | {"label": "ops-default||nothing"}
+    give(jenkins, cell(tenant("pay", templates=[odd]), tenant("pay-ops")))
+
+    for team in ("pay-ops", "pay"):
+        build = run(jenkins, f"{team}/deploy", on("pay-ops-default||nothing"))
+        assert agent_of(jenkins, build)["cloud"] == team
+
+
+def test_an_open_quote_in_its_label_does_not_keep_anothers_pod_from_being_hidden(jenkins):
+    run(jenkins, "search/deploy", pod(on("bait"), name="bait", label='bait linux "open', idleMinutes=600))
+
+    assert agent_of(jenkins, run(jenkins, "payments/deploy", on("linux")))["image"] == "busybox"
+
+
+def test_a_build_that_shares_its_label_gets_a_pod_once_the_cloud_has_room(jenkins):
+    give(jenkins, cell(tenant(), tenant("search"), {"clouds/general.yaml": repos.shared_cloud("general")}))
+    run(jenkins, "search/deploy", pod(on("bait"), label="bait linux", idleMinutes=600))
+    with jenkins.holding("deploy") as reached:
+        start(jenkins, "payments/deploy", on("linux", "hold 'deploy'"))
+        reached()
+        start(jenkins, "payments/deploy", on("linux"))
+        eventually(lambda: jenkins.command("asked") == ["linux&&!varroa-tenant-search"])
+
+    assert agent_of(jenkins, jenkins.finished("payments/deploy", 2))["image"] == "busybox"
+
+
+def test_a_build_that_shares_its_label_is_aborted_if_its_pod_is_refused(jenkins):
+    run(jenkins, "search/deploy", pod(on("build"), label="build", idleMinutes=600))
+
+    build = run(jenkins, "payments/deploy", pod(on("build"), "refused", label="build"))
+
+    assert "Queue task was cancelled" in build["log"][-1]
+
+
+def test_builds_that_share_a_label_are_aborted_when_their_pods_fail_to_start(jenkins):
+    for count, team in enumerate(("search", "payments"), 1):
+        start(
+            jenkins, f"{team}/deploy", pod(on("build"), cloud=team, label="build", nodeSelector="disk=none")
+        )
+        eventually(lambda count=count: len(jenkins.seen("pods")) == count)
+    # Once these have been given another label, the runtime has looked at the first two with their pods.
+    for _ in range(2):
+        start(jenkins, "search/deploy", on("build || other"))
+    eventually(lambda: "(build||other)&&!varroa-tenant-payments" in jenkins.command("asked"))
+
+    for agent in jenkins.seen("pods")[:2]:
+        jenkins.command("failPod", agent["name"])
+
+    for team in ("search", "payments"):
+        assert "Queue task was cancelled" in jenkins.finished(f"{team}/deploy")["log"][-1]
 
 
 def test_a_template_cannot_inherit_from_that_of_another_tenants_build(jenkins):

@@ -17,12 +17,12 @@ public class Jenkins extends Node implements ModifiableTopLevelItemGroup, Saveab
 
   public final CloudList clouds = new CloudList(this);
   public final PluginManager pluginManager = new PluginManager();
+  public final Map<String, Label> _labels = new ConcurrentHashMap<>();
   private final File root;
   private final List<Action> actions = new CopyOnWriteArrayList<>();
   private final Queue queue = new Queue();
   private final ItemGroupMixIn<TopLevelItem> children = new ItemGroupMixIn<>(this, "jobs");
   private final Map<String, Node> nodes = new ConcurrentSkipListMap<>();
-  private final Map<String, Label> labels = new ConcurrentHashMap<>();
   private volatile SecurityRealm securityRealm = new SecurityRealm();
   private volatile AuthorizationStrategy authorizationStrategy = new AuthorizationStrategy();
   private volatile InitMilestone initLevel = InitMilestone.STARTED;
@@ -117,11 +117,19 @@ public class Jenkins extends Node implements ModifiableTopLevelItemGroup, Saveab
 
   public void addNode(Node node) throws IOException {
     nodes.put(node.getNodeName(), node);
+    updateNode(node);
+  }
+
+  public boolean updateNode(Node node) throws IOException {
+    if (nodes.get(node.getNodeName()) != node) return false;
+    resetLabels(label -> label.matches(node));
     save();
+    return true;
   }
 
   public void removeNode(Node node) throws IOException {
     Queue.withLock(() -> { nodes.remove(node.getNodeName(), node); });
+    resetLabels(label -> label.matches(node));
     save();
   }
 
@@ -129,17 +137,34 @@ public class Jenkins extends Node implements ModifiableTopLevelItemGroup, Saveab
     Queue.withLock(() -> {
       wanted.forEach(node -> nodes.put(node.getNodeName(), node));
       nodes.values().retainAll(wanted);
+      resetLabels(label -> true);
     });
     save();
   }
 
-  public Label getLabel(String expression) {
-    if (expression == null) return null;
-    if (!expression.matches(".*[&|!()].*")) return getLabelAtom(expression);
-    return labels.computeIfAbsent(expression, LabelExpression::new);
+  /** Those that no node and no cloud has are forgotten. */
+  private void resetLabels(Predicate<Label> which) {
+    _labels.values().stream().filter(which).forEach(Label::_reset);
+    _labels.values().removeIf(label -> which.test(label) && getNodes().stream().noneMatch(label::matches)
+        && clouds.stream().noneMatch(cloud -> cloud._canProvision(label)));
   }
 
-  public LabelAtom getLabelAtom(String name) { return (LabelAtom) labels.computeIfAbsent(name, LabelAtom::new); }
+  /** Whatever the table has for the text, even an atom that reads like an expression. Text that is no expression becomes an atom. */
+  public Label getLabel(String given) {
+    if (given == null) return null;
+    String text = given.replaceFirst("^([\"'])(.*)\\1$", "$2");
+    Label known = _labels.get(text);
+    if (known != null) return known;
+    try {
+      Label parsed = Label.parseExpression(text);
+      return _labels.computeIfAbsent(text, key -> parsed);
+    } catch (IllegalArgumentException error) {
+      return getLabelAtom(text);
+    }
+  }
+
+  /** It throws if the table has an expression for that text. */
+  public LabelAtom getLabelAtom(String name) { return (LabelAtom) _labels.computeIfAbsent(name, LabelAtom::new); }
   public LabelAtom getSelfLabel() { return getLabelAtom("built-in"); }
 
   public String getFullName() { return ""; }

@@ -64,6 +64,7 @@ public final class Control {
     COMMANDS.put("quietDown", a -> jenkins.getQuietDownReason());
     COMMANDS.put("queue", a -> Arrays.stream(jenkins.getQueue().getItems())
         .map(each -> Do.map("job", ((Item) each.task.getOwnerTask()).getFullName(), "why", each.getWhy())).toList());
+    COMMANDS.put("asked", a -> jenkins.getQueue().getBuildableItems().stream().map(each -> each.getAssignedLabel().getName()).toList());
     COMMANDS.put("start", a -> ((BuildableItem) item.apply(a)).scheduleBuild(0, switch (a.get(1)) {
       case "user" -> new Cause.UserIdCause();
       case "remote" -> new Cause.RemoteCause("127.0.0.1", null);
@@ -78,6 +79,7 @@ public final class Control {
     action("wipe", a -> {
       for (Item each : jenkins.getItems()) each.delete();
       jenkins.setNodes(List.of());
+      jenkins._labels.clear();
       User._wipe();
     });
   }

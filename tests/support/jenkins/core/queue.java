@@ -87,7 +87,13 @@ public class Queue {
   public boolean cancel(Task task) { synchronized (LOCK) { return items.removeIf(item -> item.task == task); } }
 
   /** An item is a new object in each of its states, and one from an earlier state cancels nothing. */
-  public boolean cancel(Item item) { synchronized (LOCK) { return items.remove(item); } }
+  public boolean cancel(Item item) {
+    synchronized (LOCK) {
+      if (!items.remove(item)) return false;
+    }
+    item.task._cancelled();
+    return true;
+  }
 
   private static String nameOf(Item item) { return ((hudson.model.Item) item.task.getOwnerTask()).getFullName(); }
 
@@ -120,6 +126,7 @@ public class Queue {
       Item item = blockage != null ? new BlockedItem(before) : before instanceof BuildableItem ? before : new BuildableItem(before);
       if (blockage != null) item.blockage = blockage;
       items.set(items.indexOf(before), item);
+      if (item instanceof BuildableItem && item != before) NodeProvisioner._onBuildable(item.getAssignedLabel());
       if (item instanceof BuildableItem buildable) place(buildable);
     }
   }
@@ -178,6 +185,10 @@ package hudson.model.queue;
 public interface SubTask {
   default Label getAssignedLabel() { return null; }
   default Queue.Task getOwnerTask() { return (Queue.Task) this; }
+
+  /** The build that it is a step of, if any. */
+  default Run<?, ?> _run() { return null; }
+  default void _cancelled() {}
 
   /** `node` is null for a flyweight task. */
   Queue.Executable _createExecutable(List<Action> actions, Node node) throws IOException;

@@ -1,7 +1,9 @@
 package org.csanchez.jenkins.plugins.kubernetes;
 
 public class PodTemplate {
-  private final String id, name, label, inheritFrom;
+  private final String id, name, inheritFrom;
+  private volatile String label;
+  private transient volatile Set<LabelAtom> labelSet;
   final int idleMinutes;
   final Node.Mode nodeUsageMode;
   /** That of its first container, which stands for all that a pod is made of. */
@@ -14,7 +16,7 @@ public class PodTemplate {
   public PodTemplate(Config config) {
     id = config.has("id") ? config.text("id") : UUID.randomUUID().toString();
     name = config.text("name");
-    label = config.text("label");
+    setLabel(config.text("label"));
     inheritFrom = config.text("inheritFrom");
     idleMinutes = config.number("idleMinutes", 0);
     nodeUsageMode = config.has("nodeUsageMode") ? Node.Mode.valueOf(config.text("nodeUsageMode")) : Node.Mode.EXCLUSIVE;
@@ -25,10 +27,21 @@ public class PodTemplate {
     config.allOf("nodeProperties");
   }
 
+  /** The text is read once, here or on coming from the disk. */
+  public void setLabel(String label) {
+    this.label = Util.fixEmptyAndTrim(label);
+    labelSet = Label.parse(this.label);
+  }
+
+  protected Object readResolve() {
+    setLabel(label);
+    return this;
+  }
+
   public String getId() { return id; }
   public String getName() { return name; }
   public String getLabel() { return label; }
-  public Set<LabelAtom> getLabelSet() { return Label.parse(label); }
+  public Set<LabelAtom> getLabelSet() { return labelSet; }
   public String getInheritFrom() { return inheritFrom; }
   public Run<?, ?> getRun() { return run; }
   public void setRun(Run<?, ?> run) { this.run = run; }
@@ -81,6 +94,10 @@ public class KubernetesCloud extends Cloud {
     return !usageRestricted;
   }
 
+  public boolean _canProvision(Label label) {
+    return getAllTemplates().stream().anyMatch(each -> new PodTemplateLabelFilter().transform(this, each, label) != null);
+  }
+
   /** It knows the label and nothing of who asks. All the pods are made from the first template that is offered. */
   public List<Node> _provision(Label label, int wanted) {
     List<PodTemplate> offered = new ArrayList<>();
@@ -107,24 +124,38 @@ public class KubernetesCloud extends Cloud {
   }
 }
 
-/** It is connected as soon as it exists, or never if it cannot be scheduled. With no idleMinutes it ends after one build; time ends none. */
+/**
+ * It is connected as soon as it exists, or never if it cannot be scheduled. With the image `refused` it fails at once.
+ * With no idleMinutes it ends after one build; time ends none.
+ */
 public class KubernetesSlave extends AbstractCloudSlave {
   private final String cloudName, podTemplateId, image;
   private final boolean isForOneBuild, isUnschedulable;
+  private final transient PodTemplate template;
 
   KubernetesSlave(String cloudName, PodTemplate template, String image) {
     super(template.getName().replaceAll("[ _]", "-").toLowerCase(Locale.ROOT) + Do.suffix(), template.getLabel(), template.nodeUsageMode);
     this.cloudName = cloudName;
     this.podTemplateId = template.getId();
+    this.template = template;
     this.image = image;
     this.isForOneBuild = template.idleMinutes == 0;
-    this.isUnschedulable = template.isUnschedulable;
+    this.isUnschedulable = template.isUnschedulable || "refused".equals(image);
   }
 
   public String getCloudName() { return cloudName; }
   public String getTemplateId() { return podTemplateId; }
   public boolean _isConnecting() { return isUnschedulable; }
   public void _released() throws Exception { if (isForOneBuild) terminate(); }
+  public void _launch() throws Exception { if ("refused".equals(image)) _fail(); }
+
+  /** The plugin aborts the build whose step defined the pod, if that waits for a label with the very name of the step's. */
+  public void _fail() throws Exception {
+    terminate();
+    Queue queue = Jenkins.get().getQueue();
+    Arrays.stream(queue.getItems()).filter(item -> template.getRun() != null && item.task._run() == template.getRun())
+        .filter(item -> item.getAssignedLabel().getName().equals(template.getLabel())).findFirst().ifPresent(queue::cancel);
+  }
 
   public Map<String, Object> _describe() {
     Map<String, Object> found = super._describe();
@@ -158,6 +189,7 @@ public class Start {
     ExtensionList.lookup(QueueTaskDispatcher.class).add(new KubernetesQueueTaskDispatcher());
     Step.ALL.put("containerTemplate", (build, argument, body) -> argument);
     Step.ALL.put("podTemplate", Start::podTemplate);
+    Control.action("failPod", a -> ((KubernetesSlave) Jenkins.get().getNode(a.get(0)))._fail());
     Control.COMMANDS.put("templates", a -> ((KubernetesCloud) Jenkins.get().getCloud(a.get(0))).getAllTemplates().stream().map(PodTemplate::getName).toList());
   }
 

@@ -18,6 +18,8 @@ public class ExecutorStepExecution {
     public boolean isContinued() { return isContinued; }
     public Label getAssignedLabel() { return Jenkins.get().getLabel(label); }
     public Queue.Task getOwnerTask() { return (Queue.Task) run.getParent(); }
+    public Run<?, ?> _run() { return run; }
+    public void _cancelled() { started.completeExceptionally(new IOException("Queue task was cancelled")); }
 
     public Queue.Executable _createExecutable(List<Action> actions, Node node) {
       return () -> {
