@@ -25,6 +25,9 @@ class _Lender(Tenant):
 
     has_default = False
 
+    def label(self, word: str) -> str:
+        return word
+
     def identity(self, name: str, labels: Sequence[str]) -> Json:
         return super().identity(name, labels) | {
             "id": hashlib.sha256(f"cloud:{self.team}/{name}".encode()).hexdigest()[:32],

@@ -1,6 +1,7 @@
 """The lift: from a bundle's entries to the pod templates on a tenant's own cloud."""
 
 import hashlib
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,10 @@ _OWNED_KEYS = frozenset({"id", "name", "namespace", "serviceaccount", "label", "
 _LONGEST_TEAM_NAME = 63
 _LOOPS_BY_GRAPHLIB = 8
 _PARENTS_BY_GRAPHLIB = 10_000
+# Jenkins keeps labels and expressions in one table, by their text. Once any build has asked for such a word
+# as an expression, making a label of it throws.
+_EXPRESSION = re.compile(r".(&&|\|\||->).|^[!(].")
+_QUOTING = re.compile(r"[\"'\\]")
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,9 @@ class Tenant:
     def prefixed(self, name: str) -> str:
         return f"{self.team}-{name}"
 
+    def label(self, word: str) -> str:
+        return self.prefixed(word)
+
     def identity(self, name: str, labels: Sequence[str]) -> Json:
         """The keys that the operator writes on every template."""
         return {
@@ -42,7 +50,7 @@ class Tenant:
             "name": self.prefixed(name),
             "namespace": self.agent_namespace,
             "serviceAccount": names.agent_account(self.team),
-            "label": " ".join([names.tenant(self.team), *map(self.prefixed, labels)]),
+            "label": " ".join([names.tenant(self.team), *map(self.label, labels)]),
         }
 
 
@@ -61,7 +69,7 @@ def default_template(tenant: Tenant, image: str) -> Json:
 
 
 def lift(entries: Sequence[Entry], tenant: Tenant, *, skip_invalid: bool = True) -> Lifted:
-    candidates = [_Candidate(entry) for entry in entries]
+    candidates = [_Candidate(entry, tenant) for entry in entries]
     if skip_invalid and any(candidate.parents for candidate in candidates):
         _Loops(candidates, tenant).skip_all()
     kept = _first_of_each_name(candidates, skip_invalid)
@@ -91,8 +99,8 @@ def _suspect(entry: Entry, remark: Remark) -> Diagnostic:
 
 
 class _Candidate:
-    def __init__(self, entry: Entry) -> None:
-        self.entry, self.skip = entry, first_skip(entry)
+    def __init__(self, entry: Entry, tenant: Tenant) -> None:
+        self.entry, self.skip, self._tenant = entry, first_skip(entry), tenant
         value: Json = {} if self.skip else entry.value
         self.name: str = value.get("name", "")
         self.body = {key: item for key, item in value.items() if folded(key) not in _OWNED_KEYS}
@@ -112,6 +120,13 @@ class _Candidate:
     def remarks(self) -> Iterator[Remark]:
         for path, why in xml_faults(self.entry.value):
             yield Remark(True, path, f"{path} {why}", XML_HINT)
+        words = [self._tenant.label(word) for word in self.labels]
+        # Jenkins takes quotes off, and keeps the words between them together.
+        is_quoted = any(map(_QUOTING.search, words))
+        for word in [_QUOTING.sub("", " ".join(words))] if is_quoted else words:
+            if _EXPRESSION.search(word):
+                hint = "list the labels with spaces between them; expressions belong in a pipeline"
+                yield Remark(True, "label", f"the label {quote(word)} reads as an expression", hint)
         yield from inspect(self.body)
 
     def parent_tokens(self) -> list[str]:

@@ -213,6 +213,7 @@ REFUSED_BY_JCASC = [
     {"volumes": [{"configMapVolume": {"configmapName": "a"}}]},
     {"workspaceVolume": {"nfsWorkspaceVolume": {"readonly": True}}},
     {"volume\N{LATIN SMALL LETTER LONG S}": "x"},
+    *({"label": label} for label in ("a linux&&arm", "a||b", "a->b", ">b", 'a|"|"b', '"|| b"')),
     {"unknown": [None]},
     {"inheritFrom": "bad"},
     {"InheritFrom": "payments-bad"},
@@ -246,6 +247,7 @@ def test_a_shared_cloud_cannot_inject_or_hold_a_node_property_that_would_throw()
 
 
 ACCEPTED_BY_JCASC = [
+    *({"label": label} for label in ("c++ r&d", "linux && arm", "!gpu (old)", "it's")),
     *({"instanceCapStr": text} for text in ("2147483647", "-2147483648", "+000000000005", " ", "", 5)),
     {"nodeProperties": ["envVars", {"toolLocation": {}}]},
     {"nodeProperties": [{"envVars": {"env": [{"key": "A", "value": ""}, {"key": "", "value": 0}]}}]},

@@ -201,7 +201,8 @@ def test_templates_and_runners_keep_their_labels_at_a_reload_whatever_another_te
 
 def test_a_namesakes_label_that_reads_like_an_expression_serves_it_and_stops_nobody_else(jenkins):
     odd = repos.template("x") | {"label": "ops-default||nothing"}
-    give(jenkins, cell(tenant("pay", templates=[odd]), tenant("pay-ops")))
+    unchecked = {"settings.yaml": repos.settings(invalidTemplates="pass")}
+    give(jenkins, cell(tenant("pay", templates=[odd]), tenant("pay-ops"), unchecked))
 
     for team in ("pay-ops", "pay"):
         build = run(jenkins, f"{team}/deploy", on("pay-ops-default||nothing"))
