@@ -11,10 +11,12 @@ from pathlib import Path
 
 from benchmarks import admission, memory, offline, syncing
 from benchmarks.cluster import fresh_cluster
-from benchmarks.repos import committed_repo
+from benchmarks.repos import bundle, committed_repo, manifest
 from benchmarks.rows import Row, ratio
 
 PARTS = ("check", "sync", "change", "admission", "memory", "restart")
+# The most seconds at 1,000 Teams, and the most times the cost at 100.
+_CHANGE_TARGETS = {bundle: (1, 2), manifest: (0.3, 1.5)}
 
 
 def rows(scratch: Path, parts: Collection[str], commits: int) -> Iterator[Row]:
@@ -25,15 +27,20 @@ def rows(scratch: Path, parts: Collection[str], commits: int) -> Iterator[Row]:
     if "change" in parts:
         with fresh_cluster(scratch / "small") as cluster:
             syncing.cold_sync(cluster, repo := committed_repo(scratch / "repo-100", 100), 100)
-            small, _ = syncing.changes(cluster, repo, 100)
+            small = {edit: syncing.changes(cluster, repo, 100, edit)[0] for edit in _CHANGE_TARGETS}
+            yield syncing.beside_churn(cluster, repo)
     if set(parts) <= {"check", "sync"}:
         return
     with fresh_cluster(scratch / "large") as cluster:
         cold = syncing.cold_sync(cluster, repo := committed_repo(scratch / "repo-1000", 1000), 1000)
         if "change" in parts:
-            large, strays = syncing.changes(cluster, repo, 1000)
-            yield Row("One bundle changed, 1,000 Teams", f"{large:.2f} s", "under 1 s", large < 1)
-            yield ratio("The same, beside 100 Teams", large, "100 Teams", small, 2)
+            strays = []
+            for edit, (seconds, most) in _CHANGE_TARGETS.items():
+                large, written = syncing.changes(cluster, repo, 1000, edit)
+                strays += written
+                work = f"One {edit.__name__} changed, 1,000 Teams"
+                yield Row(work, f"{large:.2f} s", f"under {seconds:g} s", large < seconds)
+                yield ratio("The same, beside 100 Teams", large, "100 Teams", small[edit], most)
             yield Row(
                 "Writes that were not that Team's",
                 " ".join([str(len(strays)), *strays[:3]]),

@@ -1,21 +1,19 @@
 """What the two servers hold at 1,000 Teams, and whether that grows over many commits."""
 
 import re
-import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.cluster import Cluster, until
-from benchmarks.repos import manifest, team_name
+from benchmarks.repos import bundle, manifest, team_name
 from benchmarks.rows import Row
 from benchmarks.syncing import change, is_quiet
 from gitops.localcluster.processes import Process
 from tests.support.repos import GitRepo
 
 _BETWEEN_SAMPLES = 100
-# Every fifth commit edits a manifest too, and so takes a full pass.
-_FULL_EVERY = 5
+_MANIFEST_EVERY = 5
 # The first commits fill the history of releases, the allocator's pools and the API server's pool of connections.
 # After that, memory wanders by about one percent.
 _WARMING, _FLAT = 1.05, 1.01
@@ -39,18 +37,14 @@ def footprint(process: Process) -> Footprint:
 def rows(cluster: Cluster, repo: GitRepo, teams: int, commits: int) -> Iterator[Row]:
     servers = {"Controller": (cluster.controller, 250), "Webhook": (cluster.webhook, 150)}
     samples = {name: [footprint(server)] for name, (server, _) in servers.items()}
-    full = []
     for turn in range(1, commits + 1):
         team, revision = team_name(turn * 7 % teams), 1000 + turn
-        if turn % _FULL_EVERY:
-            change(cluster, repo, team, revision)
-        else:
-            full.append(change(cluster, repo, team, revision, manifest(team, revision)))
+        edits = [bundle] if turn % _MANIFEST_EVERY else [bundle, manifest]
+        change(cluster, repo, team, revision, *edits)
         if turn % _BETWEEN_SAMPLES == 0:
             until(lambda: is_quiet(cluster), 0)
             for name, (server, _) in servers.items():
                 samples[name].append(footprint(server))
-    yield Row("One manifest changed, 1,000 Teams", f"{statistics.median(full):.2f} s")
     for name, (_, most) in servers.items():
         first, _, warm, *_, last = samples[name]
         yield Row(

@@ -62,7 +62,7 @@ metadata:
   namespace: jenkins
 spec:
   profile: lts
-  jenkinsUrl: http://{name}.jenkins.svc:8080
+  jenkinsUrl: http://127.0.0.1:1/{name}
   configLabel: {name}-jenkins-config
   maxTenants: {room}
 """

@@ -1,21 +1,27 @@
 """A cold sync beside `kubectl apply`, one Team's change, and a restart."""
 
+import itertools
 import json
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.cluster import Cluster, fresh_cluster, until
-from benchmarks.repos import bundle, committed_repo, team_name
+from benchmarks.repos import bundle, committed_repo, manifest, team_name
 from benchmarks.rows import Row, ratio
 from gitops.localcluster.processes import clean_environment
 from tests.support.platform import OURS, Seen
 from tests.support.repos import GitRepo
+from tests.support.rivals import repeatedly
 
-_CHANGES, _PAIRS = 21, 3
+Edit = Callable[[str, int], dict[str, str]]
+
+_CHANGES, _PAIRS, _SECRETS = 21, 3, 300
+# What each edit leaves in the tenant's file on its cell.
+_TRACES = {bundle: "1.24-{}\n", manifest: "revision {}"}
 # In an order in which kubectl can apply them.
 _FINAL_KINDS = "namespaces cells teams composedbundles serviceaccounts roles rolebindings configmaps secrets"
 # Any commit moves these two: the ConfigRepo's status, with an Event, and the log of releases.
@@ -68,30 +74,56 @@ def beside_kubectl(scratch: Path) -> Row:
     return ratio("Cold sync, 1,000 Teams", ours, f"`kubectl apply` of its {len(objects):,} objects", peer, 1)
 
 
-def change(cluster: Cluster, repo: GitRepo, name: str, revision: int, *more: dict[str, str]) -> float:
+def change(cluster: Cluster, repo: GitRepo, name: str, revision: int, *edits: Edit) -> float:
     """From the push hook until the ConfigRepo reports the commit as applied."""
-    commit = repo.commit(bundle(name, revision), *more)
+    commit = repo.commit(*(edit(name, revision) for edit in edits))
     began = time.perf_counter()
     cluster.call_hook()
     until(lambda: cluster.has_applied(commit), 0.01)
     took = time.perf_counter() - began
     [file] = cluster.api.list("configmaps", "jenkins", f"varroa.dev/team-name={name}")
-    assert f"1.24-{revision}\n" in "".join(file["data"].values())
+    for edit in edits:
+        assert _TRACES[edit].format(revision) in "".join(file["data"].values())
     return took
 
 
-def changes(cluster: Cluster, repo: GitRepo, teams: int) -> tuple[float, list[str]]:
+def changes(cluster: Cluster, repo: GitRepo, teams: int, edit: Edit) -> tuple[float, list[str]]:
     """The median time, and every write that was not of the changed Team's."""
     times, strays = [], []
     until(lambda: is_quiet(cluster), 0)
     writes, events = cluster.writes(), cluster.events()
     for turn in range(1, _CHANGES + 1):
-        times.append(change(cluster, repo, name := team_name(turn * 37 % teams), turn))
+        times.append(change(cluster, repo, name := team_name(turn * 37 % teams), turn, edit))
         until(lambda: is_quiet(cluster), 0)
         earlier, known, writes, events = len(writes), events, cluster.writes(), cluster.events()
         written = [*writes[earlier:], *(events[uid] for uid in events.keys() - known)]
         strays += [path for path in written if not any(own in path for own in (name, *_OF_THE_COMMIT))]
     return statistics.median(times), strays
+
+
+def beside_churn(cluster: Cluster, repo: GitRepo) -> Row:
+    """One Team's bundle is edited while another changes one of its credentials ten times a second."""
+    noisy, quiet, values = f"team-{team_name(0)}", team_name(1), itertools.count()
+    for number in range(_SECRETS):
+        metadata = {
+            "name": f"c{number}",
+            "namespace": noisy,
+            "labels": {"varroa.dev/tenant-credential": "true"},
+            "annotations": {
+                "varroa.dev/credential-id": f"c{number}",
+                "varroa.dev/credential-kind": "secretText",
+            },
+        }
+        cluster.api.create("secrets", {"metadata": metadata, "stringData": {"secret": "first"}})
+
+    def churn() -> None:
+        value = next(values)
+        cluster.api.patch("secrets", f"{noisy}/c{value % _SECRETS}", {"stringData": {"secret": str(value)}})
+
+    with repeatedly(churn, every=0.1):
+        took = statistics.median(change(cluster, repo, quiet, 100 + turn, bundle) for turn in range(_CHANGES))
+    work = f"One bundle changed, while another Team changes its {_SECRETS} credentials ten times a second"
+    return Row(work, f"{took:.2f} s", "under 1 s", took < 1)
 
 
 def is_quiet(cluster: Cluster) -> bool:

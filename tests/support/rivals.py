@@ -13,11 +13,11 @@ _PATCH = [{"op": "add", "path": "/data/injected", "value": "eA=="}]
 
 
 @contextlib.contextmanager
-def repeatedly(act):
+def repeatedly(act, every=0.05):
     stop = threading.Event()
 
     def run():
-        while not stop.wait(0.05):
+        while not stop.wait(every):
             act()
 
     (thread := threading.Thread(target=run)).start()
