@@ -11,7 +11,7 @@ from gitops.kube.delete import delete
 from gitops.kube.errors import ApiError
 from gitops.kube.informer import Informer
 from gitops.kube.quantities import amounts
-from gitops.kube.takeover import take_over
+from gitops.kube.takeover import remove_unowned, take_over
 from gitops.objects import Json, annotations_of, is_terminating, key_of, title_of
 
 # No object has this version. An apply that names it creates the object if there is none, and is
@@ -67,6 +67,13 @@ class Applier:
             return Action.UNCHANGED
         action, before = await self._converge(cache, desired, may_take, adopting=adopting)
         if (
+            before
+            and action is not Action.SKIPPED
+            and (now := cache.get(key))
+            and not same(api, now, desired)
+        ):
+            await cache.write(key, remove_unowned(self._client, api, now, desired))
+        if (
             action is not Action.SKIPPED
             and (before or "ownerReferences" in desired["metadata"])
             and (after := cache.get(key))
@@ -79,8 +86,12 @@ class Applier:
         return action
 
     async def delete(self, cache: Informer, obj: Json) -> None:
-        self._contests.forget(_contest(obj, obj))
+        self.let_go(obj)
         await delete(self._client, cache, obj)
+
+    def let_go(self, obj: Json) -> None:
+        """Call this before undoing a write of our own, so that it is not taken for a rival's doing."""
+        self._contests.forget(_contest(obj, obj))
 
     async def _converge(
         self, cache: Informer, desired: Json, may_take: Callable[[Json], bool], *, adopting: bool

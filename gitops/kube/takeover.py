@@ -44,6 +44,21 @@ async def take_over(client: Client, api: Api, live: Json, *, adopting: bool) -> 
     return await client.patch(api, key_of(live), patch)
 
 
+async def remove_unowned(client: Client, api: Api, live: Json, desired: Json) -> Json:
+    """What a mutating webhook has added belongs to no manager, so no apply removes it."""
+    patch = _surplus({key: live[key] for key in api.content if key in live}, desired)
+    version = {"resourceVersion": live["metadata"]["resourceVersion"]}
+    return await client.patch(api, key_of(live), patch | {"metadata": version})
+
+
+def _surplus(live: Json, desired: Json) -> Json:
+    """A merge patch that removes the keys which only `live` has."""
+    both = (key for key in live if isinstance(live[key], dict) and isinstance(desired.get(key), dict))
+    return dict.fromkeys(live.keys() - desired.keys()) | {
+        key: _surplus(live[key], desired[key]) for key in both
+    }
+
+
 def _split(entry: Json, api: Api, *, adopting: bool) -> tuple[Json, Json]:
     left = dict(entry.get("fieldsV1", {}))
     taken = {f"f:{key}": left.pop(f"f:{key}") for key in api.content if f"f:{key}" in left}

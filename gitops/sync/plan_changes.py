@@ -14,7 +14,7 @@ from gitops.model.codes import Code
 from gitops.model.diagnostics import quote
 from gitops.model.role_binding import VarroaRoleBinding
 from gitops.model.team import Team
-from gitops.objects import Json
+from gitops.objects import Json, key_of, labels_of
 from gitops.rules.facts import fleet_templates
 from gitops.sync.preview import Preview
 from gitops.yaml.writer import write_yaml
@@ -160,18 +160,20 @@ def _templates(world: Preview) -> _Things:
 
 
 def object_changes(before: Preview, after: Preview) -> list[Change]:
-    old, new = _objects(before), _objects(after)
+    old, new = _objects(before), dict(_objects(after))
     # A Team's namespace is never deleted, and one that changes hands is the same namespace.
+    # One that leaves its Team loses the label with the Team's name.
     owners = {title: team for team, title in new if title.startswith("Namespace ")}
     purged = (
         before.facts.namespace_records.by_namespace.keys() - after.facts.namespace_records.by_namespace.keys()
     )
     owners |= {f"Namespace {name}": before.facts.namespace_records.by_namespace[name].team for name in purged}
-    old = {
-        (owners.get(title, team), title): obj
-        for (team, title), obj in old.items()
-        if not title.startswith("Namespace ") or title in owners
-    }
+    old = {(owners.get(title, team), title): obj for (team, title), obj in old.items()}
+    for (team, title), obj in old.items():
+        if title.startswith("Namespace ") and title not in owners:
+            stays = after.facts.holder(key_of(obj)) == team
+            labels = {key: value for key, value in labels_of(obj).items() if stays or key != names.TEAM_LABEL}
+            new[team, title] = obj | {"metadata": obj["metadata"] | {"labels": labels}}
     changes = []
     for (team, title), action, was, now in _differences(old, new):
         old_lines, new_lines = (_lines(obj) if obj else [] for obj in (was, now))

@@ -121,7 +121,8 @@ class Pollers:
                 if moved or before != (poller.failure, poller.answered):
                     self._context.wake("configrepo", names.SINGLETON)
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(poller.poked.wait(), self.interval)
+                    async with asyncio.timeout(self.interval):
+                        await poller.poked.wait()
         finally:
             await _in_own_thread(cache.close)
             folder.cleanup()

@@ -100,9 +100,6 @@ def test_a_tenants_repo_that_hangs_holds_up_that_tenant_alone(platform, tarpit):
     assert (platform.images("search"), platform.team("payments").is_ready) == ({"search-go": "new"}, True)
     eventually(lambda: platform.team("payments").reason == "SourceUnavailable")
     assert (platform.images(), platform.config_repo().is_ready) == ({"payments-golang": "busybox"}, True)
-    eventually(lambda: processes_naming(tarpit))
-    assert platform.controller.stop(grace=3) == 0
-    assert processes_naming(tarpit) == set()
 
 
 def test_a_private_repo_over_https_and_no_secret_in_any_output(platform, gitea):

@@ -5,6 +5,7 @@ import contextlib
 import threading
 
 from gitops.features.teams.reconciler import TeamReconciler
+from tests.support.programs import processes_naming
 from tests.support.proxy import Tarpit
 from tests.support.repos import CELL, GitRepo, bundle, environment, jenkins, settings, template, tenant
 from tests.support.waiting import eventually
@@ -97,4 +98,5 @@ def test_a_tenant_whose_remotes_hang_leaves_room_for_the_others(platform, gitea,
         platform.push({"composed/b.yaml": bundle("b", {"gitSource": source})})
         eventually(lambda: platform.images("b") == {"b-go": "fetched"})
         assert (platform.team("a").reason, platform.config_repo().is_ready) == ("SourceUnavailable", True)
-        assert platform.controller.stop() == 0
+        assert processes_naming(f":{tarpit.port}/")
+        assert (platform.controller.stop(), processes_naming(f":{tarpit.port}/")) == (0, set())

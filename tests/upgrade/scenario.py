@@ -3,6 +3,7 @@
 import time
 
 from gitops.core.agent_pods import controller_label
+
 from tests.support.builds import Agent
 from tests.support.forges import TOKEN
 from tests.support.repos import (

@@ -29,6 +29,7 @@ class NamespaceLabels:
                     "labels": {names.TEAM_LABEL: None},
                     "resourceVersion": live["metadata"]["resourceVersion"],
                 }
+                self._context.applier.let_go(live)
                 await cache.write(name, self._context.client.patch(cache.api, name, {"metadata": metadata}))
 
 
