@@ -21,5 +21,7 @@ for name in [name for name in os.environ if name.startswith(("KUBE", "GIT_")) or
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = ",".join(
     filter(None, ["127.0.0.1", os.environ.get("NO_PROXY")])
 )
+# etcd and the API server spend a quarter of their time on collecting garbage. This trades memory for it.
+os.environ.setdefault("GOGC", "400")
 # The tests start the product hundreds of times, and compiling it each time would double the run.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

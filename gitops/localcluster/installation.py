@@ -82,13 +82,17 @@ class Installation:
     def _start(
         self, name: str, arguments: list[str], role: str, scheme: str, port: int, env: dict[str, str]
     ) -> Server:
-        command = [sys.executable, "-m", *arguments, "--listen", f"127.0.0.1:{port}"]
         # What a killed server leaves in its temporary folder then goes with the control plane's.
         defaults = {"KUBECONFIG": str(self.kubeconfigs[role]), "TMPDIR": str(self.plane.folder)}
-        server = Server(name, command, self.plane.folder, clean_environment(**(defaults | env)))
+        server = self._spawn(
+            name, [*arguments, "--listen", f"127.0.0.1:{port}"], clean_environment(**(defaults | env))
+        )
         server.url = f"{scheme}://127.0.0.1:{port}"
         self._servers.append(server)
         return server
+
+    def _spawn(self, name: str, arguments: list[str], env: dict[str, str]) -> Server:
+        return Server(name, [sys.executable, "-m", *arguments], self.plane.folder, env)
 
 
 def _output(result: subprocess.CompletedProcess[str]) -> str:

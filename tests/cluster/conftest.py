@@ -4,8 +4,8 @@ import pytest
 
 from gitops.localcluster.binaries import control_plane_binaries
 from gitops.localcluster.control_plane import ControlPlane
-from gitops.localcluster.installation import Installation
 from tests.support.driven import DrivenController
+from tests.support.forked import ForkedInstallation
 from tests.support.gitea import Gitea
 from tests.support.platform import DEVELOPER_TOKEN, Platform
 
@@ -28,7 +28,7 @@ def running_platform(tmp_path_factory):
     users = [f"{DEVELOPER_TOKEN},developer,3,payments-group"]
     with (
         ControlPlane(control_plane_binaries(), folder, flags, users) as plane,
-        Installation(plane) as product,
+        ForkedInstallation(plane) as product,
     ):
         yield Platform(product)
 

@@ -146,9 +146,9 @@ def test_the_api_tells_each_state_and_matches_its_description(platform, viewer):
 
 def test_held_deletions_show_their_command_and_a_stale_source_stops_the_green(platform, viewer):
     platform.push({"a.yaml": team("a")})
-    assert "hero synced" in request(platform.controller, "/", viewer)[1]
+    eventually(lambda: "hero synced" in request(platform.controller, "/", viewer)[1])
     platform.push({"a.yaml": None})
-    assert "varroa-gitops approve" in request(platform.controller, "/", viewer)[1]
+    eventually(lambda: "varroa-gitops approve" in request(platform.controller, "/", viewer)[1])
     platform.connect("https://127.0.0.1:1/acme/config.git", forge=None)
     platform.sync()
     overview = request(platform.controller, "/", viewer)[1]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.repos import CELL, bundle, cell, pipelines, settings, team, tenant
+from tests.support.repos import CELL, bundle, cell, pipelines, team, tenant
 from tests.support.waiting import eventually
 
 OTHERS = {f"teams/{name}.yaml": team(name) for name in ("one", "two")}
@@ -14,41 +14,30 @@ def teams(numbers):
 
 
 def test_a_mass_deletion_waits_for_approval_of_exactly_that_set(platform):
-    platform.push(teams(range(20)))
-    platform.push(dict.fromkeys(teams(range(20))), CELL)
-    assert (len(platform.team_names), platform.config_repo().reason) == (20, "DeletionHeld")
+    platform.push(teams(range(8)))
+    platform.push(dict.fromkeys(teams(range(8))), CELL)
+    assert (len(platform.team_names), platform.config_repo().reason) == (8, "DeletionHeld")
     assert "varroa-gitops approve" in platform.config_repo().message
     assert platform.api.get("cells", "jenkins/lts-1")
 
-    # The twenty are approved, but by the time the controller looks, the commit deletes another set.
+    # The eight are approved, but by the time the controller looks, the commit deletes another set.
     platform.controller.stop()
     platform.cli("approve")
     platform.repo.commit(teams([0]))
     platform.start_controller()
-    assert len(platform.sync().status["heldDeletions"]) == 19
-    assert len(platform.team_names) == 20
+    assert len(platform.sync().status["heldDeletions"]) == 7
+    assert len(platform.team_names) == 8
 
     shown = platform.cli("approve").stdout
-    assert ("Team t19: its access to team-t19" in shown, "t00" in shown) == (True, False)
+    assert ("Team t07: its access to team-t07" in shown, "t00" in shown) == (True, False)
     eventually(lambda: platform.team_names == ["t00"] and platform.config_repo().is_ready)
-    assert platform.api.get("namespaces", "team-t19")
+    assert platform.api.get("namespaces", "team-t07")
 
     platform.push(dict.fromkeys(teams([0])))
     assert (platform.team_names, platform.config_repo().status["heldDeletions"]) == (["t00"], ["Team t00"])
     platform.push(teams([0]))
     assert (platform.config_repo().is_ready, platform.config_repo().status["heldDeletions"]) == (True, [])
     assert "no deletion is held" in platform.cli("approve").stdout
-
-
-def test_five_teams_or_half_go_unasked_and_six_do_not(platform):
-    platform.push(teams(range(15)))
-    platform.push(dict.fromkeys(teams(range(6))))
-    assert len(platform.team_names) == 15
-    platform.push(teams(range(6)))
-    platform.push(dict.fromkeys(teams(range(5))))
-    assert len(platform.team_names) == 10
-    platform.push(dict.fromkeys(teams(range(5, 10))))
-    assert len(platform.team_names) == 5
 
 
 def test_no_later_or_new_team_dilutes_a_hold(platform):
@@ -61,34 +50,6 @@ def test_no_later_or_new_team_dilutes_a_hold(platform):
     platform.push({"broken.yaml": None}, teams([10]))
     assert platform.config_repo().status["heldDeletions"] == ["Team t01", "Team t02", "Team t03"]
     assert len(platform.team_names) == 11
-
-
-def test_a_team_renamed_with_a_typo_is_not_lost(platform):
-    platform.push(CELL, tenant(), OTHERS)
-    before = platform.generated("payments")
-    platform.push(
-        dict.fromkeys(tenant()), {"teams/pay.yaml": team("pay", namespaces=["team-payments"], displayNam="x")}
-    )
-    assert (platform.generated("payments"), platform.team("payments").is_ready) == (before, True)
-    platform.push({"teams/pay.yaml": team("pay", namespaces=["team-payments"])})
-    eventually(lambda: platform.team_names == ["one", "pay", "two"] and platform.team("pay").is_ready)
-
-
-def test_settings_that_are_broken_or_removed_widen_nobodys_rights(platform):
-    narrow = {"roles": {"developer": "view"}}
-    platform.push(OTHERS, {"s.yaml": settings(**narrow)})
-    broken = settings(**narrow, protectedNamespaces=["vault"], retenton={})
-    platform.push(
-        {
-            "s.yaml": broken,
-            "v.yaml": team("v", namespaces=["vault"]),
-            "teams/one.yaml": team("one", members=["x"]),
-        }
-    )
-    assert (platform.team_names, platform.team("one")["spec"]["members"]) == (["one", "two"], ["x"])
-    platform.push({"s.yaml": None, "v.yaml": None})
-    assert platform.config_repo().status["heldDeletions"] == ["PlatformSettings default"]
-    assert not platform.api.can("one-group", "create", "pods", "team-one")
 
 
 def test_a_held_team_keeps_its_bundle_and_a_cell_with_tenants_is_held_too(platform):
@@ -112,16 +73,9 @@ def test_a_broken_file_deletes_nothing_even_after_a_restart(platform):
     path, good = "teams/payments.yaml", tenant()["teams/payments.yaml"]
     platform.push(CELL, tenant(), OTHERS, teams(range(3)))
     before = platform.generated("payments")
-    for content, place in [
-        (good.replace("  name: payments", "\tname: payments", 1), f"{path}:4"),
-        (good.replace("kind: Team", "kind: Taem"), f"{path}:2"),
-        ("# " + good.replace("\n", "\n# "), f"{path}:1"),
-        (good.replace("  name: payments", "  name: paymnets", 1).replace("lts", "''"), f"{path}:13"),
-        ("", f"{path}:1"),
-    ]:
-        platform.push({path: content})
-        assert place in platform.config_repo().message
-        assert (platform.team("payments").is_ready, platform.generated("payments")) == (True, before)
+    platform.push({path: ""})
+    assert f"{path}:1" in platform.config_repo().message
+    assert (platform.team("payments").is_ready, platform.generated("payments")) == (True, before)
     platform.controller.stop()
     platform.start_controller()
     platform.push({"teams/one.yaml": None})

@@ -3,13 +3,11 @@
 import base64
 import json
 import stat
-import subprocess
-import sys
 
 import pytest
 import yaml
 
-from gitops.localcluster.processes import clean_environment
+from tests.support import forked
 from tests.support.builds import Caller
 from tests.support.platform import DEVELOPER_TOKEN
 from tests.support.repos import environment, environment_template, team
@@ -27,9 +25,7 @@ class Developer:
         )
 
     def env(self, *arguments, code=0, team="payments"):
-        command = [sys.executable, "-m", "gitops", "env", *arguments, "--team", team]
-        env = clean_environment(KUBECONFIG=str(self.kubeconfig))
-        result = subprocess.run(command, env=env, capture_output=True, text=True)
+        result = forked.run("env", *arguments, "--team", team, kubeconfig=self.kubeconfig)
         assert result.returncode == code, result.stderr
         return result.stdout + result.stderr
 

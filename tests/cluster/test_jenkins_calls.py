@@ -1,9 +1,11 @@
 """Retention and the starting of jobs, against a loopback Jenkins."""
 
 import json
+import threading
 
 import pytest
 
+from gitops.features.builds import retention
 from tests.support.builds import Agent, Caller, account
 from tests.support.jenkins_double import CREDENTIALS, JenkinsDouble
 from tests.support.repos import cell, dump, manifest, settings, tenant
@@ -162,6 +164,34 @@ def test_a_start_whose_answer_is_lost_is_never_sent_twice_and_holds_its_slot_whi
     job.builds[1]["building"] = False
     eventually(lambda: "not known" in (agent.must("GET", "starts/1")["message"] or ""))
     assert list(job.builds) == [1]
+
+
+def test_a_tenant_whose_jobs_hang_delays_neither_anothers_start_nor_its_retention(
+    platform, clock, jenkins, monkeypatch
+):
+    answers = threading.Event()
+    jenkins.before_answer = lambda request: "/job/a/" in request and answers.wait(60) and None
+    jenkins.job("a/deploy")
+    jenkins.job("b/deploy").add(1000)
+    monkeypatch.setattr(retention, "_SURVEY_SECONDS", 2)
+    platform.push(calling(jenkins), tenant("a"), tenant("b"))
+    leader, platform.controller = platform.controller, platform.product.start_controller(name="api")
+    try:
+        platform.controller.wait_until_ready()
+        hanging, other = Agent(platform, "a"), Agent(platform, "b")
+        for number in range(20):
+            hanging.must("POST", "starts", {"id": str(number), "job": "deploy"})
+        other.must("POST", "starts", {"id": "1", "job": "deploy"})
+        eventually(lambda: [each["job"] for each in jenkins.queue.values()] == ["b/deploy"])
+        eventually(lambda: sum("/job/a/" in each for each in jenkins.requests) == 4)
+
+        platform.push(calling(jenkins, retention={"enabled": True}))
+        report = next_round(platform, clock, minutes=1)
+        assert (report["jobs"], "Team a's jobs" in report["failures"][0]) == (["b/deploy: 1"], True)
+    finally:
+        answers.set()
+        platform.controller.stop()
+        platform.controller = leader
 
 
 def test_a_binding_narrows_what_is_shown_and_started_and_changes_nothing_in_jenkins(platform, jenkins):

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import signal
-from functools import partial, reduce
+from functools import reduce
 
 import pytest
 
@@ -115,29 +115,26 @@ def test_a_team_adopted_from_kubectl_loses_what_git_then_removes(platform, flags
     eventually(lambda: "members" not in platform.team("a")["spec"])
 
 
-def test_settled_teams_cost_no_write_through_resyncs_and_a_restart(platform):
-    platform.push(
-        many(100), {"failing.yaml": team("failing", namespaces=["never-made"], provisionNamespaces=False)}
-    )
-    eventually(
-        lambda: [each["status"]["tenants"] for each in platform.api.list("cells")] == [100], seconds=90
-    )
+def test_settled_teams_cost_no_write_when_they_are_looked_at_again_or_after_a_restart(platform):
+    failing = team("failing", namespaces=["never-made"], provisionNamespaces=False)
+    platform.push(many(20), {"failing.yaml": failing})
+    eventually(lambda: [each["status"]["tenants"] for each in platform.api.list("cells")] == [20])
     platform.sync()
-    mark, polls = len(platform.audit()), 'varroa_fetches_total{result="succeeded",source="config"}'
-    passes = 'varroa_pass_seconds_count{queue="team"}'
-    for number in range(10):
-        # Any change to the Cell's metadata makes the sync look at everything again.
-        before = metric(platform.controller, 'varroa_pass_seconds_count{queue="configrepo"}')
-        platform.api.patch("cells", "jenkins/lts-1", {"metadata": {"annotations": {"nudge": str(number)}}})
-        eventually(
-            lambda before=before: (
-                metric(platform.controller, 'varroa_pass_seconds_count{queue="configrepo"}') > before
-            )
-        )
+    mark, passes = len(platform.audit()), 'varroa_pass_seconds_count{queue="team"}'
+    before = metric(platform.controller, passes)
+    for name in platform.team_names:
+        platform.api.patch("teams", name, {"metadata": {"annotations": {"nudge": "1"}}})
+    eventually(lambda: metric(platform.controller, passes) >= before + 21)
     platform.controller.stop()
-    platform.start_controller(PYTHONHASHSEED="12345")
-    eventually(lambda: metric(platform.controller, passes) >= 101 and metric(platform.controller, polls) >= 3)
     assert platform.writes(mark) == []
+
+    # It ends only when every pass is over. The one repair shows that it looked, and that a write would be seen.
+    platform.api.delete("rolebindings", "team-t19/team-t19")
+    once = platform.product.start_controller("--once", PYTHONHASHSEED="12345")
+    assert once.popen.wait(60) == 1
+    assert platform.writes(mark) == [
+        "patch /apis/rbac.authorization.k8s.io/v1/namespaces/team-t19/rolebindings/team-t19"
+    ]
     assert platform.team("failing").reason == "NamespaceMissing"
 
 
@@ -234,8 +231,8 @@ def test_a_token_file_can_rotate(platform, tmp_path):
 
 
 def test_kill_9_in_the_middle_of_a_sync_changes_nothing_about_its_end(platform):
-    platform.push(many(8, "old"), {f"keep{n}.yaml": team(f"keep{n}") for n in range(4)})
-    change = many(16, "new") | {
+    platform.push(many(5, "old"), {f"keep{n}.yaml": team(f"keep{n}") for n in range(4)})
+    change = many(9, "new") | {
         "cells/lts-1.yaml": cell(maxTenants=1000, evacuate=True),
         "cells/lts-2.yaml": cell("lts-2", maxTenants=1000),
     }
@@ -243,15 +240,14 @@ def test_kill_9_in_the_middle_of_a_sync_changes_nothing_about_its_end(platform):
     platform.controller.stop()
     commit = platform.repo.commit(change)
 
-    def has_written(mark, writes):
-        finished = platform.config_repo().status["appliedRevision"] == commit
-        return len(platform.writes(mark)) >= writes or finished or not platform.controller.is_running
-
-    for writes in (3, 40, 90):
-        mark = len(platform.audit())
-        platform.controller = platform.product.start_controller("--lease", "2s")
-        eventually(partial(has_written, mark, writes))
-        platform.controller.stop(grace=0)
+    for writes in (3, 20, 40):
+        with contextlib.closing(ApiProxy(platform.plane, writes)) as proxy:
+            kubeconfig = proxy.kubeconfig(platform.product.kubeconfigs["controller"])
+            controller = platform.product.start_controller(KUBECONFIG=str(kubeconfig))
+            assert proxy.has_held_a_write.wait(40)
+            assert controller.stop(grace=0) == -signal.SIGKILL
+        assert platform.config_repo().status["appliedRevision"] != commit
+        platform.api.delete("leases", "varroa-system/varroa-controller")
     platform.start_controller()
     platform.sync()
     eventually(

@@ -3,8 +3,8 @@
 import contextlib
 import http.client
 import json
-import subprocess
-import sys
+
+from tests.support.forked import Forked
 
 
 class Caller:
@@ -54,7 +54,4 @@ class Agent(Caller):
 
     def gate(self, *arguments, **options):
         flags = ["--url", self.env["VARROA_URL"], "--token-file", self.token_file]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen(
-            [sys.executable, "-m", "gitops", "gate", *flags, *arguments], **pipes | options
-        )
+        return Forked("gitops", "gate", *flags, *arguments, **options)

@@ -80,7 +80,7 @@ class Platform:
     def __init__(self, product):
         self.product, self.plane, self.api = product, product.plane, Api(product.plane)
         self.webhook, self.controller = product.start_webhook(), product.start_controller(*CONTROLLER_FLAGS)
-        self.repo = None
+        self.repo, self._audit, self._audit_read = None, [], 0
 
     def begin(self, folder):
         """Both servers are up, and the cluster holds nothing of an earlier test but namespaces."""
@@ -267,8 +267,12 @@ class Platform:
         return [f"{each['reason']}: {each['message']}" for each in found]
 
     def audit(self, since=0):
-        with (self.plane.folder / "audit.log").open() as log:
-            return [json.loads(line) for line in log.readlines()[since:] if line.endswith("\n")]
+        with (self.plane.folder / "audit.log").open("rb") as log:
+            log.seek(self._audit_read)
+            lines = [line for line in log if line.endswith(b"\n")]
+        self._audit_read += sum(map(len, lines))
+        self._audit += map(json.loads, lines)
+        return self._audit[since:]
 
     def writes(self, since):
         """What the controller has written since that many audit records, its Lease aside."""

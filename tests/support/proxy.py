@@ -2,7 +2,9 @@
 
 import contextlib
 import http.client
+import itertools
 import json
+import math
 import re
 import socket
 import ssl
@@ -24,7 +26,10 @@ class Tarpit:
 class ApiProxy:
     """Stands between the controller and the real API server, to cut, silence and expire watches."""
 
-    def __init__(self, plane):
+    def __init__(self, plane, writes=math.inf):
+        """After so many writes, its Lease's aside, the controller's next ones never arrive."""
+        self._writes, self._counted = writes, itertools.count(1)
+        self.has_held_a_write = threading.Event()
         self.mode = "pass"
         """`silent` holds back all watch events. `gone` and `gone-in-stream` answer a resumed watch with 410."""
         self.lagging = None
@@ -100,6 +105,10 @@ class ApiProxy:
             )
             return
         body = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
+        if handler.command != "GET" and "/leases" not in handler.path and next(self._counted) > self._writes:
+            self.has_held_a_write.set()
+            handler.rfile.read(1)
+            return
         headers = {
             key: value
             for key, value in handler.headers.items()
