@@ -16,7 +16,7 @@ demo: setup
 	@exec $(BIN)/varroa-gitops demo $(ARGS)
 
 test: setup
-	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-install: setup
 	$(BIN)/pytest tests/install $(ARGS)

@@ -25,3 +25,9 @@ os.environ["NO_PROXY"] = os.environ["no_proxy"] = ",".join(
 os.environ.setdefault("GOGC", "400")
 # The tests start the product hundreds of times, and compiling it each time would double the run.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_modifyitems(items):
+    """The slow packages go first, so that their servers stop early and the workers end together."""
+    first = {"cluster": 0, "jenkins": 1}
+    items.sort(key=lambda item: first.get(item.path.parent.name, 2))

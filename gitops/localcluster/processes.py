@@ -1,19 +1,23 @@
 """Child processes that never outlive their parent."""
 
+import atexit
 import os
 import socket
 import ssl
 import subprocess
+import sys
 import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from gitops.lifetimes import die_with_parent
 
 _START_SECONDS = 60
-_ports_given: set[int] = set()
+_reservations = ExitStack()
+atexit.register(_reservations.close)
 
 
 class DidNotStart(Exception):
@@ -21,12 +25,17 @@ class DidNotStart(Exception):
 
 
 def free_port() -> int:
-    while True:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port: int = probe.getsockname()[1]
-        if port not in _ports_given:
-            _ports_given.add(port)
-            return port
+    """A port that stays bound, and not listened on, until this process ends.
+
+    Linux lets a server listen on it all the same, and gives it to nobody else while that server is down.
+    """
+    reservation = _reservations.enter_context(socket.socket())
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    port: int = reservation.getsockname()[1]
+    if sys.platform != "linux":
+        reservation.close()
+    return port
 
 
 def clean_environment(**extra: str) -> dict[str, str]:

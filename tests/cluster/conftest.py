@@ -20,7 +20,7 @@ AUDIT_POLICY = {
 }
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def running_platform(tmp_path_factory):
     folder = tmp_path_factory.mktemp("control-plane")
     (folder / "audit.json").write_text(json.dumps(AUDIT_POLICY))
@@ -44,7 +44,7 @@ def platform(running_platform, tmp_path):
     assert "Traceback" not in written
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def gitea(tmp_path_factory):
     server = Gitea(tmp_path_factory.mktemp("gitea"))
     yield server

@@ -9,7 +9,7 @@ def _push_jenkinsfiles(jenkins):
         jenkins.push(job["repoURL"], {"main": "echo 'hello'"})
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _shared(tmp_path_factory):
     with StandIn(tmp_path_factory.mktemp("jenkins")) as jenkins:
         jenkins.put(cell())

@@ -246,7 +246,9 @@ class Platform:
     def images(self, team="payments", cell="lts-1"):
         """The image of each of the tenant's own templates on that cell."""
         config_map = self.seen("configmaps", f"jenkins/varroa-tenant-{team}.{cell}")
-        templates = cloud_of(yaml.safe_load(config_map["data"][f"varroa-tenant-{team}.yaml"]))["templates"]
+        templates = cloud_of(yaml.load(config_map["data"][f"varroa-tenant-{team}.yaml"], yaml.CSafeLoader))[
+            "templates"
+        ]
         return {each["name"]: each["containers"][0]["image"] for each in templates[1:]}
 
     def secrets(self, team="payments", cell="lts-1"):

@@ -4,9 +4,7 @@ import asyncio
 import http.client
 import json
 import os
-import socket
 import subprocess
-import sys
 import threading
 from contextlib import contextmanager
 
@@ -15,6 +13,7 @@ import aiohttp
 from gitops.features.cells.objects import KEY_FILE
 from gitops.features.cells.runtime_data import digest_in, word_in
 from gitops.jenkins.report import Report, ask
+from gitops.localcluster.processes import free_port
 from tests.support.jenkins.build import JARS, compiled
 from tests.support.jenkins.files import KEY, chart_file
 from tests.support.waiting import eventually
@@ -39,21 +38,14 @@ class StandIn:
         self._process, self._lock, self._repositories = None, threading.Lock(), {}
         self.push("", {})
         self.put(chart_file(realm))
-        # Linux lets Jenkins listen on a port that we hold like this, and gives it to nobody else meanwhile.
-        self._reservation = socket.socket()
-        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._reservation.bind(("127.0.0.1", 0))
-        self.port = self._reservation.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        if sys.platform != "linux":
-            self._reservation.close()
 
     def __enter__(self):
         return self
 
     def __exit__(self, kind, *_):
         self.stop()
-        self._reservation.close()
         if kind:
             print(self.log[-8000:])
 
