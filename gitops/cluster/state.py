@@ -80,6 +80,8 @@ class ClusterState:
         """Where a tenant is by the files on the cells, for one whose status has been lost."""
         self.loads: dict[str, int] = {}
         teams.on_change(self._recount)
+        self._holders: dict[str, str] | None = None
+        teams.on_change(self._forget_holders)
         self._cells: Cells | None = None
         for kind in ("Cell", "Team", "PlatformSettings"):
             self.caches[kind].on_change(self._forget_cells)
@@ -94,12 +96,14 @@ class ClusterState:
 
     def copy(self) -> ClusterSnapshot:
         repo = self.caches["ConfigRepo"].get(names.SINGLETON) or {"metadata": {}}
+        if self._holders is None:
+            self._holders = {ns: holder for ns in self.teams_listing.values() if (holder := self.holder(ns))}
         return ClusterSnapshot(
             home=self.home,
             config_host=self.config_host,
             settings=self.settings,
             objects={kind: live.copy() for kind, live in self._live.items()},
-            holders={name: holder for name in self.teams_listing.values() if (holder := self.holder(name))},
+            holders=self._holders,
             namespaces=dict(self.namespaces.objects),
             stored=self._contents.copy(),
             namespace_records=self.namespace_records.copy(),
@@ -141,6 +145,17 @@ class ClusterState:
         """Which of them are valid depends on the specs of Cells, Teams and the settings."""
         if not (old and new) or old["spec"] != new["spec"] or is_terminating(new):
             self._cells = None
+
+    def _forget_holders(self, old: Json | None, new: Json | None) -> None:
+        def basis(team: Json | None) -> object:
+            parts = ("spec", "status")
+            return team and [
+                team["metadata"]["uid"],
+                *(team.get(each, {}).get("namespaces") for each in parts),
+            ]
+
+        if basis(old) != basis(new):
+            self._holders = None
 
     def holder(self, namespace: str) -> str | None:
         """Of the Teams that list it, the one whose status already has it, else the oldest."""

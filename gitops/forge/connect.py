@@ -1,6 +1,7 @@
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -32,7 +33,7 @@ async def connect_forge(kind: str, api_url: str, token: str, authority: str = ""
     if not (token and token.isascii() and token.isprintable()):
         raise ForgeError(401, "the forge's token is missing, or is not one line of text")
     try:
-        tls = ssl.create_default_context(cadata=authority or None)
+        tls = _tls(authority)
     except (ssl.SSLError, ValueError, TypeError):
         raise ForgeError(0, "ca.crt does not hold a certificate") from None
     async with aiohttp.ClientSession(
@@ -48,6 +49,12 @@ async def connect_forge(kind: str, api_url: str, token: str, authority: str = ""
             raise ForgeError(
                 0, f"{api_url} does not answer as the API of {kind} does ({type(error).__name__})"
             ) from None
+
+
+@lru_cache(maxsize=1)
+def _tls(authority: str) -> ssl.SSLContext:
+    """Loading the system's authorities takes 60 ms."""
+    return ssl.create_default_context(cadata=authority or None)
 
 
 def _proxy_for(url: str) -> str | None:

@@ -17,7 +17,8 @@ _COMPARED_BY_VALUE = (str, bytes, tuple)
 
 @dataclass
 class _Results:
-    values: dict[Any, Any] = field(default_factory=dict)
+    tables: set[str] = field(default_factory=set)
+    """Those that any of them has read."""
     # An entry is noted by the hash of its table's name and its key. A collision only makes a result again.
     reads: dict[Any, tuple[int, ...]] = field(default_factory=dict)
     changed: set[int] = field(default_factory=set)
@@ -27,21 +28,20 @@ class Memo:
     def __init__(self) -> None:
         self.made = 0
         """How many results it has had to make."""
-        self.reads: set[int] | None = None
+        self._reading: tuple[set[str], set[int]] | None = None
         self._tables: dict[str, Mapping[Any, Any]] = {}
         self._results: dict[str, _Results] = {}
+        self._inverted: dict[str, object] = {}
 
     def given(self, name: str, table: Mapping[K, V]) -> "Table[K, V]":
         """Takes the present state of an input. The caller must not change it afterwards."""
-        before, self._tables[name] = self._tables.get(name, {}), table
-        if self._results and before is not table:
-            differing = [key for key, value in table.items() if before.get(key) is not value]
-            keys = [key for key in differing if not _is_same(before.get(key), table[key])]
-            if keys := [*keys, *(before.keys() - table.keys())]:
-                changed = {hash(name), *(hash((name, key)) for key in keys)}
-                for results in self._results.values():
-                    results.changed |= changed
-        return Table(self, name, table)
+        before = self._tables.get(name, {})
+        if before is table or not self._results:
+            return self._put(name, table, [])
+        differing = [key for key, value in table.items() if before.get(key) is not value]
+        keys = [key for key in differing if not _is_same(before.get(key), table[key])]
+        has_lost = len(before) + sum(key not in before for key in differing) != len(table)
+        return self._put(name, table, [*keys, *(before.keys() - table.keys() if has_lost else ())])
 
     def derive(self, name: str, keys: Iterable[K], make: Callable[[K], V | None]) -> "Table[K, V]":
         """A table of what `make` returns for each key, less the Nones. Its order means nothing.
@@ -49,29 +49,54 @@ class Memo:
         Whatever `make` depends on that can change, it has to read from a table of this memo.
         """
         results, wanted = self._results.setdefault(name, _Results()), set(keys)
-        reads, changed, values = results.reads, results.changed, dict(results.values)
+        reads, changed, values = results.reads, results.changed, self._tables.get(name, {})
         stale = {key for key, read in reads.items() if not changed.isdisjoint(read)} if changed else set()
-        results.values, results.changed = values, set()
-        for key in stale | (reads.keys() - wanted):
+        new = wanted.difference(reads)
+        gone = reads.keys() - wanted if len(reads) + len(new) != len(wanted) else set()
+        # Nothing is stored until all are made, so that a `make` which raises leaves the memo as it was.
+        made = {key: self._make(results, make, key) for key in (stale - gone) | new}
+        self.made += len(made)
+        reads |= {key: read for key, (_, read) in made.items()}
+        changed.clear()
+        for key in gone:
             del reads[key]
-            values.pop(key, None)
-        try:
-            for key in wanted - reads.keys():
-                self.reads, self.made = set(), self.made + 1
-                if (value := make(key)) is not None:
-                    values[key] = value
-                reads[key] = tuple(self.reads)
-        finally:
-            self.reads = None
-        return self.given(name, values)
+        latest = {key: value for key, (value, _) in made.items()} | dict.fromkeys(gone)
+        if differing := {key: each for key, each in latest.items() if not _is_same(values.get(key), each)}:
+            values = {**values, **differing}
+            for key in [key for key, value in differing.items() if value is None]:
+                del values[key]
+        return self._put(name, values, list(differing))
 
     def invert(self, name: str, table: Mapping[str, Iterable[str]]) -> "Table[str, tuple[str, ...]]":
         """For each value that the table lists, the keys that list it, in order."""
+        if self._inverted.get(name) is table:
+            return Table(self, name, self._tables[name])
         inverted: dict[str, list[str]] = {}
         for key, values in table.items():
             for value in values:
                 inverted.setdefault(value, []).append(key)
+        self._inverted[name] = table
         return self.given(name, {value: tuple(sorted(keys)) for value, keys in inverted.items()})
+
+    def note(self, table: str, entry: int) -> None:
+        if self._reading:
+            self._reading[0].add(table)
+            self._reading[1].add(entry)
+
+    def _make(self, results: _Results, make: Callable[[K], V], key: K) -> tuple[V, tuple[int, ...]]:
+        entries: set[int] = set()
+        self._reading = results.tables, entries
+        try:
+            return make(key), tuple(entries)
+        finally:
+            self._reading = None
+
+    def _put(self, name: str, table: Mapping[K, V], changed: list[K]) -> "Table[K, V]":
+        self._tables[name] = table
+        readers = [each for each in self._results.values() if name in each.tables] if changed else []
+        for results in readers:
+            results.changed |= {hash(name), *(hash((name, key)) for key in changed)}
+        return Table(self, name, table)
 
 
 class Table(Mapping[K, V]):
@@ -79,8 +104,7 @@ class Table(Mapping[K, V]):
         self._memo, self._name, self._entries = memo, name, entries
 
     def __getitem__(self, key: K) -> V:
-        if self._memo.reads is not None:
-            self._memo.reads.add(hash((self._name, key)))
+        self._memo.note(self._name, hash((self._name, key)))
         return self._entries[key]
 
     def __iter__(self) -> Iterator[K]:
@@ -91,10 +115,9 @@ class Table(Mapping[K, V]):
 
     def whole(self) -> Mapping[K, V]:
         """A result that reads this is made again when any entry changes."""
-        if self._memo.reads is not None:
-            self._memo.reads.add(hash(self._name))
+        self._memo.note(self._name, hash(self._name))
         return self._entries
 
 
 def _is_same(before: object, now: object) -> bool:
-    return type(now) in _COMPARED_BY_VALUE and before == now
+    return before is now or (type(now) in _COMPARED_BY_VALUE and before == now)

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, KeysView
+from collections.abc import Iterable, Iterator, KeysView, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar, cast
@@ -79,14 +79,16 @@ class Reader:
             self._sort_paths(snapshot)
         files = self._memo.given("files", snapshot.files)
 
-        def add(name: str, paths: list[str]) -> None:
-            found = self._memo.derive(name, paths, lambda path: read_manifests(path, files[path])).whole()
-            for path in paths:
-                _add(repository, path, found[path])
+        def add(name: str, paths: list[str]) -> Mapping[str, ManifestFile]:
+            table = self._memo.derive(name, paths, lambda path: read_manifests(path, files[path]))
+            for path, found in sorted(table.whole().items()):
+                _add(repository, path, found)
+            return table
 
-        add("certain", self._certain)
+        certain = add("certain", self._certain)
         # A jenkins.yaml is a bundle's if an input names its folder, which the other files have to tell.
-        named = _named_folders(repository) if self._doubtful else set()
+        folders = self._memo.derive("folders", self._certain, lambda path: _named_folders(certain[path]))
+        named = self._memo.invert("named", folders.whole()).whole()
         add("doubtful", [path for path in self._doubtful if (path.rpartition("/")[0] or ".") not in named])
         misnamed = self._memo.derive("misnamed", self._indexes, lambda path: _misnamed(path, files[path]))
         repository.unreadable += [fault for _, fault in sorted(misnamed.items())]
@@ -120,14 +122,14 @@ def _may_be_manifest(path: str, bundles: set[str]) -> bool:
     return True
 
 
-def _named_folders(repository: Repository) -> set[str]:
-    return {
+def _named_folders(file: ManifestFile) -> tuple[str, ...]:
+    return tuple(
         in_folder(entry.git_source.path, ".")
-        for manifest in repository.manifests.values()
+        for manifest in file.manifests
         if isinstance(manifest.resource, ComposedBundle)
         for entry in manifest.resource.spec.inputs
         if entry.git_source and entry.git_source.repo_url is None
-    }
+    )
 
 
 def _add(repository: Repository, path: str, found: ManifestFile) -> None:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gitops.model import limits
 from gitops.model.snapshot import (
@@ -26,10 +27,35 @@ class NoSuchFolder(SourceError):
     pass
 
 
+class _Entry(NamedTuple):
+    name: str
+    content: str | Refused
+    """A blob's id."""
+    size: int = 0
+
+
+def _entry(record: bytes) -> _Entry | None:
+    """None for a file that means nothing to us."""
+    details, _, name = record.decode(errors="backslashreplace").partition("\t")
+    mode, _, blob, size = details.split()
+    if name.startswith(".") or "/." in name:
+        return None
+    if mode == _SUBMODULE_MODE:
+        return _Entry(name, SUBMODULE)
+    if mode == _LINK_MODE and may_hold_data(posixpath.basename(name)):
+        return _Entry(name, SYMLINK)
+    if not is_data_file(name):
+        return None
+    if not size.isdecimal():
+        raise CommandFailed(f"the clone has lost the content of {name}")
+    return _Entry(name, TOO_LARGE) if int(size) > limits.FILE_BYTES else _Entry(name, blob, int(size))
+
+
 class TreeReader:
     def __init__(self, git: GitCommands) -> None:
         self._git = git
         self._blobs: dict[str, bytes] = {}
+        self._records: dict[bytes, _Entry | None] = {}
 
     def read(self, commit: str, path: str) -> Snapshot:
         tree = commit if path == "." else self._git.resolve(f"{commit}:{path}", "tree")
@@ -55,24 +81,16 @@ class TreeReader:
         return Commit(commit, count, author, time, subject, {each[0]: each[1] for each in earlier})
 
     def _entries(self, tree: str) -> Iterator[tuple[str, str | Refused]]:
-        files = total = 0
-        for record in self._git.run("ls-tree", "--full-tree", "-r", "-l", "-z", tree).split(b"\0")[:-1]:
-            details, _, name = record.decode(errors="backslashreplace").partition("\t")
-            mode, _, blob, size = details.split()
-            if name.startswith(".") or "/." in name:
-                continue
-            if mode == _SUBMODULE_MODE:
-                yield name, SUBMODULE
-            elif mode == _LINK_MODE and may_hold_data(posixpath.basename(name)):
-                yield name, SYMLINK
-            elif is_data_file(name) and not size.isdecimal():
-                raise CommandFailed(f"the clone has lost the content of {name}")
-            elif is_data_file(name) and int(size) > limits.FILE_BYTES:
-                yield name, TOO_LARGE
-            elif is_data_file(name):
-                files, total = files + 1, total + int(size)
-                check_totals(files, total)
-                yield name, blob
+        records = self._git.run("ls-tree", "--full-tree", "-r", "-l", "-z", tree).split(b"\0")[:-1]
+        known, parsed, files, total = self._records, {}, 0, 0
+        for record in records:
+            parsed[record] = entry = known[record] if record in known else _entry(record)
+            if entry:
+                if isinstance(entry.content, str):
+                    files, total = files + 1, total + entry.size
+                    check_totals(files, total)
+                yield entry.name, entry.content
+        self._records = parsed
 
     def _read_blobs(self, blobs: list[str]) -> Iterator[tuple[str, bytes]]:
         output = self._git.run("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs))

@@ -46,7 +46,10 @@ class History(Packed):
 
     def trimmed(self) -> "History":
         """Small enough for a ConfigMap. Older releases go first, then the fingerprints, then the list of changes."""
-        if len(self.pack()) <= limits.OBJECT_BYTES:
+        if (
+            len(self.model_dump_json().encode()) <= limits.OBJECT_BYTES
+            or len(self.pack()) <= limits.OBJECT_BYTES
+        ):
             return self
         if (
             len(History(releases=self.releases[:1], fingerprints=self.fingerprints).pack())
