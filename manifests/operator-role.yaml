@@ -26,6 +26,11 @@ rules:
     resources: [configmaps]
     resourceNames: [varroa-releases]
     verbs: [get]
+  # For `varroa-gitops status`, to tell whether a controller is running.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [varroa-controller]
+    verbs: [get]
 ---
 # For whoever should see every Team, in kubectl and on the dashboard.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -46,3 +51,8 @@ rules:
       - environments
       - sharedclouds
     verbs: [get, list, watch]
+  # For `varroa-gitops status`, to tell whether a controller is running.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [varroa-controller]
+    verbs: [get]

@@ -14,8 +14,8 @@ from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.constraints import GIT_REF
 from gitops.model.diagnostics import count, printable, quote
+from gitops.model.live import approval_of
 from gitops.objects import Json
-from gitops.sync.deletions import approval_of
 
 app = typer.Typer()
 

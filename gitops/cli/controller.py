@@ -70,10 +70,8 @@ def controller(
         async with server or contextlib.nullcontext():
             await first_of(manager.run(), until_signal(), collect_garbage())
         caches = manager.context.state.caches
-        return Overview(
-            caches["ConfigRepo"].get(names.SINGLETON),
-            *(list(caches[kind].objects.values()) for kind in ("Team", "Cell")),
-        )
+        teams, cells = (list(caches[kind].objects.values()) for kind in ("Team", "Cell"))
+        return Overview(caches["ConfigRepo"].get(names.SINGLETON), teams, cells)
 
     try:
         overview = run_against_cluster(work, kubeconfig, context, names.FIELD_MANAGER)

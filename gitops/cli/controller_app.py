@@ -33,25 +33,15 @@ async def serve_controller(
     authenticator = Authenticator(client, context.state, trust_proxy=trust_proxy)
     context.informers.append(authenticator.roles)
 
-    def trouble() -> list[str]:
-        watch = "A watch of the cluster is failing" if manager.trouble else None
-        return list(
-            filter(
-                None,
-                [watch, None if manager.has_leader else "No controller is leading, so nothing is synced"],
-            )
-        )
-
     sources = Sources(
         context.state,
         context.the(Claims),
         activity,
         lambda: context.the(ReleaseLog).history,
-        lambda: manager.leader_report,
-        trouble,
+        lambda: manager.evidence,
     )
     dashboard = Dashboard(sources, authenticator)
-    REGISTRY.register(StateMetrics(context.state, lambda: manager.trouble))
+    REGISTRY.register(StateMetrics(context.state, sources.evidence))
     routes = [*probe_routes(lambda: manager.trouble), push_hook_route(context), *dashboard.routes]
     desk = ClaimDesk(client, context.state, context.the(Claims))
     routes += BuildsApi(sources, authenticator, desk).routes

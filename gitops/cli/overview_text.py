@@ -6,7 +6,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gitops.cluster.overview import Overview, jenkins_of, readiness_of
+from gitops.cluster.overview import Overview
+from gitops.cluster.readiness import jenkins_of, readiness_of
 from gitops.kube.status import condition_of
 from gitops.model.diagnostics import printable
 from gitops.objects import Json, key_of

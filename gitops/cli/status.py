@@ -13,7 +13,8 @@ from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
 from gitops.cli.options import Format, OutputFormat, Timeout
 from gitops.cli.overview_text import print_overview, print_team
 from gitops.cluster.apis import CONFIG_REPO
-from gitops.cluster.overview import Overview, jenkins_of, loaded_of, readiness_of, summary_of
+from gitops.cluster.overview import Overview
+from gitops.cluster.readiness import jenkins_of, loaded_of, readiness_of
 from gitops.features.cells.loaded import ITEM_FAILED, RUNTIME_FAILED
 from gitops.flags import Context, Kubeconfig, Namespace, seconds
 from gitops.kube.client import Client
@@ -90,7 +91,7 @@ def status(
     )
     found = None if team is None else overview.team(team) or _no_such_team(overview, team)
     if format is OutputFormat.JSON:
-        print(json.dumps(summary_of(found) if found else overview.to_json(), indent=2))
+        print(json.dumps(overview.summary_of(found) if found else overview.to_json(), indent=2))
     elif found:
         print_team(found)
     else:

@@ -1,55 +1,21 @@
 """Whether git and the cluster agree, as the objects' statuses tell it."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from gitops.cluster import apis
+from gitops.cluster.evidence import Evidence
+from gitops.cluster.readiness import readiness_of
+from gitops.cluster.verdict import STATES, Verdict
+from gitops.kube.apis import LEASE
 from gitops.kube.client import Client
-from gitops.kube.status import condition_of
+from gitops.kube.errors import ApiError
 from gitops.model import names
 from gitops.model.codes import Code
 from gitops.model.live import source_of
-from gitops.objects import Json, annotations_of, is_terminating, key_of
-
-
-def readiness_of(obj: Json) -> tuple[bool, str, str]:
-    """Whether it is Ready, with the reason and the message. A status that is behind does not count."""
-    status, ready = obj.get("status", {}), condition_of(obj, "Ready")
-    if is_terminating(obj):
-        return (
-            False,
-            "Deleting",
-            "its agent pods are being deleted" if obj["kind"] == "Team" else "it is being deleted",
-        )
-    revision = annotations_of(obj).get(names.REVISION_ANNOTATION) if source_of(obj) else None
-    outdated = (
-        obj["kind"] == "Team" and revision not in (None, status.get("revision")) and not status.get("paused")
-    )
-    if status.get("observedGeneration") != obj["metadata"]["generation"] or (
-        outdated and ready.get("status") == "True"
-    ):
-        return False, "Progressing", "the controller has not acted on the latest change yet"
-    return ready.get("status") == "True", ready.get("reason", ""), ready.get("message", "")
-
-
-def loaded_of(obj: Json) -> Json:
-    """The `Loaded` condition of a Cell or a tenant. It is empty for a Team that has no pipelines."""
-    loaded = condition_of(obj, "Loaded")
-    if obj["kind"] == "Team" and obj["spec"].get("pipelines") is None and not loaded:
-        return {}
-    if loaded.get("observedGeneration") != obj["metadata"]["generation"]:
-        message = "the controller has not acted on the latest change yet"
-        return {"type": "Loaded", "status": "Unknown", "reason": "Progressing", "message": message}
-    return loaded
-
-
-def jenkins_of(obj: Json) -> tuple[str, str]:
-    """One word for what Jenkins does with a Cell or a tenant, and why. Both are empty for any other Team."""
-    if (reachable := condition_of(obj, "Reachable")).get("status") == "False":
-        return "unreachable", reachable["message"]
-    loaded = loaded_of(obj)
-    words = {"True": "loaded", "False": "failed", "Unknown": "unknown"}
-    return (words.get(loaded["status"], "unknown"), loaded["message"]) if loaded else ("", "")
+from gitops.objects import Json, annotations_of, key_of
 
 
 @dataclass(frozen=True)
@@ -57,12 +23,21 @@ class Overview:
     repo: Json | None
     teams: list[Json]
     cells: list[Json]
+    evidence: Evidence | None = None
+    """None if the Lease was not asked for, or the caller may not read it."""
 
     @classmethod
-    async def read(cls, client: Client) -> Self:
+    async def read(cls, client: Client, home: str | None = None) -> Self:
+        """`home` is where the controller's Lease is."""
         # In this order the Teams are never older than the commit that the repo reports.
+        evidence = await _evidence(client, home) if home else None
         repo = await client.get(apis.CONFIG_REPO, names.SINGLETON)
-        return cls(repo, await client.list_all(apis.TEAM), await client.list_all(apis.CELL))
+        return cls(repo, await client.list_all(apis.TEAM), await client.list_all(apis.CELL), evidence)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        teams, cells = ({key_of(obj): obj for obj in objects} for objects in (self.teams, self.cells))
+        return Verdict(self.repo, teams, cells, self.evidence)
 
     @property
     def repo_status(self) -> Json:
@@ -107,16 +82,38 @@ class Overview:
         return any(commit and commit[: len(revision)] == revision[: len(commit)] for commit in applied)
 
     def to_json(self) -> Json:
-        repo = self.repo and summary_of(self.repo) | {
+        repo = self.repo and _summary_of(self.repo) | {
             key: self.repo["spec"].get(key) for key in ("url", "ref", "path", "pin")
         }
         teams, cells = (
-            [summary_of(obj) for obj in sorted(objects, key=key_of)] for objects in (self.teams, self.cells)
+            [self.summary_of(obj) for obj in sorted(objects, key=key_of)]
+            for objects in (self.teams, self.cells)
         )
-        return {"ready": self.is_ready, "configRepo": repo, "teams": teams, "cells": cells}
+        verdict = {
+            "verdict": self.verdict.state,
+            "headline": self.verdict.headline,
+            "stale": self.verdict.doubts,
+            "standings": [each.to_json() for each in self.verdict.standings],
+            "counts": dict.fromkeys(STATES, 0) | Counter(self.verdict.team_states.values()),
+        }
+        return {"ready": self.is_ready, **verdict, "configRepo": repo, "teams": teams, "cells": cells}
+
+    def summary_of(self, obj: Json) -> Json:
+        place = (self.verdict.team if obj["kind"] == "Team" else self.verdict.cell)(key_of(obj))
+        return _summary_of(obj) | place._asdict()
 
 
-def summary_of(obj: Json) -> Json:
+async def _evidence(client: Client, home: str) -> Evidence | None:
+    try:
+        lease = await client.get(LEASE, f"{home}/{names.LEASE}")
+    except ApiError as error:
+        if error.status == 403:
+            return None
+        raise
+    return Evidence.of_lease(lease, client.server_time)
+
+
+def _summary_of(obj: Json) -> Json:
     ready, reason, message = readiness_of(obj)
     identity = {key: obj["metadata"][key] for key in ("name", "namespace") if key in obj["metadata"]}
     return {**identity, "ready": ready, "reason": reason, "message": message, **obj.get("status", {})}

@@ -8,8 +8,10 @@ from gitops.bundles.pod_templates import name_stems
 from gitops.cluster import apis
 from gitops.cluster.clouds import CloudCache
 from gitops.cluster.derived import Derived, read_as
+from gitops.cluster.evidence import Evidence
 from gitops.cluster.snapshot import ClusterSnapshot, Live
 from gitops.cluster.stored_content import from_config_map, unpack
+from gitops.cluster.verdict import Verdict
 from gitops.kube import apis as kube
 from gitops.kube.client import Client
 from gitops.kube.informer import Informer
@@ -93,6 +95,13 @@ class ClusterState:
     def parsed(self, kind: type[R]) -> Derived[tuple[R, list[Diagnostic]]]:
         """Each object of the kind as a model, with the faults that show in it alone."""
         return self._readers[kind.__name__]
+
+    def verdict(
+        self, evidence: Evidence | None = None, sees: Callable[[str | None], bool] = lambda team: True
+    ) -> Verdict:
+        """It reads the caches as it goes, so keep it for one step of the event loop only."""
+        teams, cells = self.caches["Team"].objects, self.caches["Cell"].objects
+        return Verdict(self.caches["ConfigRepo"].get(names.SINGLETON), teams, cells, evidence, sees)
 
     def copy(self) -> ClusterSnapshot:
         repo = self.caches["ConfigRepo"].get(names.SINGLETON) or {"metadata": {}}

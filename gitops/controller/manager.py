@@ -2,11 +2,13 @@
 
 import asyncio
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pkgutil import resolve_name
 
 from gitops import features
 from gitops.cluster import metrics
 from gitops.cluster.context import Context
+from gitops.cluster.evidence import Evidence
 from gitops.cluster.leader_report import LeaderReport
 from gitops.cluster.state import trouble_of
 from gitops.kube.client import Client
@@ -56,8 +58,13 @@ class Manager:
         return self._leadership.has_leader
 
     @property
-    def leader_report(self) -> LeaderReport:
-        return self.context.leader_report if self._leadership.is_held else self._published_report()
+    def evidence(self) -> Evidence:
+        if self._leadership.is_held:
+            report, at = self.context.leader_report, datetime.now(UTC)
+            return Evidence(self.has_leader, report, at, bool(self.trouble))
+        return Evidence(
+            self.has_leader, self._published_report(), self._leadership.renewed, bool(self.trouble)
+        )
 
     def _published_report(self) -> LeaderReport:
         return LeaderReport.read(self._leadership.annotations.get(names.LEADER_REPORT_ANNOTATION, ""))
@@ -75,7 +82,8 @@ class Manager:
         try:
             await self._leadership.acquire(patient=not self._options.once)
             metrics.LEADER.set(1)
-            self.context.leader_report = self._published_report()
+            # What the last leader fetched says nothing of what git holds now.
+            self.context.leader_report = LeaderReport(syncs=self._published_report().syncs)
             await first_of(
                 self._leadership.keep(
                     lambda: {names.LEADER_REPORT_ANNOTATION: self.context.leader_report.model_dump_json()}

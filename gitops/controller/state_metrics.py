@@ -6,20 +6,27 @@ from collections.abc import Callable, Iterator
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from gitops.cluster.overview import loaded_of, readiness_of
+from gitops.cluster.evidence import Evidence, source_doubt
+from gitops.cluster.readiness import loaded_of, readiness_of
 from gitops.cluster.state import ClusterState
-from gitops.features.teams.states import STATES, team_states
+from gitops.cluster.verdict import STATES, VERDICTS
 from gitops.kube.status import condition_of
 from gitops.model import names
 
 
 class StateMetrics(Collector):
-    def __init__(self, state: ClusterState, trouble: Callable[[], str | None]) -> None:
-        self._state, self._trouble = state, trouble
+    def __init__(self, state: ClusterState, evidence: Callable[[], Evidence]) -> None:
+        self._state, self._evidence = state, evidence
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         repo = self._state.caches["ConfigRepo"].get(names.SINGLETON) or {}
-        states = Counter(team_states(self._state).values())
+        verdict = self._state.verdict(evidence := self._evidence())
+        overall = GaugeMetricFamily("varroa_verdict", "1 for the platform's state.", labels=["state"])
+        for state in VERDICTS:
+            overall.add_metric([state], state == verdict.state)
+        yield overall
+
+        states = Counter(verdict.team_states.values())
         teams = GaugeMetricFamily("varroa_teams", "Teams, by state.", labels=["state"])
         for state in STATES:
             teams.add_metric([state], states[state])
@@ -46,15 +53,15 @@ class StateMetrics(Collector):
             ),
             (
                 "sync_ready",
-                "1 while the ConfigRepo is Ready.",
-                bool(repo) and readiness_of(repo)[0],
+                "1 while the ConfigRepo is Ready, and that is known to be current.",
+                bool(repo) and readiness_of(repo)[0] and not verdict.doubts,
             ),
             (
                 "source_stale",
-                "1 while git cannot be read.",
-                condition_of(repo, "Fetched").get("status") == "False",
+                "1 while git cannot be read, or has not been lately.",
+                source_doubt(repo, evidence) is not None,
             ),
-            ("watches_stale", "1 while a watch of this replica is failing.", self._trouble() is not None),
+            ("watches_stale", "1 while a watch of this replica is failing.", evidence.watch_is_failing),
         ):
             yield GaugeMetricFamily(f"varroa_{name}", meaning, float(value))
 

@@ -1,7 +1,7 @@
 """The folder tree, with its shared clouds and cells, as one viewer may see it."""
 
 from gitops.bundles.jobs import folders_of
-from gitops.cluster.overview import readiness_of
+from gitops.cluster.readiness import readiness_of
 from gitops.dashboard.shapes import BorrowerRow, CloudRow, FolderRow
 from gitops.dashboard.views import View
 from gitops.features.clouds.offers import in_scope

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
-from gitops.features.teams.states import STATES
+from gitops.cluster.verdict import STATES
 from gitops.model.diagnostics import count
 
 HEADERS = {

@@ -10,17 +10,19 @@ from starlette.responses import JSONResponse, RedirectResponse, Response, Stream
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from gitops.cluster.verdict import STATES
 from gitops.dashboard.api_requests import ApiRoute
 from gitops.dashboard.folders import folder_tree
+from gitops.dashboard.history import history_page, history_signature
 from gitops.dashboard.identity import Authenticator
 from gitops.dashboard.login import login_routes
 from gitops.dashboard.openapi import openapi
+from gitops.dashboard.overview import Status, status_of
 from gitops.dashboard.pages import HEADERS, page
 from gitops.dashboard.search import PAGE_SIZE, find_teams
-from gitops.dashboard.shapes import FolderTree, Status, TeamHome, TeamPage
+from gitops.dashboard.shapes import FolderTree, TeamHome, TeamPage
 from gitops.dashboard.team_home import team_home
 from gitops.dashboard.views import Sources, View
-from gitops.features.teams.states import STATES
 from gitops.kube.errors import ApiError
 from gitops.model.base import Model
 from gitops.objects import Json
@@ -47,7 +49,7 @@ class Dashboard:
     @property
     def routes(self) -> list[BaseRoute]:
         pages: dict[str, Callable[[Request, View], Response]] = {
-            "/": lambda request, view: _page("overview", view, overview=view.status()),
+            "/": lambda request, view: _page("overview", view, overview=status_of(view)),
             "/teams": lambda request, view: _page(
                 "teams", view, found=_teams(request, view), **_filters(request)
             ),
@@ -56,12 +58,14 @@ class Dashboard:
                 "cells", view, cells=view.cells(), sees_all=view.viewer.sees_all
             ),
             "/clouds": lambda request, view: _page("clouds", view, folders=folder_tree(view)),
-            "/history": lambda request, view: _page("history", view, releases=view.releases()),
+            "/history": lambda request, view: _page("history", view, **history_page(view)),
         }
         get, stream = self._api_route, "text/event-stream"
         return [
             *(self._page_route(path, handler) for path, handler in pages.items()),
-            get("/status", lambda request, view: view.status(), "Whether git and the cluster agree.", Status),
+            get(
+                "/status", lambda request, view: status_of(view), "Whether git and the cluster agree.", Status
+            ),
             get("/teams", _teams, "The Teams that the caller may see, trouble first.", TeamPage, **_QUERY),
             get("/teams/{name}", _team, "One Team in full.", TeamHome),
             get("/clouds", _clouds, "The folders, with their shared clouds and cells.", FolderTree),
@@ -118,7 +122,10 @@ class Dashboard:
                 except ApiError:
                     return
                 now = View(self._sources, viewer)
-                signature, looks = (now.signature(), folder_tree(now)), looks + 1
+                signature, looks = (
+                    (now.signature(), status_of(now), history_signature(now), folder_tree(now)),
+                    looks + 1,
+                )
                 if signature != last:
                     yield "retry: 2000\nevent: changed\ndata: 1\n\n"
                 elif looks % _KEEP_ALIVE_LOOKS == 0:

@@ -3,7 +3,6 @@
 from pydantic import ConfigDict, Field
 
 from gitops.bundles.content import ScmDefinition
-from gitops.cluster.leader_report import SyncRecord
 from gitops.features.builds.claims import Claim
 from gitops.features.builds.policy import limits_of
 from gitops.model.base import Model, Subject
@@ -32,7 +31,7 @@ class TeamRow(Shape):
     name: str
     display_name: str | None = None
     state: str
-    """blocked, held, progressing, paused, warned or synced."""
+    """blocked, held, waiting, progressing, paused, warned or synced."""
     summary: str = ""
     namespaces: list[str] = Field(default=[])
     cells: list[Seat] = Field(default=[])
@@ -64,33 +63,6 @@ class CellRow(Shape):
     jenkins_message: str = ""
     """Empty for a viewer who does not see every Team, since it may name any tenant."""
     started_at: str | None = None
-
-
-class Status(Shape):
-    connected: bool
-    stale: list[str]
-    """Why all the rest may be out of date."""
-    sees_all: bool
-    catching_up: bool
-    """The ConfigRepo has changed, and the controller has not acted on that yet."""
-    blocked_cells: list[CellRow]
-    failing_cells: list[CellRow] = Field(default=[])
-    """Those whose Jenkins does not answer, or has refused something."""
-    counts: dict[str, int]
-    trouble: list[TeamRow]
-    problems: list[Finding]
-    held_deletions: list[str]
-    paused: Pause | None = None
-    pinned: str | None = None
-    ref: str | None = None
-    revision: str | None = None
-    version: str | None = None
-    released_version: str | None = None
-    author: str | None = None
-    subject: str | None = None
-    committed: str | None = None
-    last_fetch: str | None = None
-    syncs: list[SyncRecord] = Field(default=[])
 
 
 class Template(Shape):

@@ -1,6 +1,7 @@
 """All that is shown of one Team."""
 
 from gitops.bundles.pod_templates import default_template
+from gitops.dashboard.history import releases_of
 from gitops.dashboard.shapes import Activity, Grant, PipelineTemplateRow, TeamHome, Template, Window
 from gitops.dashboard.team_builds import team_builds
 from gitops.dashboard.views import View
@@ -56,11 +57,11 @@ def team_home(view: View, name: str) -> TeamHome | None:
         conditions=[
             each.model_copy(update={"message": view.redacted(each.message)}) for each in status.conditions
         ],
-        diagnostics=[view.finding(each, "error") for each in view.problems_of(name)]
+        diagnostics=[view.finding(each, "error") for each in view.verdict.problems_of("Team", name)]
         + [view.finding(each, "warning") for each in warnings],
         credentials=status.credentials,
         environments=view.environments_of(name),
-        releases=view.releases(name, _RECENT),
+        releases=releases_of(view, name, _RECENT),
         activity=sorted(activity, key=lambda each: each.at, reverse=True)[:_RECENT],
     )
 

@@ -8,26 +8,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import quote
 
-from gitops.cluster.leader_report import LeaderReport
-from gitops.cluster.overview import jenkins_of, readiness_of
+from gitops.cluster.evidence import Evidence
+from gitops.cluster.readiness import jenkins_of, readiness_of
+from gitops.cluster.standings import sees_object
 from gitops.cluster.state import ClusterState
+from gitops.cluster.verdict import STATES
 from gitops.dashboard.identity import Viewer
-from gitops.dashboard.shapes import CellRow, EnvironmentRow, Finding, ReleaseRow, Status, TeamRow
+from gitops.dashboard.shapes import CellRow, EnvironmentRow, Finding, TeamRow
 from gitops.features.builds.claims import Claim
 from gitops.features.builds.grants import Access, Bindings, access_to, bindings_for
 from gitops.features.builds.store import Claims
 from gitops.features.delivery.releases import History
-from gitops.features.teams.states import STATES, problems_by_file, team_states
 from gitops.kube.informer import Informer
-from gitops.kube.status import condition_of
 from gitops.model import names
-from gitops.model.diagnostics import count
 from gitops.model.git_urls import parse_git_url
-from gitops.model.live import source_of
-from gitops.model.status import Notice, Pause
+from gitops.model.status import Notice
 from gitops.objects import Json
 
-_MOST_TROUBLE = 12
 _TEAM_NAMED = re.compile(r'(?<!there is no )Team "([a-z0-9-]+)"')
 _BLOB_PATHS = {"github": "blob", "gitlab": "-/blob", "gitea": "src/commit"}
 
@@ -38,9 +35,7 @@ class Sources:
     claims: Claims
     activity: Informer
     history: Callable[[], History]
-    leader_report: Callable[[], LeaderReport]
-    trouble: Callable[[], list[str]]
-    """Why the caches, or the statuses in them, may be behind."""
+    evidence: Callable[[], Evidence]
 
     @property
     def is_filled(self) -> bool:
@@ -53,92 +48,19 @@ class View:
         self.sources, self.state, self.viewer = sources, sources.state, viewer
         self.repo: Json = self.state.caches["ConfigRepo"].get(names.SINGLETON) or {"spec": {}}
         self.repo_status: Json = self.repo.get("status", {})
+        self.evidence = sources.evidence()
+        self.verdict = self.state.verdict(self.evidence, viewer.sees)
 
-    @cached_property
+    @property
     def states(self) -> dict[str, str]:
-        """Trouble first."""
-        visible = [(name, state) for name, state in team_states(self.state).items() if self.viewer.sees(name)]
-        return dict(sorted(visible, key=lambda pair: (STATES.index(pair[1]), pair[0])))
+        return self.verdict.team_states
 
-    @cached_property
+    @property
     def stale(self) -> list[str]:
-        fetched, detailed = condition_of(self.repo, "Fetched"), self.viewer.sees_all
-        source = (
-            [f"Git cannot be read{': ' + fetched['message'] if detailed else ''}"]
-            if fetched.get("status") == "False"
-            else []
-        )
-        found = self.state.repos.get(names.SINGLETON)
-        stopped = ["The ConfigRepo is invalid, so the sync has stopped"] if found and found[1] else []
-        return [*self.sources.trouble(), *source, *stopped]
-
-    @cached_property
-    def _by_file(self) -> dict[str | None, list[Json]]:
-        return problems_by_file(self.state)
-
-    def _in_file_of(self, live: Json | None) -> list[Notice]:
-        return [Notice.read_back(each) for each in self._by_file.get((live and source_of(live)) or None, [])]
-
-    def status(self) -> Status:
-        leader_report, status, everything = (
-            self.sources.leader_report(),
-            self.repo_status,
-            self.viewer.sees_all,
-        )
-        head = (
-            leader_report.head
-            if leader_report.head and leader_report.head.revision == status.get("observedRevision")
-            else None
-        )
-        problems = [Notice.read_back(each) for each in status.get("problems", [])]
-        # A held deletion, a backlog, a blocked Team and a failed fetch each have a place of their own on the page.
-        told = ("DeletionHeld", "Progressing", *["SourceUnavailable"] * bool(self.stale))
-        others = [
-            each
-            for each in problems
-            if each.reason not in told and self.states.get(each.team or "") != "blocked"
-        ]
-        return Status(
-            connected="metadata" in self.repo,
-            stale=self.stale,
-            sees_all=everything,
-            catching_up="metadata" in self.repo and readiness_of(self.repo)[1] == "Progressing",
-            blocked_cells=[cell for cell in self.cells() if cell.state == "blocked"],
-            failing_cells=[cell for cell in self.cells() if cell.jenkins in ("failed", "unreachable")],
-            counts=dict.fromkeys(STATES, 0) | Counter(self.states.values()),
-            trouble=[
-                self.row(name)
-                for name, state in list(self.states.items())[:_MOST_TROUBLE]
-                if state != "synced"
-            ],
-            problems=[
-                self.finding(each, "error") for each in others if everything or self._concerns_viewer(each)
-            ],
-            held_deletions=[title for title in status.get("heldDeletions", []) if self.sees_object(title)],
-            paused=status.get("paused") if everything or "paused" not in status else Pause(),
-            pinned=self.repo["spec"].get("pin"),
-            ref=self.repo["spec"].get("ref"),
-            revision=status.get("observedRevision"),
-            version=status.get("observedVersion"),
-            released_version=status.get("version"),
-            author=head.author if head else None,
-            committed=head.committed if head else None,
-            # A commit's subject, and how its sync went, may be about anyone.
-            subject=head.subject if head and everything else None,
-            syncs=leader_report.syncs if everything else [],
-            last_fetch=leader_report.last_fetch,
-        )
-
-    def _concerns_viewer(self, problem: Notice) -> bool:
-        files = {source_of(team) for name in self.states if (team := self.state.caches["Team"].get(name))}
-        is_about_the_commit = problem.reason in ("AwaitingChecks", "ChecksFailed", "AwaitingPromotion")
-        return is_about_the_commit or (
-            self.viewer.sees(problem.team) if problem.team else problem.file in files - {None}
-        )
+        return self.verdict.doubts
 
     def sees_object(self, title: str) -> bool:
-        kind, _, key = title.partition(" ")
-        return self.viewer.sees(key if kind == "Team" else None)
+        return sees_object(self.viewer.sees, title)
 
     @cached_property
     def _bindings(self) -> Bindings:
@@ -204,43 +126,12 @@ class View:
             name=name,
             display_name=found and found[0].spec.display_name,
             state=state,
-            summary=self.redacted(self._summary(name, state)),
+            summary=self.redacted(self.verdict.team(name).summary),
             namespaces=found[0].spec.namespaces if found else [],
             cells=status.placement,
             revision=status.revision,
             jenkins=jenkins,
             jenkins_message=why,
-        )
-
-    def _summary(self, name: str, state: str) -> str:
-        status, live = self.state.status(name), self.state.caches["Team"].get(name)
-        if state == "held":
-            return "it has left git, and its deletion waits for approval"
-        if state == "paused":
-            return (status.paused and status.paused.reason) or "no reason was given"
-        if live and state == "warned" and jenkins_of(live)[0] == "failed":
-            return jenkins_of(live)[1]
-        if notices := self.problems_of(name) or (status.warnings if state == "warned" else []):
-            first, more = notices[0], f" (and {count(len(notices) - 1, 'other')})" * (len(notices) > 1)
-            return f"{first.field + ': ' if first.field and state == 'blocked' else ''}{first.message}{more}"
-        return readiness_of(live)[2] if live and state != "synced" else ""
-
-    def problems_of(self, name: str) -> list[Notice]:
-        in_git = [
-            Notice.read_back(each)
-            for each in self.repo_status.get("problems", [])
-            if each.get("team") == name
-        ]
-        in_git += self._in_file_of(self.state.caches["Team"].get(name))
-        first = self.repo_status.get("blockedTeams", {}).get(name)
-        return list(
-            dict.fromkeys(
-                [
-                    *([Notice.read_back(first)] if first else []),
-                    *in_git,
-                    *self.state.status(name).problems,
-                ]
-            )
         )
 
     def finding(self, notice: Notice, severity: str) -> Finding:
@@ -269,13 +160,7 @@ class View:
         rows: list[CellRow] = []
         for key, live in self.state.caches["Cell"].objects.items():
             if self.viewer.sees_all or seats[key]:
-                (ready, reason, summary), spec = readiness_of(live), live["spec"]
-                if in_git := self._in_file_of(live):
-                    state, summary = "blocked", f"{in_git[0].file}:{in_git[0].line}: {in_git[0].message}"
-                elif not ready:
-                    state = "progressing" if reason == "Progressing" else "blocked"
-                else:
-                    state, summary = ("warned", "evacuating") if spec["evacuate"] else ("synced", "")
+                (state, summary), spec = self.verdict.cell(key), live["spec"]
                 jenkins, why = jenkins_of(live)
                 rows.append(
                     CellRow(
@@ -291,29 +176,6 @@ class View:
                     )
                 )
         return sorted(rows, key=lambda row: (STATES.index(row.state), row.key))
-
-    def releases(self, team: str | None = None, most: int | None = None) -> list[ReleaseRow]:
-        rows: list[ReleaseRow] = []
-        for release in self.sources.history().releases:
-            if len(rows) == most:
-                break
-            titles = (
-                release.changes.keys() & {f"Team {team}"}
-                if team
-                else filter(self.sees_object, release.changes)
-            )
-            if changes := {title: release.changes[title] for title in titles}:
-                subject = release.subject if self.viewer.sees_all else None
-                rows.append(
-                    ReleaseRow(
-                        version=release.version,
-                        released=release.released,
-                        author=release.author,
-                        subject=subject,
-                        changes=changes,
-                    )
-                )
-        return rows
 
     def signature(self) -> object:
         """Changes when what this viewer can see does, and at no other time."""
@@ -348,7 +210,5 @@ class View:
             contents,
             grants,
             self.state.settings,
-            self.status(),
             self.cells(),
-            self.releases(most=1),
         )

@@ -9,6 +9,8 @@ import random
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -79,6 +81,7 @@ class Client:
         self.manager = manager
         self.reconnect = reconnect
         """Makes another connection to the same cluster. Each event loop needs its own."""
+        self._date: str | None = None
         self.may_write: Callable[[str], bool] = lambda path: True
         """Asked just before each write, so that a process that has lost its lease stops at once."""
         self.watch_silence = SILENCE_SECONDS
@@ -165,6 +168,11 @@ class Client:
         body = {"apiVersion": api.version, "kind": api.kind, **obj}
         return await self.request("POST", api.path(f"{namespace}/"), {}, body)
 
+    @property
+    def server_time(self) -> datetime:
+        """As of the last answer. A laptop's own clock may be minutes off."""
+        return parsedate_to_datetime(self._date) if self._date else datetime.now(UTC)
+
     async def replace(self, api: Api, obj: Json) -> Json:
         return await self.request("PUT", api.path(key_of(obj)), {}, obj)
 
@@ -205,6 +213,7 @@ class Client:
                 raise ApiError(0, "this process is not the leader")
             wrapped = await self._transport.call_api(method, url, signed, body, _request_timeout=timeout)
             response: aiohttp.ClientResponse = wrapped.response
+            self._date = response.headers.get("Date")
             if (status := response.status) < 300:
                 return response
             error = _refusal(path, status, await response.read())

@@ -26,6 +26,11 @@ class LeadershipLost(Exception):
     pass
 
 
+def silence_limit(spec: Json) -> float:
+    """After so many seconds with no renewal, a Lease's holder is no longer taken to be running: it has missed three."""
+    return max(float(spec.get("leaseDurationSeconds", LEASE_SECONDS)) * 0.3 + 1, 5)
+
+
 class Leadership:
     def __init__(self, client: Client, namespace: str, name: str, seconds: int = LEASE_SECONDS) -> None:
         self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
@@ -34,7 +39,7 @@ class Leadership:
         self._term, self._retry = seconds * 2 / 3, seconds / 10
         self.annotations: dict[str, str] = {}
         """The Lease's. What the leader puts here reaches the other replicas with its next renewal."""
-        self._valid_until = 0.0
+        self._valid_until = self._heard_until = 0.0
         self._seen: tuple[Json, float] = ({}, 0.0)
 
     @property
@@ -43,8 +48,14 @@ class Leadership:
 
     @property
     def has_leader(self) -> bool:
-        spec, changed = self._seen
-        return self.is_held or (bool(spec.get("holderIdentity")) and time.monotonic() - changed < self._term)
+        """The first sight of a Lease proves nothing, since a dead holder's looks the same. A renewal does."""
+        return time.monotonic() < self._heard_until
+
+    @property
+    def renewed(self) -> datetime | None:
+        """When another holder last wrote the Lease, by its own clock."""
+        moment = self._seen[0].get("renewTime")
+        return datetime.fromisoformat(moment) if moment else None
 
     def may_write(self, path: str) -> bool:
         return self.is_held or path.startswith(LEASE.path(f"{self._namespace}/"))
@@ -99,8 +110,11 @@ class Leadership:
                 held = await self._write(client)
         except (ApiError, TimeoutError) as error:
             log.warning("lease not written", error=str(error) or "timed out")
+            self._heard_until = 0.0
             return False
         self._valid_until = started + self._term if held else 0.0
+        if held:
+            self._heard_until = started + silence_limit({"leaseDurationSeconds": self._seconds})
         return held
 
     async def _write(self, client: Client) -> bool:
@@ -114,6 +128,8 @@ class Leadership:
             if spec != self._seen[0]:
                 if holder and holder != self._seen[0].get("holderIdentity"):
                     log.info("waiting for the leader", leader=holder)
+                is_alive = holder and self._seen[1]
+                self._heard_until = time.monotonic() + silence_limit(spec) if is_alive else 0.0
                 self._seen = (spec, time.monotonic())
             if holder and time.monotonic() - self._seen[1] < spec.get("leaseDurationSeconds", self._seconds):
                 return False

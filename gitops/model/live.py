@@ -1,5 +1,8 @@
 """What an object of one of our kinds says of itself, as the cluster has it."""
 
+import hashlib
+from collections.abc import Sequence
+
 from gitops.digests import Digests, applied_by
 from gitops.model import names
 from gitops.model.status import Pause
@@ -62,3 +65,8 @@ def seats_of(team: Json, *, draining: bool = True) -> list[str]:
 
 def lasting_seats(team: Json) -> list[str]:
     return seats_of(team, draining=False)
+
+
+def approval_of(titles: Sequence[str]) -> str:
+    """The token that approves exactly this set."""
+    return hashlib.sha256("\n".join(sorted(titles)).encode()).hexdigest()[:32]

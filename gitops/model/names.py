@@ -34,6 +34,7 @@ BUNDLE_DIGEST_ANNOTATION = "varroa.dev/bundle-digest"
 DIGEST_ANNOTATION = "varroa.dev/digest"
 
 PAUSED_ANNOTATION = "varroa.dev/paused"
+PINNED_ANNOTATION = "varroa.dev/pinned"
 APPROVED_ANNOTATION = "varroa.dev/approved-deletions"
 SYNC_ANNOTATION = "varroa.dev/sync-requested"
 PROMOTE_ANNOTATION = "varroa.dev/promote"

@@ -1,14 +1,13 @@
 """What has left git, and which of those deletions wait for a person."""
 
-import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.features.clouds.rules import still_online
 from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, count, some
-from gitops.model.live import is_online, pause_of, seats_of, source_of
+from gitops.model.live import approval_of, is_online, pause_of, seats_of, source_of
 from gitops.model.team import Team
 from gitops.objects import Json, is_terminating
 from gitops.repo.manifests import Identity, Manifest
@@ -105,8 +104,3 @@ def _held(leaving: Collection[str], held_before: Collection[str], present: Clust
     in_use = {f"Cell {key}" for team in staying for key in seats_of(team)}
     # Without their settings, the Teams would get the default roles, which may be wider.
     return sorted((in_use | ({"PlatformSettings default"} if staying else set())).intersection(leaving))
-
-
-def approval_of(titles: Sequence[str]) -> str:
-    """The token that approves exactly this set."""
-    return hashlib.sha256("\n".join(sorted(titles)).encode()).hexdigest()[:32]

@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -16,6 +17,7 @@ import structlog
 from gitops.bundles.files import FileTree
 from gitops.cluster import metrics
 from gitops.cluster.context import Context
+from gitops.cluster.leader_report import Head
 from gitops.kube.errors import ApiError
 from gitops.kube.secrets import read_secret
 from gitops.kube.status import timestamp
@@ -57,6 +59,7 @@ class Poller:
         """The request that was the latest when the last fetch began. None before the first has ended."""
         self.poked = asyncio.Event()
         self.tree: FileTree | None = None
+        self.fetched_at: str | None = None
 
     @property
     def answer(self) -> FileTree | str | None:
@@ -69,6 +72,7 @@ class Pollers:
         self.interval, self.timeout = 15.0, DEFAULT_TIMEOUT
         self._context = context
         self._request = ""
+        self._head: Poller | None = None
         self._running: dict[Target, tuple[Poller, asyncio.Task[None]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
@@ -86,6 +90,15 @@ class Pollers:
             task.add_done_callback(self._tasks.discard)
             self._running[target] = (poller, task)
         return self._running[target][0]
+
+    def report_on(self, target: Target) -> None:
+        """From now on the leader's report tells when this target was last fetched, and what it then had."""
+        self._head = poller = self.poller(target)
+        head = (commit := poller.snapshot and poller.snapshot.commit) and Head(
+            revision=commit.id, author=commit.author, committed=commit.time, subject=commit.subject
+        )
+        update = {"last_fetch": poller.fetched_at, "head": head}
+        self._context.leader_report = self._context.leader_report.model_copy(update=update)
 
     def keep_only(self, targets: Iterable[Target]) -> None:
         for target in self._running.keys() - set(targets):
@@ -118,6 +131,9 @@ class Pollers:
                     poller.tree = await asyncio.to_thread(FileTree, snapshot, f"{poller.target.url}//")
                 poller.failure = failure
                 poller.snapshot, poller.answered = snapshot or poller.snapshot, request
+                poller.fetched_at = timestamp(datetime.now(UTC)) if snapshot else poller.fetched_at
+                if poller is self._head:
+                    self.report_on(poller.target)
                 if moved or before != (poller.failure, poller.answered):
                     self._context.wake("configrepo", names.SINGLETON)
                 with contextlib.suppress(TimeoutError):
@@ -143,8 +159,6 @@ class Pollers:
         metrics.FETCHES.labels(source, "succeeded").inc()
         if not target.tenant:
             metrics.LAST_FETCH.set(time.time())
-            fetched = {"last_fetch": timestamp(self._context.clock.now())}
-            self._context.leader_report = self._context.leader_report.model_copy(update=fetched)
         return snapshot, None
 
     async def _in_turn(self, tenant: str, fetch: Callable[[], Snapshot]) -> Snapshot:

@@ -10,7 +10,7 @@ from gitops.bundles.compose import Remote
 from gitops.cluster import metrics
 from gitops.cluster.conditions import condition, report
 from gitops.cluster.context import Context
-from gitops.cluster.leader_report import Head, SyncRecord
+from gitops.cluster.leader_report import SyncRecord
 from gitops.kube.effects import Effects
 from gitops.kube.status import timestamp
 from gitops.model import names
@@ -89,11 +89,7 @@ class Sync:
 
     async def _keep_at(self, choice: Choice, live: Json, *, wants_tag: bool) -> None:
         began = self._unsettled_since or time.monotonic()
-        if commit := choice.head and choice.head.commit:
-            head = Head(
-                revision=commit.id, author=commit.author, committed=commit.time, subject=commit.subject
-            )
-            self._context.leader_report = self._context.leader_report.model_copy(update={"head": head})
+        self._pollers.report_on(choice.targets[0])
         if choice.answered not in (None, self._request):
             self._request = choice.answered
             self._wait_for_all(self._of_request)

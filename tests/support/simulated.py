@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gitops.cluster.snapshot import ClusterSnapshot, Live
 from gitops.model import names
-from gitops.model.live import DIGESTS, given_namespaces
+from gitops.model.live import DIGESTS, approval_of, given_namespaces
 from gitops.model.settings import SettingsSpec
 from gitops.model.snapshot import Snapshot
 from gitops.model.team import TeamStatus
@@ -12,7 +12,6 @@ from gitops.repo.memo import Memo
 from gitops.repo.repository import Reader, Repository, read_repository
 from gitops.rules.kinds import KINDS
 from gitops.sync.decide import decide, desired_object
-from gitops.sync.deletions import approval_of
 from gitops.sync.facts import RepoFacts
 from gitops.sync.preview import evaluate
 from tests.support.repos import encoded

@@ -15,7 +15,6 @@ from gitops.features.builds.expiry import ROUND_INTERVAL, Allowance, Run, has_ex
 from gitops.features.builds.policy import retention_of
 from gitops.features.cells.connection import open_jenkins
 from gitops.features.teams.pod_lifetimes import CHECK_INTERVAL
-from gitops.features.teams.states import team_states
 from gitops.jenkins.client import Jenkins, JenkinsError
 from gitops.kube.errors import ApiError
 from gitops.kube.status import record_event, timestamp
@@ -137,7 +136,7 @@ class Retention:
 
     async def _survey(self, visit: _Visit, jenkins: Jenkins) -> None:
         key = visit.cell.key
-        for team, standing in sorted(team_states(self._state).items()):
+        for team, standing in sorted(self._state.verdict().team_states.items()):
             if not any(seat.key == key for seat in self._state.status(team).placement):
                 continue
             # The change that is held up may be a longer window.

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cluster.apis import CELL, SHARED_CLOUD
 from gitops.cluster.clouds import status_of
-from gitops.cluster.overview import readiness_of
+from gitops.cluster.readiness import readiness_of
 from gitops.features.clouds.leases import Lease, leases_of
 from gitops.features.teams.pod_lifetimes import CONTROLLER_LABEL
 from gitops.kube.apis import POD, SELF_SUBJECT_REVIEW

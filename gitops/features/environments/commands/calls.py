@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cluster.apis import ENVIRONMENT, TEAM
-from gitops.cluster.overview import readiness_of
+from gitops.cluster.readiness import readiness_of
 from gitops.features.environments.naming import slug
 from gitops.kube.apis import SELF_SUBJECT_ACCESS_REVIEW
 from gitops.kube.client import Client

@@ -1,0 +1,79 @@
+"""What keeps the cluster from following git, other than an error. Several of these can hold at once."""
+
+from collections.abc import Callable, Iterator
+
+from gitops.kube.status import condition_of
+from gitops.model import names
+from gitops.model.base import Model
+from gitops.model.diagnostics import count, some
+from gitops.model.live import approval_of, pause_of
+from gitops.model.status import Pause
+from gitops.objects import Json, annotations_of
+
+
+class Standing(Model):
+    reason: str
+    """Paused, Pinned, AwaitingPromotion, Held, Deleting, Postponed, NotLogged or NotReported."""
+    label: str = ""
+    """Its few words in the headline."""
+    message: str
+    by: str = ""
+    at: str = ""
+    command: str = ""
+    """The way out."""
+
+
+def standings(repo: Json, sees: Callable[[str | None], bool]) -> Iterator[Standing]:
+    """A reason or a name may be about anyone, so only those who see all are told those."""
+    spec, status, everything = repo["spec"], repo.get("status", {}), sees(None)
+
+    def signed(signature: Pause | None) -> Json:
+        return {"by": signature.by, "at": signature.at} if signature and everything else {}
+
+    if spec.get("suspend"):
+        why = pause.reason if (pause := pause_of(repo)) and everything else ""
+        message = "The sync is paused" + f": {why}" * bool(why)
+        yield Standing(
+            reason="Paused", label="paused", message=message, command="varroa-gitops resume", **signed(pause)
+        )
+    if pin := spec.get("pin"):
+        signature = Pause.read(annotations_of(repo).get(names.PINNED_ANNOTATION))
+        yield Standing(
+            reason="Pinned",
+            label="pinned",
+            message=f"The cluster is pinned to {pin}, and does not follow {spec.get('ref')}",
+            command="varroa-gitops unpin",
+            **signed(signature),
+        )
+    elif spec.get("trigger") == "manual" and status.get("observedRevision") != status.get("releasedRevision"):
+        yield Standing(
+            reason="AwaitingPromotion",
+            label="a commit waits to be promoted",
+            message=f"Version {status.get('observedVersion')} waits to be promoted",
+            command="varroa-gitops promote",
+        )
+    if held := [title for title in status.get("heldDeletions", []) if sees_object(sees, title)]:
+        yield _held(repo, held)
+    for type_, holds, reason in (
+        ("Deleting", "True", "Deleting"),
+        ("Postponed", "True", "Postponed"),
+        ("Logged", "False", "NotLogged"),
+        ("Reported", "False", "NotReported"),
+    ):
+        if everything and (found := condition_of(repo, type_)).get("status") == holds:
+            yield Standing(reason=reason, message=found["message"], at=found.get("lastTransitionTime", ""))
+
+
+def sees_object(sees: Callable[[str | None], bool], title: str) -> bool:
+    kind, _, key = title.partition(" ")
+    return sees(key if kind == "Team" else None)
+
+
+def _held(repo: Json, held: list[str]) -> Standing:
+    status, label = repo["status"], f"{count(len(held), 'deletion')} held"
+    if annotations_of(repo).get(names.APPROVED_ANNOTATION) == approval_of(status["heldDeletions"]):
+        message = f"{count(len(held), 'deletion')} approved, for the sync to carry out: {some(held)}"
+        return Standing(reason="Held", label=f"{count(len(held), 'deletion')} approved", message=message)
+    origin = f"version {some(status['heldBy'])}" if status.get("heldBy") else "the commit that removed them"
+    message = f"{label}: {some(held)}. Revert {origin}, or approve"
+    return Standing(reason="Held", label=label, message=message, command="varroa-gitops approve")
