@@ -1,8 +1,8 @@
 """Which bundle content is to be stored, and which dropped. Bundles made with kubectl are resolved too."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 
 from gitops.bundles.cloud_templates import item_refs
 from gitops.bundles.compose import Remote, Remotes, compose, compose_cloud, compose_fleet, remotes_of
@@ -10,6 +10,7 @@ from gitops.bundles.content import Content
 from gitops.bundles.files import FileTree, Reads
 from gitops.cluster.snapshot import ClusterSnapshot, Stored
 from gitops.model import names
+from gitops.model.codes import Code
 from gitops.model.composed_bundle import ComposedBundle
 from gitops.model.diagnostics import Diagnostic
 from gitops.model.live import bundles_of, source_of
@@ -20,6 +21,25 @@ from gitops.repo.repository import Repository
 from gitops.rules import validation
 from gitops.sync.facts import RepoFacts
 from gitops.sync.holds import Holds
+
+
+class Order(NamedTuple):
+    """What a bundle that reads other repositories is to be composed from."""
+
+    bundle: ComposedBundle
+    tree: FileTree
+    remotes: Remotes
+
+    def compose(self) -> "Composed":
+        tree = self.tree.holding(self.tree.snapshot)
+        return Composed(self, tree.reads, compose(self.bundle, tree, self.remotes))
+
+
+class Composed(NamedTuple):
+    order: Order
+    reads: Reads
+    """Of the config repo."""
+    content: Content
 
 
 class Contents:
@@ -33,7 +53,10 @@ class Contents:
         facts: RepoFacts,
         holds: Holds,
         memo: Memo,
+        composed: Mapping[str, Composed] | None = None,
     ) -> None:
+        """With `composed`, a bundle that reads other repositories is taken from there, or listed in `orders`."""
+        self._composed_aside = None if composed is None else memo.given("composed", composed)
         self._tree, self._facts, self._holds = repository.tree, facts, holds
         self._files = memo.given("files", repository.tree.snapshot.files)
         self._stems = memo.given("file stems", repository.tree.by_stem)
@@ -51,7 +74,8 @@ class Contents:
         self._recipes = memo.derive("recipes", bundles, self._recipe)
         catalog = [names.fleet_bundle(facts.home), *(names.cloud_bundle(facts.home, name) for name in clouds)]
         self.resolved = memo.derive("resolved", [*self._recipes, *catalog], self._resolve)
-        """What each resolves to now. A bundle is left out while a repository that it needs has not answered."""
+        """What each resolves to now. A bundle is left out while it waits for another repository."""
+        self.orders = memo.derive("orders", self._recipes, self._order)
         self.writes = memo.derive("content writes", self.resolved, self._write)
         self._leftovers = memo.derive("content leftovers", self._stored, self._leftover)
         self._faults = memo.derive("content faults", self.resolved, self._platform_faults)
@@ -60,6 +84,10 @@ class Contents:
     @property
     def needed_remotes(self) -> set[Remote]:
         return {remote for remotes in self._needed.values() for remote in remotes}
+
+    @property
+    def with_remotes(self) -> set[str]:
+        return set(self._needed)
 
     @property
     def faults(self) -> list[Diagnostic]:
@@ -110,10 +138,46 @@ class Contents:
         remotes = remotes_of(recipe)
         if not (self._is["at a commit"] or len(remotes) == len(recipe.spec.inputs)):
             return None
-        if not (self._is["offline"] or all(remote in self._remotes for remote in remotes)):
-            return None
         manifest = self._facts.manifests.get(("ComposedBundle", key))
-        return self._composed(partial(compose, recipe, remotes=self._remotes), manifest)
+        has_answers = all(remote in self._remotes for remote in remotes)
+        if not remotes or self._is["offline"] or (has_answers and self._composed_aside is None):
+            return self._composed(partial(compose, recipe, remotes=self._remotes), manifest)
+        last = self._composed_aside.get(key) if self._composed_aside is not None else None
+        if last and self._is_current(last, recipe):
+            return located(last.content, manifest) if manifest else last.content
+        # What is stored stands. It is said to be behind only if that is known, so a restart writes nothing.
+        live = self._facts.live["ComposedBundle"].get(key)
+        if (last and not self._has_our_inputs(last, recipe)) or (live and live.resource.spec != recipe.spec):
+            message = "the bundle has changed, and its other repositories are still being read"
+            return Content(faults=[Diagnostic(Code.PROGRESSING, message, "spec.inputs")])
+        return None
+
+    def _order(self, key: str) -> Order | None:
+        bundle, remotes = self._recipes[key], self._remotes_of(key)
+        if not remotes or self._composed_aside is None or not isinstance(bundle, ComposedBundle):
+            return None
+        can_be_read = self._is["at a commit"] or len(remotes) == len(bundle.spec.inputs)
+        if not can_be_read or not all(remote in self._remotes for remote in remotes):
+            return None
+        if (last := self._composed_aside.get(key)) and self._is_current(last, bundle):
+            return None
+        # It holds the whole tree.
+        self._files.whole()
+        return Order(bundle, self._tree, {remote: self._remotes[remote] for remote in remotes})
+
+    def _is_current(self, last: Composed, bundle: ComposedBundle) -> bool:
+        answers = last.order.remotes.items()
+        return self._has_our_inputs(last, bundle) and all(
+            self._remotes.get(key) == each for key, each in answers
+        )
+
+    def _has_our_inputs(self, last: Composed, bundle: ComposedBundle) -> bool:
+        """Whether the bundle, and the files of the config repo that it read, are as they were."""
+        return (
+            last.order.bundle.spec == bundle.spec
+            and all(self._stems.get(stem) == path for stem, path in last.reads.paths.items())
+            and all(self._files.get(path) == data for path, data in last.reads.files.items())
+        )
 
     def _resolve_catalog(self, key: str) -> Content | None:
         facts = self._facts

@@ -1,6 +1,6 @@
 """The one decision: what a commit does to a cluster. `plan` prints it, and the sync carries it out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from gitops.bundles.compose import Remotes
@@ -16,7 +16,7 @@ from gitops.objects import Json, is_terminating
 from gitops.repo.manifests import Identity, Manifest
 from gitops.repo.memo import Memo
 from gitops.repo.repository import Repository
-from gitops.sync.contents import Contents
+from gitops.sync.contents import Composed, Contents
 from gitops.sync.deletions import Deletions, decide_deletions
 from gitops.sync.facts import RepoFacts
 from gitops.sync.holds import Holds
@@ -39,7 +39,7 @@ class SyncPlan:
     waiting: list[Manifest]
     """Those that cannot be written until their namespace exists."""
     postponed: list[Manifest]
-    """Those of a Team's that are being deleted, or whose namespace is. They hold up nobody else's commit."""
+    """Those of a Team's that wait for a deletion, or for the Team's namespace. They hold up no commit."""
 
     @property
     def problems(self) -> list[Diagnostic]:
@@ -83,13 +83,17 @@ class SyncPlan:
 
 
 def decide(
-    repository: Repository, present: ClusterSnapshot, remotes: Remotes, memo: Memo | None = None
+    repository: Repository,
+    present: ClusterSnapshot,
+    remotes: Remotes,
+    memo: Memo | None = None,
+    composed: Mapping[str, Composed] | None = None,
 ) -> SyncPlan:
     """With the memo of an earlier decision, only what has changed since is looked at. The result is the same."""
     memo = memo or Memo()
     facts = RepoFacts(repository, present, memo)
     holds = Holds(facts, memo)
-    contents = Contents(repository, present, remotes, facts, holds, memo)
+    contents = Contents(repository, present, remotes, facts, holds, memo, composed)
     namespaces = memo.given("namespaces", present.namespaces or {})
 
     def step(identity: Identity) -> str | None:
@@ -106,6 +110,12 @@ def decide(
             return _WRITE
         name, namespace = resource.metadata.namespace, namespaces.get(resource.metadata.namespace)
         if namespace and (is_going or is_terminating(namespace)) and facts.holder(name):
+            return _POSTPONE
+        if (
+            not namespace
+            and (team := facts.team(facts.incumbent(name) or ""))
+            and not team.spec.provision_namespaces
+        ):
             return _POSTPONE
         has_place = not is_terminating(namespace) if namespace else makes_its_namespace(manifest, facts)
         return _WRITE if has_place else _WAIT

@@ -9,7 +9,7 @@ from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, count, some
 from gitops.model.live import approval_of, is_online, pause_of, seats_of, source_of
 from gitops.model.team import Team
-from gitops.objects import Json, is_terminating
+from gitops.objects import Json, is_terminating, title_of
 from gitops.repo.manifests import Identity, Manifest
 from gitops.repo.repository import Repository
 from gitops.rules.kinds import KINDS
@@ -25,6 +25,8 @@ class Deletions:
     """The objects that have left git and are to go, now or once approved."""
     held: list[str] = field(default_factory=list)
     """What waits for approval, each as `Kind key`."""
+    under_way: list[str] = field(default_factory=list)
+    """What has been deleted and is not gone yet, each with the reason that it gives."""
     is_approved: bool = False
     problems: list[Diagnostic] = field(default_factory=list)
 
@@ -37,12 +39,14 @@ class Deletions:
 def decide_deletions(repository: Repository, present: ClusterSnapshot, holds: Holds) -> Deletions:
     """Nothing goes while there is any doubt that it left git, or that its author meant it to."""
     deletions, shown = Deletions(), present.held_deletions
-    absent = {
+    left = {
         (kind, key): obj
         for kind, objects in present.objects.items()
         for key in sorted(objects.keys() - repository.keys_of(KINDS[kind]))
-        if source_of(obj := objects[key].obj) and not is_terminating(obj)
+        if source_of(obj := objects[key].obj)
     }
+    absent = {identity: obj for identity, obj in left.items() if not is_terminating(obj)}
+    deletions.under_way = [_with_reason(obj) for obj in left.values() if is_terminating(obj)]
     if absent and not repository.unreadable:
         spared = perhaps_renamed(absent, (repository.manifests[each] for each in holds.blocked), present)
         for (kind, key), obj in absent.items():
@@ -66,6 +70,11 @@ def decide_deletions(repository: Repository, present: ClusterSnapshot, holds: Ho
         deletions.held = held
         deletions.problems.append(Diagnostic(Code.DELETION_HELD, message, hint=hint))
     return deletions
+
+
+def _with_reason(obj: Json) -> str:
+    reasons = (each["message"] for each in obj.get("status", {}).get("problems", []))
+    return title_of(obj) + next((f" ({reason})" for reason in reasons), "")
 
 
 def perhaps_renamed(

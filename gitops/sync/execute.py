@@ -12,15 +12,18 @@ from gitops.cluster.stored_content import to_config_map
 from gitops.features.teams.placement import place
 from gitops.kube.apis import Api
 from gitops.kube.apply import Action
+from gitops.kube.effects import Causes, caused_by, causes
 from gitops.kube.errors import ApiError
 from gitops.kube.status import record_event
 from gitops.model import names
+from gitops.model.base import Resource
+from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, quote
 from gitops.model.environment import STARTED, Environment
 from gitops.model.generated import namespace_object
-from gitops.model.live import pause_of, source_of
+from gitops.model.live import DIGESTS, pause_of, source_of
 from gitops.model.team import Team
-from gitops.objects import Json, is_terminating, key_of, title_of
+from gitops.objects import Json, annotations_of, is_terminating, key_of, title_of
 from gitops.repo.manifests import Identity, Manifest
 from gitops.rules import validation
 from gitops.rules.kinds import KINDS
@@ -38,11 +41,13 @@ _BEFORE_TEAMS = (*_FIRST, *(kind for kind in KINDS if kind not in (*_FIRST, *_LA
 
 
 class Execution:
-    def __init__(self, context: Context, plan: SyncPlan) -> None:
-        self._context, self._state, self.plan = context, context.state, plan
+    def __init__(self, context: Context, plan: SyncPlan, aside: Causes) -> None:
+        """A write that no commit asked for is a part of `aside`, so that no commit waits for what it causes."""
+        self._context, self._state, self.plan, self._aside = context, context.state, plan, aside
         self._revision = plan.repository.tree.snapshot.revision or ""
+        self._with_remotes = plan.contents.with_remotes
         self._creating = asyncio.Lock()
-        self.has_written = False
+        self.has_written = self.has_written_aside = False
         self.refused: dict[Identity, Diagnostic] = {}
         """The manifests that the API server did not take."""
         self.deleted: set[Identity] = set()
@@ -63,11 +68,32 @@ class Execution:
         await self._apply_teams()
         # Environments start before any stops, so that a namespace which two of them share is not deleted in between.
         await _for_each(filter(_starts, self._writes("Environment")), self._apply)
-        await self._prune()
+        if self._may_stop_environments(is_quiet) or all(
+            kind != "Environment" for kind, _ in plan.deletions.due
+        ):
+            await self._prune()
+        elif plan.deletions.is_approved:
+            self.held = list(plan.present.held_deletions)
         await _for_each(self._writes("ComposedBundle"), self._apply)
-        if (is_quiet and not self.has_written) or not any(map(_starts, plan.waiting)):
+        if self._may_stop_environments(is_quiet):
             await _for_each((each for each in self._writes("Environment") if not _starts(each)), self._apply)
         await _for_each(plan.contents.unused, self._drop)
+
+    def _may_stop_environments(self, is_quiet: bool) -> bool:
+        """Not while one that waits for its namespace may yet get it."""
+        return (is_quiet and not self.has_written) or not any(map(_starts, self.plan.waiting))
+
+    async def _write(self, write: Awaitable[Action], *, is_aside: bool) -> Action:
+        with caused_by(self._aside if is_aside else causes.get()):
+            action = await write
+        self.has_written |= action is not Action.UNCHANGED and not is_aside
+        self.has_written_aside |= action is not Action.UNCHANGED and is_aside
+        return action
+
+    def _follows_a_remote(self, key: str | None) -> bool:
+        """Whether the bundle's content comes in its own time. The commit's part is to say that it is behind."""
+        content = self.plan.contents.after(key) if key in self._with_remotes and key else None
+        return content is not None and all(fault.code is not Code.PROGRESSING for fault in content.faults)
 
     def _writes(self, kind: str) -> list[Manifest]:
         return [manifest for manifest in self.plan.writes if manifest.kind == kind]
@@ -75,8 +101,8 @@ class Execution:
     async def _store(self, stored: Stored) -> None:
         desired = to_config_map(self._state.home, stored, self._revision)
         try:
-            action = await self._context.ensure(self._state.stored, desired, lambda live: True)
-            self.has_written |= action is not Action.UNCHANGED
+            write = self._context.ensure(self._state.stored, desired, lambda live: True)
+            await self._write(write, is_aside=self._follows_a_remote(stored.key))
         except ApiError as error:
             self._fail(f"the content of {quote(stored.key)}", error)
 
@@ -125,15 +151,17 @@ class Execution:
             if makes_its_namespace(manifest, self.plan.facts):
                 await self._make_namespace(resource.metadata.namespace)
             # Git wins over kubectl: an object of the same name is adopted.
-            action = await self._context.ensure(
+            write = self._context.ensure(
                 state.caches[kind], desired, lambda live: True, has_spec, adopting=True
+            )
+            action = await self._write(
+                write, is_aside=live is not None and self._is_aside(resource, live, desired)
             )
         except ApiError as error:
             self.failure = error
             if not error.is_race:
                 self.refused[kind, key] = manifest.locate(failed_write(f"{kind} {quote(key)}", error))
             return
-        self.has_written |= action is not Action.UNCHANGED
         if live and action is Action.REPAIRED:
             await self._context.record_repair(
                 live, "DriftRepaired", f"undid an edit; change {manifest.origin.file} instead"
@@ -142,6 +170,15 @@ class Execution:
             await record_event(
                 self._context.client, live, "Adopted", f"now comes from {manifest.origin.file}"
             )
+
+    def _is_aside(self, resource: Resource, live: Json, desired: Json) -> bool:
+        """Whether the write only repairs an edit, or only marks a Team whose own repository has moved."""
+        if isinstance(resource, Team) and self._follows_a_remote(resource.bundle_key):
+            digest = annotations_of(live).get(names.BUNDLE_DIGEST_ANNOTATION)
+            annotations = annotations_of(desired) | {names.BUNDLE_DIGEST_ANNOTATION: digest}
+            annotations = {key: value for key, value in annotations.items() if value is not None}
+            desired = desired | {"metadata": desired["metadata"] | {"annotations": annotations}}
+        return DIGESTS.was_written_from(live, desired)
 
     async def _make_namespace(self, name: str) -> None:
         async with self._creating:

@@ -46,7 +46,7 @@ class Target(NamedTuple):
     """As `namespace/name`, like `signers`."""
     signers: str | None = None
     tenant: str | None = None
-    """The namespace whose bundles need it. None for the config repo."""
+    """The Team whose bundles need it. None for the config repo."""
 
 
 class Poller:
@@ -140,7 +140,7 @@ class Pollers:
                     async with asyncio.timeout(self.interval):
                         await poller.poked.wait()
         finally:
-            await _in_own_thread(cache.close)
+            await in_own_thread(cache.close)
             folder.cleanup()
 
     async def _fetch(self, cache: GitCache, target: Target) -> tuple[Snapshot | None, str | None]:
@@ -149,7 +149,7 @@ class Pollers:
             credentials = Credentials(await self._secret(target.secret) if target.secret else {})
             signers = Signers(await self._secret(target.signers)) if target.signers else None
             fetch = partial(cache.fetch, target.ref, target.path, credentials, signers)
-            snapshot = await (self._in_turn(target.tenant, fetch) if target.tenant else _in_own_thread(fetch))
+            snapshot = await (self._in_turn(target.tenant, fetch) if target.tenant else in_own_thread(fetch))
         except Exception as error:
             # Whatever goes wrong, the poller goes on, and the failure shows in status.
             expected = isinstance(error, SourceError | ApiError | OSError)
@@ -164,7 +164,7 @@ class Pollers:
     async def _in_turn(self, tenant: str, fetch: Callable[[], Snapshot]) -> Snapshot:
         async with self._shares.setdefault(tenant, asyncio.Semaphore(_FETCHES_PER_TENANT)):
             async with self._room:
-                fetching = _in_own_thread(fetch)
+                fetching = in_own_thread(fetch)
                 try:
                     await asyncio.wait([fetching], timeout=_SLOW_SECONDS)
                 except asyncio.CancelledError:
@@ -178,7 +178,7 @@ class Pollers:
         return data
 
 
-def _in_own_thread(work: Callable[[], T]) -> asyncio.Future[T]:
+def in_own_thread(work: Callable[[], T]) -> asyncio.Future[T]:
     """The loop's own pool is small, and the sync needs it."""
     thread = ThreadPoolExecutor(1)
     result = asyncio.wrap_future(thread.submit(work))

@@ -11,7 +11,7 @@ from gitops.cluster import metrics
 from gitops.cluster.conditions import condition, report
 from gitops.cluster.context import Context
 from gitops.cluster.leader_report import SyncRecord
-from gitops.kube.effects import Effects
+from gitops.kube.effects import LONGEST_CHAIN, Effects, caused_by
 from gitops.kube.status import timestamp
 from gitops.model import names
 from gitops.model.config_repo import ConfigRepoStatus
@@ -23,6 +23,7 @@ from gitops.objects import Json, annotations_of
 from gitops.repo.memo import Memo
 from gitops.repo.repository import Reader, without_commit
 from gitops.sync.choice import Choice, CommitChooser
+from gitops.sync.composer import Composer
 from gitops.sync.decide import SyncPlan, decide
 from gitops.sync.execute import Execution
 from gitops.sync.forge_reports import ForgeReports
@@ -43,7 +44,7 @@ class Sync:
         self._context, self._state, self._cache = context, context.state, context.state.caches["ConfigRepo"]
         self._pollers, self._log = context.the(Pollers), context.the(ReleaseLog)
         self._chooser, self._reports = context.the(CommitChooser), context.the(ForgeReports)
-        self._reader, self._memo = Reader(), Memo()
+        self._reader, self._memo, self._composer = Reader(), Memo(), context.the(Composer)
         self._remotes: dict[Remote, Target] = {}
         self._of_writes, self._of_request = Effects(self._wake), Effects(self._wake)
         self._request: str | None = None
@@ -102,7 +103,7 @@ class Sync:
 
         is_settled = is_quiet and not execution.has_written
         self._unsettled_since = None if is_settled else began
-        if execution.has_written and self._of_writes.have_ended:
+        if (execution.has_written or execution.has_written_aside) and self._of_writes.have_ended:
             self._wake()
         patience = 0 if is_settled else began + _SETTLE_SECONDS - time.monotonic()
         if not is_settled:
@@ -110,7 +111,7 @@ class Sync:
         raced = execution.failure and not (execution.problems or execution.refused)
         if choice.answered is not None and patience <= 0 and not raced:
             status = synced_status(live, choice, execution, self._side_conditions(), is_settled=is_settled)
-            if is_settled and is_handled:
+            if is_settled and is_handled and self._of_request.have_ended and not execution.has_written_aside:
                 status = status.model_copy(update={"last_handled_sync": choice.answered or None})
             await report(self._context, self._cache, live, status)
             if choice.released and not choice.failure:
@@ -134,11 +135,15 @@ class Sync:
         self, snapshot: Snapshot | None, targets: list[Target], *, is_quiet: bool
     ) -> Execution:
         plan = await self._decide(snapshot)
-        self._remotes = {remote: _target(remote) for remote in plan.contents.needed_remotes}
+        self._remotes = {remote: self._target(remote) for remote in plan.contents.needed_remotes}
         self._pollers.keep_only([*targets, *self._remotes.values()])
         for target in self._remotes.values():
             self._pollers.poller(target)
-        execution = Execution(self._context, plan)
+        # Whoever asked for a sync waits for all that it finds. A commit waits only for what it changes.
+        aside = {self._of_request: LONGEST_CHAIN}
+        with caused_by(aside):
+            self._composer.take(dict(plan.contents.orders.whole()), plan.contents.with_remotes)
+        execution = Execution(self._context, plan, aside)
         with self._of_writes.followed():
             await execution.run(is_quiet=is_quiet)
         return execution
@@ -146,14 +151,19 @@ class Sync:
     async def _decide(self, snapshot: Snapshot | None) -> SyncPlan:
         """Off the event loop, since a first decision reads every file."""
         answers = {remote: self._pollers.poller(target).answer for remote, target in self._remotes.items()}
-        present, remotes = (
-            self._state.copy(),
-            {remote: answer for remote, answer in answers.items() if answer},
-        )
-        return await asyncio.to_thread(
-            lambda: decide(
-                self._reader.read(snapshot) if snapshot else without_commit(), present, remotes, self._memo
-            )
+        remotes = {remote: answer for remote, answer in answers.items() if answer}
+        present, composed = self._state.copy(), self._composer.composed
+
+        def read_and_decide() -> SyncPlan:
+            repository = self._reader.read(snapshot) if snapshot else without_commit()
+            return decide(repository, present, remotes, self._memo, composed)
+
+        return await asyncio.to_thread(read_and_decide)
+
+    def _target(self, remote: Remote) -> Target:
+        secret = remote.secret and f"{remote.namespace}/{remote.secret}"
+        return Target(
+            remote.url, remote.ref, secret=secret, tenant=self._composer.tenant_of(remote.namespace)
         )
 
     def _note(self, status: ConfigRepoStatus, seconds: float) -> None:
@@ -172,8 +182,3 @@ class Sync:
         )
         if self._context.leader_report is not before:
             metrics.SYNCS.labels(result).inc()
-
-
-def _target(remote: Remote) -> Target:
-    secret = remote.secret and f"{remote.namespace}/{remote.secret}"
-    return Target(remote.url, remote.ref, secret=secret, tenant=remote.namespace)

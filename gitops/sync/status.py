@@ -76,9 +76,8 @@ def synced_status(
     ]
     if plan.postponed:
         titles = some([" ".join(manifest.identity) for manifest in plan.postponed])
-        conditions.append(
-            condition(
-                "Postponed", True, "BeingDeleted", f"written again once the deletion has ended: {titles}"
-            )
-        )
+        message = f"waiting for a deletion to end, or for a Team's namespace: {titles}"
+        conditions.append(condition("Postponed", True, "BeingDeleted", message))
+    if going := plan.deletions.under_way:
+        conditions.append(condition("Deleting", True, "BeingDeleted", f"Still being deleted: {some(going)}"))
     return status.model_copy(update={"conditions": conditions, "problems": problems[:MOST_NOTICES]})

@@ -234,6 +234,22 @@ def test_a_renaming_in_git_or_a_pause_loses_no_namespace_and_a_renamed_team_keep
     ) == (True, uid)
 
 
+def test_a_manifest_that_moves_to_a_namespace_of_the_same_commit_keeps_its_environment(platform, developer):
+    def review(namespace):
+        return {"e.yaml": environment("review", namespace, project={"name": "moved"})}
+
+    platform.push({"t.yaml": environment_template("default", namespace=PER_PROJECT)}, review("team-payments"))
+    name = settled(platform, "review", "Started").status["namespace"]
+    uid = platform.api.get("namespaces", name)["metadata"]["uid"]
+    platform.push(
+        {"payments.yaml": team("payments", namespaces=["team-payments", "brand-new"])}, review("brand-new")
+    )
+    eventually(
+        lambda: [each["metadata"]["namespace"] for each in platform.api.list("environments")] == ["brand-new"]
+    )
+    assert (stands(platform, name), platform.api.get("namespaces", name)["metadata"]["uid"]) == (True, uid)
+
+
 def test_a_lax_template_is_no_way_into_a_strict_ones_namespace(platform, developer):
     strict = environment_template("strict", namespace={"name": "${team}-guarded"}, role="viewer")
     platform.push({"s.yaml": strict, "t.yaml": environment_template("default", namespace=PER_PROJECT)})

@@ -96,8 +96,14 @@ def test_a_tenants_repo_that_hangs_holds_up_that_tenant_alone(platform, tarpit):
     )
     remote = {"composed/payments.yaml": bundle("payments", {"gitSource": {"repoURL": tarpit}})}
     platform.push(remote, tenant("search", [template("go", "new")]))
-    # Being Ready shows that the fetch has yet to time out.
-    assert (platform.images("search"), platform.team("payments").is_ready) == ({"search-go": "new"}, True)
+    # The fetch has yet to time out.
+    assert (platform.images("search"), platform.team("payments").reason) == (
+        {"search-go": "new"},
+        "Progressing",
+    )
+    assert not platform.seen("composedbundles", "team-payments/payments").is_ready
+    commit = platform.config_repo().status["appliedRevision"]
+    platform.cli("status", "--wait", "--revision", commit, "--timeout", "1s", code=1)
     eventually(lambda: platform.team("payments").reason == "SourceUnavailable")
     assert (platform.images(), platform.config_repo().is_ready) == ({"payments-golang": "busybox"}, True)
 

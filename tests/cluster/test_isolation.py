@@ -4,10 +4,24 @@ import asyncio
 import contextlib
 import threading
 
+import pytest
+
 from gitops.features.teams.reconciler import TeamReconciler
+from gitops.sync.composer import Composer
 from tests.support.programs import processes_naming
 from tests.support.proxy import Tarpit
-from tests.support.repos import CELL, GitRepo, bundle, environment, jenkins, settings, template, tenant
+from tests.support.repos import (
+    CELL,
+    GitRepo,
+    bundle,
+    environment,
+    jenkins,
+    manifest,
+    settings,
+    team,
+    template,
+    tenant,
+)
 from tests.support.waiting import eventually
 
 
@@ -36,6 +50,50 @@ def test_a_commit_is_applied_while_another_team_is_never_done(platform, clock, m
         assert platform.images("b") == {"b-go": "second"}
     finally:
         may_end.set()
+
+
+@pytest.mark.parametrize(
+    "slow", [(TeamReconciler, "_converge"), (Composer, "_compose")], ids=["its pass", "composing"]
+)
+def test_a_commit_is_applied_while_a_push_to_another_teams_own_repo_takes_for_ever(
+    platform, gitea, tmp_path, monkeypatch, request, slow
+):
+    real, is_slow, is_busy, may_end = getattr(*slow), *(threading.Event() for _ in range(3))
+
+    async def never_done_with_a(self, first, *rest):
+        if is_slow.is_set() and (first == "team-a/a" or (rest and rest[0].name == "a")):
+            is_busy.set()
+            await asyncio.to_thread(may_end.wait)
+        await real(self, first, *rest)
+
+    monkeypatch.setattr(*slow, never_done_with_a)
+    request.getfixturevalue("clock")
+    name, theirs = gitea.create_repo(), GitRepo(tmp_path / "theirs")
+
+    def push_to_theirs(image):
+        theirs.commit({"jenkins.yaml": jenkins([template("go", image)])})
+        gitea.push(theirs, name)
+
+    push_to_theirs("first")
+    platform.api.ensure_namespace("team-a")
+    platform.put_secret("team-a/git", {"password": gitea.token, "ca.crt": gitea.authority})
+    source = {"repoURL": f"{gitea.url}/{name}.git", "revision": "main", "secretRef": "git"}
+    files = {
+        "s.yaml": settings(allowedBundleHosts=["127.0.0.1"]),
+        "composed/a.yaml": bundle("a", {"gitSource": source}),
+    }
+    platform.push(CELL, tenant("a"), tenant("b"), files)
+    eventually(lambda: platform.team("a").is_ready and platform.images("a") == {"a-go": "first"})
+    platform.sync()
+    try:
+        is_slow.set()
+        push_to_theirs("second")
+        assert is_busy.wait(30)
+        commit = platform.repo.commit(tenant("b", [template("go", "second")]))
+        eventually(lambda: platform.config_repo().status["appliedRevision"] == commit, seconds=20)
+    finally:
+        may_end.set()
+    eventually(lambda: platform.images("a") == {"a-go": "second"})
 
 
 def test_a_large_credential_is_in_memory_only_while_it_is_used(platform, clock):
@@ -81,6 +139,24 @@ def test_what_a_tenant_leaves_terminating_holds_up_no_commit(platform):
         lambda: platform.team("stuck").is_ready and platform.seen("environments", "team-a/review").is_ready
     )
     eventually(lambda: not platform.config_repo().condition("Postponed"))
+
+
+def test_a_namespace_that_a_team_lacks_holds_up_no_commit(platform):
+    commit = platform.push(
+        CELL,
+        tenant("a"),
+        {"teams/a.yaml": team("a", namespaces=["absent"], provisionNamespaces=False)},
+        {
+            "composed/a.yaml": manifest(
+                "ComposedBundle", "a", "absent", inputs=[{"gitSource": {"path": "bundles/a"}}]
+            )
+        },
+    )
+    repo = platform.config_repo()
+    assert (repo.status["appliedRevision"], platform.team("a").reason) == (commit, "NamespaceMissing")
+    assert "ComposedBundle absent/a" in repo.condition("Postponed")["message"]
+    platform.api.ensure_namespace("absent")
+    eventually(lambda: platform.seen("composedbundles", "absent/a").is_ready)
 
 
 def test_a_tenant_whose_remotes_hang_leaves_room_for_the_others(platform, gitea, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.api import key_of
 from tests.support.platform import GENERATED, OURS
-from tests.support.repos import CELL, cell, dump, pipelines, settings, shared_cloud, team, tenant
+from tests.support.repos import CELL, cell, dump, pipelines, settings, shared_cloud, team, template, tenant
 from tests.support.rivals import mutating_webhook, repeatedly
 from tests.support.waiting import eventually
 
@@ -56,6 +56,19 @@ def test_content_of_a_later_release_is_used_and_damaged_content_removes_no_templ
     eventually(
         lambda: platform.images() == {"payments-golang": "busybox"} and platform.team("payments").is_ready
     )
+
+
+def test_damaged_content_removes_no_template_from_a_shared_cloud(platform):
+    item = {"catalog/pod-templates/tools.yaml": dump([template("tools")])}
+    platform.push(CELL, item, {"c.yaml": shared_cloud("c", templates=[{"itemRef": {"name": "tools"}}])})
+    offer = eventually(
+        lambda: (found := platform.seen("sharedclouds", "c")).is_ready and found.status["offer"]
+    )
+    platform.api.patch("configrepos", "default", {"spec": {"suspend": True}})
+    eventually(lambda: platform.config_repo().is_current)
+    store(platform, lambda content: b"damaged")
+    eventually(lambda: platform.seen("sharedclouds", "c").reason == "ContentUnreadable")
+    assert (platform.seen("sharedclouds", "c").status["offer"], len(offer["templates"])) == (offer, 1)
 
 
 def test_both_servers_take_a_status_with_nested_fields_of_a_later_release(platform):

@@ -1,5 +1,7 @@
 import asyncio
 import functools
+import itertools
+import time
 from datetime import UTC, datetime, timedelta
 
 from prometheus_client import REGISTRY
@@ -139,3 +141,20 @@ async def test_effects_end_although_a_key_queues_itself_for_ever():
         run.controller.add("a")
     await has_ended.wait()
     assert not run.controller.is_idle
+
+
+@on_a_loop
+async def test_a_key_that_is_always_queued_again_rests_for_twice_as_long_as_it_works():
+    spans = []
+
+    async def work(key):
+        began = time.monotonic()
+        await asyncio.sleep(0.02)
+        spans.append((began, time.monotonic()))
+        if len(spans) < 7:
+            recorded.controller.add(key)
+
+    (recorded := Recorded(work)).controller.add("busy")
+    await until(lambda: len(spans) == 7)
+    for (began, ended), (again, _) in itertools.pairwise(spans[3:]):
+        assert again - ended > 1.9 * (ended - began)

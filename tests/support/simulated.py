@@ -33,6 +33,7 @@ def gist(plan):
         "postponed": [each.identity for each in plan.postponed],
         "resolved": {key: content.digest for key, content in contents.resolved.items()},
         "stored": {key: (each.content.digest, each.source) for key, each in contents.writes.items()},
+        "orders": sorted(contents.orders),
         "dropped": (sorted(contents.unused), sorted(each.key for each in contents.orphans)),
         "deletions": plan.deletions,
         "problems": plan.problems,
@@ -48,16 +49,26 @@ class Simulated:
             objects={kind: {} for kind in KINDS if kind != "ConfigRepo"}, namespaces={}
         )
         self.world, self._manifests = None, {}
+        self.remotes, self._composed = {}, {}
+        """What tenants' own repositories have answered."""
         self.push(*parts)
 
     def push(self, *parts):
         """Syncs until there is nothing left to write. `written` is then all that it took."""
         self.files = {path: text for part in (self.files, *parts) for path, text in part.items()}
         snapshot, self.written = snapshot_of(self.files), []
-        for _ in range(8):
-            self.plan = decide(self._reader.read(snapshot), self.present, {}, self.memo)
-            assert gist(self.plan) == gist(decide(read_repository(snapshot), self.present, {}))
-            if not self._execute(self.plan) and self.world:
+        for _ in range(10):
+            self.plan = decide(
+                self._reader.read(snapshot), self.present, self.remotes, self.memo, self._composed
+            )
+            assert gist(self.plan) == gist(
+                decide(read_repository(snapshot), self.present, self.remotes, None, self._composed)
+            )
+            if orders := self.plan.contents.orders:
+                self._composed = self._composed | {key: order.compose() for key, order in orders.items()}
+            if not self._execute(self.plan) and self.world and not orders:
+                if all(remote in self.remotes for remote in self.plan.contents.needed_remotes):
+                    assert gist(self.plan) == gist(decide(self.plan.repository, self.present, self.remotes))
                 return self
             self._reconcile()
         raise AssertionError(f"the sync does not end: {gist(self.plan)}")

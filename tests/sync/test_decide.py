@@ -4,12 +4,24 @@ from random import Random
 
 import pytest
 
+from gitops.bundles.compose import Remote
+from gitops.bundles.files import FileTree
 from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.model import names
 from gitops.repo.repository import read_repository
 from gitops.sync.plan import plan
 from tests.support.random_commits import FLEET, NAMES, random_change
-from tests.support.repos import CELL, cell, environment, environment_template, jenkins, team, template, tenant
+from tests.support.repos import (
+    CELL,
+    bundle,
+    cell,
+    environment,
+    environment_template,
+    jenkins,
+    team,
+    template,
+    tenant,
+)
 from tests.support.simulated import Simulated, snapshot_of
 
 
@@ -45,6 +57,14 @@ def test_through_random_commits_and_edits_an_incremental_decision_equals_a_full_
                 *({"annotations": {names.PAUSED_ANNOTATION: why}} for why in ("why", None)),
             ]
             cluster.edit("Team", name, **random.choice(edits))
+        url = f"https://git.example.com/{name}.git"
+        if random.random() < 0.3:
+            inputs = [{"gitSource": {"repoURL": url}}, {"gitSource": {"path": f"bundles/{name}"}}]
+            cluster.push({f"composed/{name}.yaml": bundle(name, *inputs[: random.randint(1, 2)])})
+        if random.random() < 0.5:
+            files = snapshot_of({"jenkins.yaml": jenkins([template("theirs", random.choice("ab"))])})
+            answer = random.choice([FileTree(files, f"{url}//"), FileTree(files, f"{url}//"), "it is down"])
+            cluster.remotes = cluster.remotes | {Remote(url, "HEAD", f"team-{name}", None): answer}
         cluster.push(random_change(random))
         if random.random() < 0.3:
             cluster.approve()

@@ -95,6 +95,7 @@ class CloudReconciler:
     ) -> None:
         state, before = self._state, self._state.clouds.status(cloud.name)
         faults = state.settings_faults or [*faults, *validation.conflicts(cloud, state)]
+        faults = faults or state.unreadable(names.cloud_bundle(state.home, cloud.name))
         appraisal = Appraisal(None, faults, []) if faults else appraise(cloud, state)
         offer, problems = appraisal.offer or before.offer, list(appraisal.problems)
         may_lease = cloud.spec.online and not override_of(live) and not is_terminating(live)
