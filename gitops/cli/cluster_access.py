@@ -62,12 +62,14 @@ async def signed(client: Client, reason: str) -> str:
     return Pause(by=user, at=timestamp(datetime.now(UTC)), reason=reason).model_dump_json()
 
 
-async def watch_overview(client: Client, is_over: Callable[[Overview], bool], patience: float) -> Overview:
+async def watch_overview(
+    client: Client, is_over: Callable[[Overview], bool], patience: float, home: str | None = None
+) -> Overview:
     """The overview once it is as wanted, or as it stands when the time is up."""
     deadline = time.monotonic() + patience
     while True:
         started = time.monotonic()
-        overview = await Overview.read(client)
+        overview = await Overview.read(client, home)
         if is_over(overview) or time.monotonic() >= deadline:
             return overview
         # A long list is asked for less often.

@@ -21,6 +21,7 @@ COMMANDS = {
     "connect": "gitops.cli.setup:app",
     "controller": "gitops.cli.controller:app",
     "status": "gitops.cli.status:app",
+    "diff": "gitops.cli.diff:app",
     "sync": "gitops.cli.status:app",
     "approve": "gitops.cli.control:app",
     "pause": "gitops.cli.control:app",

@@ -9,6 +9,7 @@ from typing import TypeVar
 from gitops.bundles.content import Content
 from gitops.cli.cluster_access import run_against_cluster
 from gitops.cli.exits import give_up
+from gitops.cli.member_access import run_about_team
 from gitops.cluster import apis as ours
 from gitops.cluster.clouds import status_of
 from gitops.cluster.state import ClusterState
@@ -46,6 +47,8 @@ class FromCluster:
     kubeconfig: Path | None
     context: str | None
     home: str
+    _about: str | None = None
+    """The Team that was last asked for."""
 
     @cached_property
     def _decided(self) -> SyncPlan | None:
@@ -89,15 +92,16 @@ class FromCluster:
         async def read(client: Client) -> list[Json | None]:
             return await asyncio.gather(*(client.get(api, key) for key in keys))
 
-        return run_against_cluster(read, self.kubeconfig, self.context)
+        return run_about_team(read, self._about, self.kubeconfig, self.context)
 
     def _list(self, api: apis.Api) -> list[Json]:
-        return run_against_cluster(lambda client: client.list_all(api), self.kubeconfig, self.context)
+        return run_about_team(lambda client: client.list_all(api), self._about, self.kubeconfig, self.context)
 
     def every(self, kind: type[R]) -> list[tuple[R, list[Diagnostic]]]:
         return [self._judged(kind, each) for each in self._list(ours.BY_KIND[kind.__name__])]
 
     def _live_team(self, name: str) -> Json:
+        self._about = name
         if not DNS_LABEL.accepts(name) or not (live := self._get(ours.TEAM, name)[0]):
             give_up(f"there is no Team {quote(name)}")
         return live

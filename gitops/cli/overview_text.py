@@ -1,6 +1,7 @@
 """Status, for a person at a terminal."""
 
 import sys
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.table import Table
@@ -10,46 +11,84 @@ from gitops.cluster.overview import Overview
 from gitops.cluster.readiness import jenkins_of, readiness_of
 from gitops.kube.status import condition_of
 from gitops.model.diagnostics import printable
+from gitops.model.status import Notice
 from gitops.objects import Json, key_of
 
 _SHORT = 12
-_COLOURS = {"loaded": "green", "failed": "red", "unreachable": "red"}
+_MOST_TROUBLE = 10
+_COLOURS = {
+    **dict.fromkeys(("loaded", "synced"), "green"),
+    **dict.fromkeys(("failed", "unreachable", "blocked"), "red"),
+    **dict.fromkeys(("held", "waiting", "paused", "warned", "unknown"), "yellow"),
+}
 
 
-def print_overview(overview: Overview) -> None:
-    console = _console()
+def print_overview(overview: Overview, *, only_trouble: bool = False) -> None:
+    console, verdict = _console(), overview.verdict
+    console.print(Text(printable(verdict.headline), f"bold {_COLOURS.get(verdict.state, '')}"))
+    _doubts(console, overview)
     if repo := overview.repo:
         spec, status = repo["spec"], overview.repo_status
-        _field(
-            console,
-            "Repo",
-            f"{spec['url']} at {spec['ref']}" + (f", pinned to {spec['pin']}" if spec.get("pin") else ""),
-        )
+        _field(console, "Repo", f"{spec['url']} at {spec['ref']}")
         version, fetched = (status.get(key, "none") for key in ("version", "observedVersion"))
         _field(console, "Version", version + (f" (fetched {fetched})" if fetched != version else ""))
         if (applied := status.get("appliedRevision")) != status.get("releasedRevision"):
             _field(console, "Last whole", (applied or "none")[:_SHORT])
-        _state(console, repo)
-        _notices(console, status.get("problems", []), "red")
+        is_ready, reason, _ = readiness_of(repo)
+        _state(
+            console, overview, "Ready" if is_ready else f"Not ready: {reason}", "green" if is_ready else "red"
+        )
+        for each in verdict.standings:
+            signature = "".join(
+                f", {word} {value}" for word, value in (("by", each.by), ("at", each.at)) if value
+            )
+            way_out = f". Run: {each.command}" * bool(each.command)
+            console.print(Text(printable(f"  {each.message}{signature}{way_out}"), "yellow"))
+        _notices(console, verdict.problems[: _MOST_TROUBLE if only_trouble else None], "red")
     else:
-        console.print("No repo is connected. Connect one with: varroa-gitops connect URL")
-    if overview.teams:
+        console.print("Connect one with: varroa-gitops connect URL")
+    if verdict.team_states and not only_trouble:
         console.print()
-        console.print(_table(overview.teams))
+        console.print(_table(overview))
+    trouble = list(_trouble(overview))
+    for line in trouble[: _MOST_TROUBLE if only_trouble else None]:
+        console.print(Text(f"\n{printable(line)}"))
+    if only_trouble and (more := len(trouble[_MOST_TROUBLE:])):
+        console.print(f"\nand {more} more; varroa-gitops status lists them all")
+
+
+def _trouble(overview: Overview) -> Iterator[str]:
+    verdict = overview.verdict
+    for name, state in verdict.team_states.items():
+        if state not in ("synced", "warned"):
+            hint = next(
+                (f" ({each.hint})" for each in verdict.problems_of("Team", name)[:1] if each.hint), ""
+            )
+            yield f"Team {name} is {state}: {verdict.team(name).summary}{hint}"
+    for cell in overview.cells:
+        if (place := verdict.cell(key_of(cell))).state != "synced":
+            yield f"Cell {key_of(cell)} is {place.state}: {place.summary}"
     for obj in (*overview.teams, *overview.cells):
-        ready, _, message = readiness_of(obj)
-        if not ready:
-            console.print(Text(f"\n{obj['kind']} {key_of(obj)}: {printable(message)}"))
         # A tenant's Unknown has its cause in its Cell, which is shown once.
         word, why = jenkins_of(obj)
         if word == "failed" or (obj["kind"] == "Cell" and word != "loaded"):
-            console.print(Text(f"\n{obj['kind']} {key_of(obj)} is not loaded: {printable(why)}"))
+            yield f"{obj['kind']} {key_of(obj)} is not loaded: {why}"
 
 
-def print_team(team: Json) -> None:
-    console, status = _console(), team.get("status", {})
-    _field(console, "Team", key_of(team))
-    _state(console, team)
+def print_team(overview: Overview, team: Json) -> None:
+    console, status, name = _console(), team.get("status", {}), key_of(team)
+    _doubts(console, overview)
+    _field(console, "Team", name)
+    state, summary = overview.verdict.team(name)
+    _state(
+        console,
+        overview,
+        _word(state) + f": {summary}" * (state in ("held", "progressing")),
+        _COLOURS.get(state, ""),
+    )
+    _field(
+        console, "Paused", condition_of(team, "Paused").get("message", "").removeprefix("paused "), "yellow"
+    )
     _field(console, "Revision", status.get("revision", "")[:_SHORT])
     _field(console, "Namespaces", ", ".join(status.get("namespaces", [])))
     _field(console, "Cells", condition_of(team, "Placed").get("message", "").removeprefix("on "))
@@ -57,8 +96,8 @@ def print_team(team: Json) -> None:
     _field(console, "Jenkins", word and f"{word.title()}: {why}", _COLOURS.get(word, ""))
     _field(console, "Bundle", status.get("bundle", ""))
     _field(console, "Credentials", ", ".join(status.get("credentials", [])))
-    _notices(console, status.get("problems", []), "red")
-    _notices(console, status.get("warnings", []), "yellow")
+    _notices(console, overview.verdict.problems_of("Team", name), "red")
+    _notices(console, list(map(Notice.read_back, status.get("warnings", []))), "yellow")
 
 
 def print_table(columns: list[str], rows: list[list[object]]) -> None:
@@ -80,41 +119,44 @@ def _field(console: Console, name: str, value: str, style: str = "") -> None:
         console.print(Text.assemble((f"{name + ':':<13}", "bold"), (printable(value), style)))
 
 
-def _state(console: Console, obj: Json) -> None:
-    ready, reason, _ = readiness_of(obj)
-    _field(console, "State", "Ready" if ready else f"Not ready: {reason}", "green" if ready else "red")
-    _field(
-        console, "Paused", condition_of(obj, "Paused").get("message", "").removeprefix("paused "), "yellow"
-    )
+def _doubts(console: Console, overview: Overview) -> None:
+    for doubt in overview.verdict.doubts:
+        console.print(Text(f"{printable(doubt)}. What follows may be out of date.", "red"))
 
 
-def _notices(console: Console, notices: list[Json], colour: str) -> None:
+def _state(console: Console, overview: Overview, text: str, style: str) -> None:
+    is_stale = bool(overview.verdict.doubts)
+    _field(console, "State", text + " (when last seen)" * is_stale, "" if is_stale else style)
+
+
+def _word(state: str) -> str:
+    return "Ready" if state in ("synced", "warned") else state.title()
+
+
+def _notices(console: Console, notices: list[Notice], colour: str) -> None:
     for notice in notices:
-        place = ":".join(str(notice[key]) for key in ("file", "line") if key in notice)
-        text = ": ".join(filter(None, [place, notice.get("field"), notice["message"]]))
-        console.print(Text.assemble("  ", (notice["reason"], colour), f": {printable(text)}"))
-        if hint := notice.get("hint"):
-            console.print(Text(f"    hint: {printable(hint)}"))
+        place = ":".join(str(part) for part in (notice.file, notice.line) if part)
+        text = ": ".join(filter(None, [place, notice.field, notice.message]))
+        console.print(Text.assemble("  ", (notice.reason, colour), f": {printable(text)}"))
+        if notice.hint:
+            console.print(Text(f"    hint: {printable(notice.hint)}"))
 
 
-def _table(teams: list[Json]) -> Table:
+def _table(overview: Overview) -> Table:
     table = Table("TEAM", "STATE", "CELLS", "WARNINGS", "REVISION", "JENKINS", box=None, pad_edge=False)
-    for team in sorted(teams, key=lambda team: (readiness_of(team)[0], key_of(team))):
-        status, (ready, reason, _) = team.get("status", {}), readiness_of(team)
-        state = (
-            Text("Paused", "yellow")
-            if status.get("paused")
-            else Text("Ready", "green")
-            if ready
-            else Text(reason, "red")
-        )
+    verdict, teams = overview.verdict, {key_of(team): team for team in overview.teams}
+    for name, standing in verdict.team_states.items():
+        status = team.get("status", {}) if (team := teams.get(name)) else {}
+        problems = verdict.problems_of("Team", name)[:1] if standing in ("blocked", "waiting") else []
+        text = " ".join([_word(standing), *(f"({each.reason})" for each in problems)])
+        state = Text(text, "" if verdict.doubts else _COLOURS.get(standing, ""))
         cells = [
             seat["cell"] + ("" if seat["role"] == "active" else f" ({seat['role']})")
             for seat in status.get("placement", [])
         ]
         codes = dict.fromkeys(warning["reason"] for warning in status.get("warnings", []))
         warnings = Text(", ".join(codes), "yellow") if codes else "-"
-        revision, word = status.get("revision", "-")[:7], jenkins_of(team)[0]
+        revision, word = status.get("revision", "-")[:7], jenkins_of(team)[0] if team else ""
         jenkins = Text(word.title() or "-", _COLOURS.get(word, ""))
-        table.add_row(key_of(team), state, ", ".join(cells) or "-", warnings, revision, jenkins)
+        table.add_row(name, state, ", ".join(cells) or "-", warnings, revision, jenkins)
     return table

@@ -22,6 +22,7 @@ from gitops.dashboard.pages import HEADERS, page
 from gitops.dashboard.search import PAGE_SIZE, find_teams
 from gitops.dashboard.shapes import FolderTree, TeamHome, TeamPage
 from gitops.dashboard.team_home import team_home
+from gitops.dashboard.team_objects import TeamObjects, team_objects
 from gitops.dashboard.views import Sources, View
 from gitops.kube.errors import ApiError
 from gitops.model.base import Model
@@ -68,6 +69,7 @@ class Dashboard:
             ),
             get("/teams", _teams, "The Teams that the caller may see, trouble first.", TeamPage, **_QUERY),
             get("/teams/{name}", _team, "One Team in full.", TeamHome),
+            get("/teams/{name}/objects", _objects, "What `status TEAM` and `explain` read.", TeamObjects),
             get("/clouds", _clouds, "The folders, with their shared clouds and cells.", FolderTree),
             get("/events", self._events, "An event whenever what the caller sees changes.", stream),
             get("/openapi.json", _description, "This description.", "application/json"),
@@ -162,6 +164,12 @@ def _team(request: Request, view: View) -> TeamHome:
     if not (home := team_home(view, request.path_params["name"])):
         raise HTTPException(404, "there is no such Team")
     return home
+
+
+def _objects(request: Request, view: View) -> TeamObjects:
+    if not (found := team_objects(view, request.path_params["name"])):
+        raise HTTPException(404, "there is no such Team")
+    return found
 
 
 def _clouds(request: Request, view: View) -> FolderTree:

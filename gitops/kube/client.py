@@ -97,6 +97,11 @@ class Client:
         """That of the kubeconfig's context."""
         return self._loader.current_context["context"].get("namespace") if self._loader else None
 
+    async def authorization(self) -> str | None:
+        """The value of the header by which the server knows us. None with a client certificate."""
+        _, _, headers, _, _ = await self._transport.param_serialize("GET", "/", auth_settings=["BearerToken"])
+        return next((str(value) for name, value in headers.items() if name.lower() == "authorization"), None)
+
     def cluster(self) -> Json:
         """How the server is reached and trusted, as a kubeconfig says it. It has no credential."""
         settings = self._transport.configuration

@@ -55,6 +55,7 @@ CREDENTIAL_FILENAME_ANNOTATION = "varroa.dev/credential-filename"
 CREDENTIAL_DESCRIPTION_ANNOTATION = "varroa.dev/credential-description"
 
 RELEASES = "varroa-releases"
+UNAPPLIED = "varroa-unapplied"
 CLAIM_LEDGER = "varroa-claims"
 FLEET = "varroa-fleet"
 SHARED_AGENT = "varroa-shared-agent"

@@ -166,6 +166,9 @@ class Contents:
         return Order(bundle, self._tree, {remote: self._remotes[remote] for remote in remotes})
 
     def _is_current(self, last: Composed, bundle: ComposedBundle) -> bool:
+        # A fault's hint can name any file.
+        if last.content.faults and last.reads.paths and last.order.tree.by_stem != self._stems.whole():
+            return False
         answers = last.order.remotes.items()
         return self._has_our_inputs(last, bundle) and all(
             self._remotes.get(key) == each for key, each in answers

@@ -30,6 +30,7 @@ from gitops.sync.forge_reports import ForgeReports
 from gitops.sync.journal import ReleaseLog
 from gitops.sync.pollers import Pollers, Target
 from gitops.sync.status import held_status, synced_status
+from gitops.sync.unapplied import Unapplied
 
 # How long status is left as it is while the reconcilers catch up, before it says that they have not.
 _SETTLE_SECONDS = 30
@@ -45,6 +46,7 @@ class Sync:
         self._pollers, self._log = context.the(Pollers), context.the(ReleaseLog)
         self._chooser, self._reports = context.the(CommitChooser), context.the(ForgeReports)
         self._reader, self._memo, self._composer = Reader(), Memo(), context.the(Composer)
+        self._unapplied = context.the(Unapplied)
         self._remotes: dict[Remote, Target] = {}
         self._of_writes, self._of_request = Effects(self._wake), Effects(self._wake)
         self._request: str | None = None
@@ -143,6 +145,7 @@ class Sync:
         aside = {self._of_request: LONGEST_CHAIN}
         with caused_by(aside):
             self._composer.take(dict(plan.contents.orders.whole()), plan.contents.with_remotes)
+            self._unapplied.note(plan)
         execution = Execution(self._context, plan, aside)
         with self._of_writes.followed():
             await execution.run(is_quiet=is_quiet)

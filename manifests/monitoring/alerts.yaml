@@ -28,6 +28,11 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations: {summary: "{{ $value }} Teams are blocked. Run: varroa-gitops status"}
+        - alert: VarroaTeamWaiting
+          expr: max(varroa_teams{state="waiting"}) > 0
+          for: 1h
+          labels: {severity: warning}
+          annotations: {summary: "{{ $value }} Teams lack a namespace, a bundle or a cell. Run: varroa-gitops status"}
         - alert: VarroaCellUnreachable
           expr: max by (cell) (varroa_cell_reachable) == 0
           for: 10m

@@ -159,7 +159,10 @@ def test_held_deletions_show_their_command_and_a_stale_source_stops_the_green(pl
     )
     platform.api.patch("configrepos", "default", {"spec": {"suspend": True}})
     eventually(lambda: "paused" in platform.config_repo().status)
-    assert api(platform.controller, "status", viewer)["stale"]
+    paused = eventually(
+        lambda: (found := api(platform.controller, "status", viewer))["paused"] is not None and found
+    )
+    assert (paused["stale"], paused["problems"], paused["verdict"]) == ([], [], "blocked")
     source = api(platform.controller, "teams/a", viewer)["sourceUrl"]
     assert (
         source

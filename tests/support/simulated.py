@@ -66,9 +66,9 @@ class Simulated:
             )
             if orders := self.plan.contents.orders:
                 self._composed = self._composed | {key: order.compose() for key, order in orders.items()}
+            elif (needed := self.plan.contents.needed_remotes) and needed <= self.remotes.keys():
+                assert gist(self.plan) == gist(decide(self.plan.repository, self.present, self.remotes))
             if not self._execute(self.plan) and self.world and not orders:
-                if all(remote in self.remotes for remote in self.plan.contents.needed_remotes):
-                    assert gist(self.plan) == gist(decide(self.plan.repository, self.present, self.remotes))
                 return self
             self._reconcile()
         raise AssertionError(f"the sync does not end: {gist(self.plan)}")

@@ -1,0 +1,140 @@
+"""`diff`."""
+
+import itertools
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gitops.cli.cluster_access import connected_repo, run_against_cluster
+from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
+from gitops.cli.options import Fetch, Format, OutputFormat, text_option
+from gitops.cli.working_tree import fetch_remotes, snapshot_of
+from gitops.cluster.apis import OURS
+from gitops.cluster.state import ClusterState
+from gitops.flags import Context, Kubeconfig, Namespace
+from gitops.kube import apis
+from gitops.kube.client import Client
+from gitops.kube.informer import Informer
+from gitops.model import names
+from gitops.model.constraints import GIT_REF
+from gitops.model.diagnostics import count, did_you_mean, printable, quote, some
+from gitops.model.snapshot import Snapshot
+from gitops.model.team import Team
+from gitops.objects import Json
+from gitops.repo.repository import read_repository
+from gitops.source.errors import SourceError
+from gitops.source.git_cache import GitCache
+from gitops.sync.decide import decide
+from gitops.sync.differences import Difference, differences
+
+app = typer.Typer()
+
+_GENERATED = (
+    *(apis.ROLE, apis.ROLE_BINDING, apis.CLUSTER_ROLE, apis.CLUSTER_ROLE_BINDING),
+    *(apis.SERVICE_ACCOUNT, apis.CONFIG_MAP),
+)
+
+
+@app.command()
+def diff(
+    team: Annotated[str | None, typer.Argument(metavar="[TEAM]", help="Only what is this Team's.")] = None,
+    ref: Annotated[str | None, text_option("REF", GIT_REF, "Defaults to the ConfigRepo's ref.")] = None,
+    repo: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Read this folder, and fetch nothing.")
+    ] = None,
+    fetch: Fetch = False,
+    format: Format = OutputFormat.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespace = names.HOME_NAMESPACE,
+) -> None:
+    """Show how the cluster differs from git, field by field. Exits 1 if it does."""
+    if ref and repo:
+        give_up("pass either --ref or --repo")
+    differs = print_diff(team, repo or ref, format, kubeconfig, context, namespace, fetch=fetch)
+    raise typer.Exit(FOUND_ERRORS if differs else FINE)
+
+
+def print_diff(
+    team: str | None,
+    source: Path | str | None,
+    format: OutputFormat,
+    kubeconfig: Path | None,
+    context: str | None,
+    home: str,
+    *,
+    fetch: bool = False,
+) -> bool:
+    """Whether they differ. `source` is a folder or a ref."""
+
+    async def read(client: Client) -> tuple[Json, ClusterState, dict[str, Informer]]:
+        connected, state = await connected_repo(client), ClusterState(client, home)
+        caches = {api.kind: Informer(client, api, selector=OURS) for api in _GENERATED}
+        for cache in (*state.informers, *caches.values()):
+            await cache.fill()
+        return connected["spec"], state, caches | {"Namespace": state.namespaces}
+
+    spec, state, caches = run_against_cluster(read, kubeconfig, context)
+    snapshot = snapshot_of(source) if isinstance(source, Path) else _fetched(spec, source or spec["ref"])
+    repository, present = read_repository(snapshot), state.copy()
+    known = {*repository.keys_of(Team), *present.objects["Team"]}
+    if team is not None and team not in known and not repository.unreadable:
+        give_up(f"there is no Team {quote(team)}, in git or in the cluster", did_you_mean(team, known))
+    plan = decide(repository, present, fetch_remotes([repository], present) if fetch else {})
+    found = differences(plan, state, lambda kind, key: caches[kind].get(key), team)
+    blocked = (fault for faults in plan.holds.blocked.values() for fault in faults)
+    errors = [
+        *repository.unreadable,
+        *(each for each in (*blocked, *plan.contents.faults) if team in (None, each.team) or not each.team),
+    ]
+    unread = (
+        []
+        if fetch
+        else sorted(
+            key for key in plan.contents.with_remotes if team in (None, state.holder(key.partition("/")[0]))
+        )
+    )
+
+    if format is OutputFormat.JSON:
+        answer = {
+            "revision": snapshot.revision,
+            "differences": [each.model_dump(mode="json") for each in found],
+            "errors": [each.to_notice().to_json() for each in errors],
+            "notCompared": unread,
+        }
+        print(json.dumps(answer, indent=2))
+    else:
+        _print_text(found)
+        for error in errors:
+            print(printable(f"error: {error.file}:{error.line}: {error.text}"))
+        where = f"version {snapshot.commit.version}" if snapshot.commit else str(source)
+        print(f"{count(len(found), 'difference')} between the cluster and {where}")
+    if unread:
+        print(f"not compared, without --fetch: the bundles {some(unread)}", file=sys.stderr)
+    return bool(found or errors)
+
+
+def _fetched(spec: Json, ref: str) -> Snapshot:
+    with tempfile.TemporaryDirectory(prefix="varroa-fetch-") as scratch:
+        try:
+            return GitCache(Path(scratch, "clone"), spec["url"], as_user=True).fetch(ref, spec["path"])
+        except SourceError as error:
+            give_up(str(error), "git is read with your own credentials; or pass --repo with a checkout")
+
+
+def _print_text(found: list[Difference]) -> None:
+    for title, its in itertools.groupby(found, lambda each: each.object):
+        print(printable(title))
+        for each in its:
+            if each.field is None:
+                print(f"  is only in {'the cluster' if each.live else 'git'}")
+                continue
+            print(printable(f"  {each.field}"))
+            for side, value in (("cluster", each.live), ("git", each.git)):
+                shown = "(absent)" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+                print(printable(f"    {side + ':':<9}{shown}"))
+        print()

@@ -1,0 +1,105 @@
+"""The objects that `status TEAM` and `explain` read, for a member, whom Kubernetes does not let read them.
+
+Each is cut down to what is that Team's concern.
+"""
+
+from gitops.cluster.stored_content import packed
+from gitops.dashboard.shapes import Shape
+from gitops.dashboard.views import View
+from gitops.model import names
+from gitops.model.live import source_of
+from gitops.objects import Json
+
+_OF_THE_REPO = ("ref", "interval", "pin", "suspend", "trigger")
+_OF_ITS_STATUS = (
+    *("observedGeneration", "observedRevision", "observedVersion"),
+    *("releasedRevision", "version", "appliedRevision", "appliedAncestors"),
+)
+
+
+class TeamObjects(Shape):
+    objects: list[Json]
+
+
+def team_objects(view: View, name: str) -> TeamObjects | None:
+    """None both for a Team that does not exist and for one that the viewer may not see."""
+    if name not in view.states:
+        return None
+    state, team = view.state, view.state.caches["Team"].get(name)
+    objects = [_lease(view)]
+    if team:
+        objects.append(_part(team, spec=team["spec"], status=_redacted(view, team.get("status", {}))))
+        objects[-1]["metadata"] = team["metadata"]
+    if "metadata" in view.repo:
+        objects.append(_repo(view, name, source_of(team) if team else None))
+    if settings := state.caches["PlatformSettings"].get(names.SINGLETON):
+        objects.append(_part(settings, spec=_only(settings["spec"], "retention")))
+    for binding in state.caches["VarroaRoleBinding"].objects.values():
+        if scopes := [
+            each for each in binding["spec"].get("scope", {}).get("tenants", []) if each.get("name") == name
+        ]:
+            objects.append(_part(binding, spec=binding["spec"] | {"scope": {"tenants": scopes}}))
+    for key in filter(None, [state.status(name).bundle, names.fleet_bundle(state.home)]):
+        if content := state.content(key):
+            templates = type(content)(pipeline_templates=content.pipeline_templates)
+            objects.append(packed(state.home, names.bundle_config(key), templates, {}))
+        elif stored := state.stored_content(key):
+            objects.append(_part(stored))
+    return TeamObjects(objects=objects)
+
+
+def _repo(view: View, name: str, source: str | None) -> Json:
+    status = view.repo_status
+    problems = [
+        each
+        for each in status.get("problems", [])
+        if each.get("team") == name or (not each.get("team") and source and each.get("file") == source)
+    ]
+    own = {
+        "problems": [*problems, *[{"reason": "Progressing", "message": ""}] * view.verdict.is_catching_up],
+        "blockedTeams": _only(status.get("blockedTeams", {}), name),
+        "heldDeletions": [title for title in status.get("heldDeletions", []) if title == f"Team {name}"],
+        "conditions": [each | {"message": "ask the platform team"} for each in status.get("conditions", [])],
+    }
+    spec = _only(view.repo["spec"], *_OF_THE_REPO)
+    return _part(view.repo, spec=spec, status=_only(status, *_OF_ITS_STATUS) | _redacted(view, own))
+
+
+def _lease(view: View) -> Json:
+    """This replica's evidence, in the form in which the command reads it from a cluster."""
+    evidence = view.evidence
+    head = evidence.report.head and evidence.report.head.model_copy(update={"subject": ""})
+    report = evidence.report.model_copy(update={"head": head, "syncs": []})
+    metadata = {"name": names.LEASE, "namespace": view.state.home}
+    is_current = evidence.is_running and not evidence.watch_is_failing
+    return {
+        "kind": "Lease",
+        "metadata": metadata | {"annotations": {names.LEADER_REPORT_ANNOTATION: report.model_dump_json()}},
+        "spec": {"holderIdentity": "controller", "renewTime": evidence.at.isoformat()}
+        if is_current and evidence.at
+        else {},
+    }
+
+
+def _part(obj: Json, **parts: Json) -> Json:
+    metadata = _only(obj["metadata"], "name", "namespace", "generation")
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, **parts}
+
+
+def _only(values: Json, *keys: str) -> Json:
+    return {key: values[key] for key in keys if key in values}
+
+
+def _redacted(view: View, value: Json) -> Json:
+    def walk(each: object) -> object:
+        if isinstance(each, list):
+            return list(map(walk, each))
+        return (
+            _redacted(view, each)
+            if isinstance(each, dict)
+            else view.redacted(each)
+            if isinstance(each, str)
+            else each
+        )
+
+    return {key: walk(each) for key, each in value.items()}

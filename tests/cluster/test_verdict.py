@@ -1,0 +1,171 @@
+"""Nothing is green without fresh evidence, and the CLI, the API and the metrics say the same."""
+
+import contextlib
+import json
+import signal
+
+import pytest
+
+from tests.cluster.test_dashboard import api, request
+from tests.support import forked
+from tests.support.platform import CONTROLLER_FLAGS, DEVELOPER_TOKEN, metric
+from tests.support.proxy import Tarpit
+from tests.support.repos import CELL, jenkins, settings, shared_cloud, team, template, tenant
+from tests.support.waiting import eventually
+
+NO_CONTROLLER = "No controller is running"
+
+
+@pytest.fixture(scope="module")
+def viewer(running_platform):
+    return {"Authorization": f"Bearer {running_platform.product.viewer_token()}"}
+
+
+def agreed(platform, viewer, verdict):
+    """What the API says, once the CLI and the metrics say the same."""
+
+    def look():
+        page, cli = (
+            api(platform.controller, "status", viewer),
+            json.loads(platform.product.run("status", "--format", "json").stdout),
+        )
+        keys = ("verdict", "headline", "stale", "counts")
+        assert [page[key] for key in keys] == [cli[key] for key in keys]
+        assert (page["verdict"], metric(platform.controller, f'varroa_verdict{{state="{verdict}"}}')) == (
+            verdict,
+            1,
+        )
+        return page
+
+    return eventually(look)
+
+
+def test_with_no_controller_status_says_so_and_a_wait_succeeds_only_for_an_applied_commit(platform, viewer):
+    applied = platform.push({"a.yaml": team("a")})
+    platform.cli("status", "--wait")
+    platform.controller.stop(grace=0)
+    platform.repo.commit({"a.yaml": team("a", roleRef="nobody")})
+    platform.cli("status", "--wait", "--timeout", "1s", code=1)
+    platform.cli("status", "--wait", "--revision", applied)
+
+    # The dead leader's Lease is still there, and so is the status that it wrote.
+    platform.start_controller()
+    seen = []
+    eventually(
+        lambda: seen.append(api(platform.controller, "status", viewer)["verdict"]) or seen[-1] == "blocked"
+    )
+    assert (seen[0], "synced" in seen) == ("unknown", False)
+
+    assert "a.yaml:" in (brief := platform.cli("status", "--wait", code=1).stdout)
+    assert len(brief.splitlines()) < 10
+    # A wait does not fail on an error that a commit has just mended.
+    platform.connect(interval="1h")
+    platform.sync()
+    platform.repo.commit({"a.yaml": team("a")})
+    platform.cli("status", "--wait")
+    platform.controller.stop()
+    for arguments in ([], ["a"]):
+        assert NO_CONTROLLER in platform.cli("status", *arguments).stdout
+    assert NO_CONTROLLER in platform.cli("status", "--wait", "--timeout", "1s", code=1).stdout
+
+
+def test_git_that_never_answers_and_a_frozen_leader_both_end_the_green(platform, viewer):
+    platform.controller.stop()
+    platform.controller = platform.product.start_controller(
+        "--lease", "20s", "--git-timeout", "10m"
+    ).wait_until_ready()
+    standby = platform.product.start_controller(*CONTROLLER_FLAGS, name="standby")
+    try:
+        platform.push({"a.yaml": team("a")})
+        agreed(platform, viewer, "synced")
+        eventually(lambda: api(standby.wait_until_ready(), "status", viewer)["verdict"] == "synced")
+        with contextlib.closing(Tarpit()) as tarpit:
+            platform.connect(f"https://127.0.0.1:{tarpit.port}/hangs.git")
+            assert "git" in agreed(platform, viewer, "unknown")["stale"][0]
+            assert metric(platform.controller, "varroa_source_stale") == 1
+        platform.connect()
+        eventually(lambda: api(standby, "status", viewer)["verdict"] == "synced")
+        platform.controller.popen.send_signal(signal.SIGSTOP)
+        eventually(lambda: NO_CONTROLLER in request(standby, "/", viewer)[1], seconds=15)
+    finally:
+        platform.controller.popen.send_signal(signal.SIGCONT)
+        standby.stop()
+        platform.controller.stop()
+
+
+def test_a_pause_a_pin_and_a_hold_are_all_told_and_so_is_a_cloud_that_has_not_gone(platform, viewer):
+    cloud = {"c.yaml": shared_cloud("c", online=False)}
+    platform.push({"a.yaml": team("a")}, cloud)
+    platform.api.patch("sharedclouds", "c", {"metadata": {"finalizers": ["example.com/hold"]}})
+    platform.push(dict.fromkeys(cloud))
+    assert "SharedCloud c" in agreed(platform, viewer, "blocked")["standings"][0]["message"]
+    platform.api.patch("sharedclouds", "c", {"metadata": {"finalizers": None}})
+    agreed(platform, viewer, "synced")
+
+    platform.cli("pin", platform.push({"a.yaml": None}))
+    platform.sync()
+    platform.cli("pause", "--reason", "an incident")
+    platform.cli("approve")
+    eventually(
+        lambda: agreed(platform, viewer, "blocked")["headline"].endswith(
+            "paused; pinned; 1 deletion approved"
+        )
+    )
+    for text in (request(platform.controller, "/", viewer)[1], platform.product.run("status").stdout):
+        assert [
+            word in text for word in ("an incident", "admin", "varroa-gitops resume", "varroa-gitops unpin")
+        ] == [True] * 4
+        assert ("varroa-gitops approve" in text, "Head of" in text) == (False, False)
+
+
+def test_a_member_gets_status_and_explanations_of_their_own_team_alone(platform, monkeypatch):
+    def as_member(*arguments, code=0):
+        result = forked.run(
+            *arguments, kubeconfig=platform.plane.write_kubeconfig("developer", DEVELOPER_TOKEN)
+        )
+        assert result.returncode == code, result.stderr
+        return result.stdout + result.stderr
+
+    commit = platform.push(CELL, tenant(), tenant("hidden"), {"s.yaml": settings(retention={"runs": "90d"})})
+    assert "VARROA_URL" in as_member("status", "payments", code=2)
+    monkeypatch.setenv("VARROA_URL", "http://dashboard.example.com")
+    assert "must be https" in as_member("status", "payments", code=2)
+    monkeypatch.setenv("VARROA_URL", platform.controller.url)
+    assert "Ready" in as_member("status", "payments", "--wait", "--revision", commit)
+    assert as_member("explain", "retention", "payments", "api").startswith("90d: ")
+    assert as_member("explain", "access", "x", "payments", "api", "--group", "payments-group").startswith(
+        "allowed"
+    )
+    assert as_member("explain", "template", "payments", "go").startswith("not found")
+    for name in ("hidden", "absent"):
+        assert "that you may see" in as_member("status", name, code=2)
+
+    platform.push(
+        {"teams/payments.yaml": team("payments", namespaces=["team-hidden"]), "hidden.yaml": "a: ["}
+    )
+    assert "another Team" in as_member("status", "payments", "--wait", code=1)
+    everything = api(
+        platform.controller, "teams/payments/objects", {"Authorization": f"Bearer {DEVELOPER_TOKEN}"}
+    )
+    assert "hidden" not in json.dumps(everything).replace("team-hidden", "")
+
+
+def test_diff_shows_each_field_that_a_pause_keeps_from_the_cluster(platform):
+    platform.push(CELL, tenant(standby=1), tenant("search"))
+    assert platform.cli("diff").stdout.startswith("0 differences")
+    platform.cli("pause", "payments")
+    eventually(lambda: platform.team("payments").status.get("paused"))
+    platform.api.delete("rolebindings", "team-payments/team-payments")
+    platform.push(tenant(), {"bundles/payments/jenkins.yaml": jenkins([template("golang", "golang:2")])})
+    found = json.loads(platform.cli("diff", "--format", "json", code=1).stdout)["differences"]
+    assert [(each["object"], (each["field"] or "")[-24:], each["live"], each["git"]) for each in found] == [
+        ("Team payments", "spec.pipelines.standby", 1, 0),
+        ("RoleBinding team-payments/team-payments", "", None, True),
+        ("ConfigMap jenkins/varroa-tenant-payments.lts-1", "].containers[main].image", "busybox", "golang:2"),
+    ]
+    assert 'git:     "golang:2"' in platform.cli("diff", "payments", code=1).stdout
+    platform.cli("diff", "search")
+    (platform.repo.folder / "teams/search.yaml").write_text("spec: [")
+    assert (
+        "teams/search.yaml:1" in platform.cli("diff", "search", "--repo", platform.repo.folder, code=1).stdout
+    )

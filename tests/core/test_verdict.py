@@ -1,0 +1,112 @@
+"""The CLI, the API and the metrics give one verdict, in every combination of states."""
+
+import itertools
+from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
+
+import pytest
+
+from gitops.cluster.evidence import Evidence
+from gitops.cluster.leader_report import Head, LeaderReport
+from gitops.cluster.overview import Overview
+from gitops.cluster.state import ClusterState
+from gitops.controller.state_metrics import StateMetrics
+from gitops.dashboard.identity import Viewer
+from gitops.dashboard.overview import status_of
+from gitops.dashboard.views import View
+from gitops.model import names
+
+NOW, APPLIED = datetime(2030, 1, 1, tzinfo=UTC), "a" * 40
+NOTICE = {"reason": "SomeReason", "message": "words"}
+READY, NOT_READY = (
+    {"type": "Ready", "status": status, "reason": "SomeReason"} for status in ("True", "False")
+)
+# A Team's status, and what the ConfigRepo's says of it.
+TEAMS = {
+    "synced": ({}, {}),
+    "warned": ({"warnings": [NOTICE]}, {}),
+    "paused": ({"paused": {"by": "admin"}}, {}),
+    "progressing": ({"observedGeneration": 0}, {}),
+    "waiting": ({"conditions": [NOT_READY], "problems": [NOTICE]}, {}),
+    "held": ({}, {"heldDeletions": ["Team a"]}),
+    "blocked by itself": ({"conditions": [NOT_READY, {"type": "Stalled", "status": "True"}]}, {}),
+    "blocked in git": ({}, {"blockedTeams": {"a": NOTICE}}),
+    "blocked by its file": ({}, {"problems": [NOTICE | {"file": "a.yaml", "line": 1}]}),
+}
+FAULTS = (
+    "no controller",
+    "a failing watch",
+    "old fetch",
+    "failed fetch",
+    "new commit",
+    "paused",
+    "pinned",
+    "deleting",
+)
+
+
+def stored(kind, name, spec, status):
+    metadata = {"name": name, "uid": name, "generation": 1, "resourceVersion": "1", "creationTimestamp": ""}
+    metadata["annotations"] = {names.SOURCE_ANNOTATION: "a.yaml"}
+    metadata["managedFields"] = [{"manager": names.FIELD_MANAGER, "operation": "Apply"}]
+    status = {"observedGeneration": 1, "conditions": [READY]} | status
+    return {
+        "apiVersion": names.API_VERSION,
+        "kind": kind,
+        "metadata": metadata,
+        "spec": spec,
+        "status": status,
+    }
+
+
+def world(team, faults):
+    conditions = [
+        READY,
+        {"type": "Fetched", "status": str("failed fetch" not in faults), "message": "words"},
+        {"type": "Deleting", "status": str("deleting" in faults), "message": "words"},
+    ]
+    spec = {"url": "/repo", "ref": "main", "interval": "15s", "suspend": "paused" in faults}
+    spec |= {"pin": APPLIED} if "pinned" in faults else {}
+    status = {"observedRevision": APPLIED, "version": "1.a", "conditions": conditions} | TEAMS[team][1]
+    head = Head(revision="b" * 40 if "new commit" in faults else APPLIED, author="", committed="", subject="")
+    fetched = NOW - timedelta(seconds=60 if "old fetch" in faults else 20)
+    report = LeaderReport(head=head, last_fetch=fetched.isoformat())
+    return (
+        stored("ConfigRepo", "default", spec, status),
+        stored("Team", "a", {"namespaces": ["a"]}, TEAMS[team][0]),
+        Evidence("no controller" not in faults, report, NOW, "a failing watch" in faults),
+    )
+
+
+def expected(team, faults):
+    about_git = set() if "paused" in faults else faults & {"old fetch", "failed fetch"}
+    if about_git or faults & {"no controller", "a failing watch"}:
+        return "unknown"
+    if team in ("waiting", "held") or team.startswith("blocked") or "deleting" in faults:
+        return "blocked"
+    if "paused" not in faults and (team == "progressing" or "new commit" in faults):
+        return "progressing"
+    return "paused" if faults & {"paused", "pinned"} else "synced"
+
+
+@pytest.mark.parametrize("team", TEAMS)
+def test_one_verdict_and_no_green_while_anything_is_amiss(team):
+    state = ClusterState(Mock(), names.HOME_NAMESPACE)
+    for version, chosen in enumerate(itertools.product([False, True], repeat=len(FAULTS)), 1):
+        faults = set(itertools.compress(FAULTS, chosen))
+        repo, live, evidence = world(team, faults)
+        for obj in (repo, live):
+            obj["metadata"]["resourceVersion"] = str(version)
+            state.caches[obj["kind"]].observe(obj)
+
+        cli = Overview(repo, [live], [], evidence).to_json()
+        page = status_of(View(Mock(state=state, evidence=Mock(return_value=evidence)), Viewer("admin", True)))
+        samples = (
+            s for family in StateMetrics(state, Mock(return_value=evidence)).collect() for s in family.samples
+        )
+        metrics = {s.name: s.labels["state"] for s in samples if s.value and "state" in s.labels}
+
+        assert {cli["verdict"], page.verdict, metrics["varroa_verdict"]} == {expected(team, faults)}, faults
+        assert {cli["teams"][0]["state"], metrics["varroa_teams"]} == {team.split()[0]}
+        assert (cli["counts"], cli["headline"], cli["stale"]) == (page.counts, page.headline, page.stale)
+        assert all((word in page.headline) == (word in faults) for word in ("paused", "pinned"))
