@@ -4,6 +4,7 @@ Inputs are tables. A result is made by a function that reads from them, and the 
 it read. With a new memo every result is made, by the same code.
 """
 
+from array import array
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ V = TypeVar("V")
 
 # Any other value counts as changed unless it is the same object, since `1 == True` and YAML tells them apart.
 _COMPARED_BY_VALUE = (str, bytes, tuple)
+_FEW_CHANGES = 8
 
 
 @dataclass
@@ -20,8 +22,15 @@ class _Results:
     tables: set[str] = field(default_factory=set)
     """Those that any of them has read."""
     # An entry is noted by the hash of its table's name and its key. A collision only makes a result again.
-    reads: dict[Any, tuple[int, ...]] = field(default_factory=dict)
+    # A result's hashes are packed into bytes, which take a fifth of the memory and are quick to search.
+    reads: dict[Any, bytes] = field(default_factory=dict)
     changed: set[int] = field(default_factory=set)
+
+    def stale(self) -> set[Any]:
+        if len(self.changed) > _FEW_CHANGES:
+            return {key for key, read in self.reads.items() if not self.changed.isdisjoint(array("q", read))}
+        packed = (array("q", [each]).tobytes() for each in self.changed)
+        return {key for entry in packed for key, read in self.reads.items() if read.find(entry) >= 0}
 
 
 class Memo:
@@ -49,15 +58,15 @@ class Memo:
         Whatever `make` depends on that can change, it has to read from a table of this memo.
         """
         results, wanted = self._results.setdefault(name, _Results()), set(keys)
-        reads, changed, values = results.reads, results.changed, self._tables.get(name, {})
-        stale = {key for key, read in reads.items() if not changed.isdisjoint(read)} if changed else set()
+        reads, values = results.reads, self._tables.get(name, {})
+        stale = results.stale()
         new = wanted.difference(reads)
         gone = reads.keys() - wanted if len(reads) + len(new) != len(wanted) else set()
         # Nothing is stored until all are made, so that a `make` which raises leaves the memo as it was.
         made = {key: self._make(results, make, key) for key in (stale - gone) | new}
         self.made += len(made)
         reads |= {key: read for key, (_, read) in made.items()}
-        changed.clear()
+        results.changed.clear()
         for key in gone:
             del reads[key]
         latest = {key: value for key, (value, _) in made.items()} | dict.fromkeys(gone)
@@ -83,11 +92,11 @@ class Memo:
             self._reading[0].add(table)
             self._reading[1].add(entry)
 
-    def _make(self, results: _Results, make: Callable[[K], V], key: K) -> tuple[V, tuple[int, ...]]:
+    def _make(self, results: _Results, make: Callable[[K], V], key: K) -> tuple[V, bytes]:
         entries: set[int] = set()
         self._reading = results.tables, entries
         try:
-            return make(key), tuple(entries)
+            return make(key), array("q", entries).tobytes()
         finally:
             self._reading = None
 

@@ -75,11 +75,11 @@ class Contents:
         catalog = [names.fleet_bundle(facts.home), *(names.cloud_bundle(facts.home, name) for name in clouds)]
         self.resolved = memo.derive("resolved", [*self._recipes, *catalog], self._resolve)
         """What each resolves to now. A bundle is left out while it waits for another repository."""
-        self.orders = memo.derive("orders", self._recipes, self._order)
+        self._needed = memo.derive("needed remotes", self._recipes, lambda key: self._remotes_of(key) or None)
+        self.orders = memo.derive("orders", self._needed, self._order)
         self.writes = memo.derive("content writes", self.resolved, self._write)
         self._leftovers = memo.derive("content leftovers", self._stored, self._leftover)
         self._faults = memo.derive("content faults", self.resolved, self._platform_faults)
-        self._needed = memo.derive("needed remotes", self._recipes, lambda key: self._remotes_of(key) or None)
 
     @property
     def needed_remotes(self) -> set[Remote]:

@@ -97,7 +97,7 @@ def test_the_api_tells_each_state_and_matches_its_description(platform, viewer):
     commit = platform.push(files)
     platform.api.patch("teams", "a", {"metadata": {"annotations": {"varroa.dev/paused": "incident"}}})
     platform.api.patch("rolebindings", "team-payments/team-payments", {"subjects": None})
-    counts = {"blocked": 1, "held": 0, "progressing": 1, "paused": 1, "warned": 1, "synced": 1}
+    counts = {"blocked": 1, "held": 0, "waiting": 1, "progressing": 0, "paused": 1, "warned": 1, "synced": 1}
     eventually(lambda: api(platform.controller, "status", viewer)["counts"] == counts)
     eventually(lambda: api(platform.controller, "teams/payments", viewer)["activity"])
 
@@ -256,7 +256,7 @@ def test_a_team_can_be_granted_singly_and_a_lost_leader_shows(platform, replica,
     try:
         eventually(
             lambda: (
-                api(replica, "status", MEMBER)["stale"] == ["No controller is leading, so nothing is synced"]
+                api(replica, "status", MEMBER)["stale"] == ["No controller is running, so nothing is synced"]
             )
         )
     finally:
