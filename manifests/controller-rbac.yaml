@@ -24,6 +24,7 @@ rules:
       - environmenttemplates
       - environments
       - sharedclouds
+      - notificationroutes
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [varroa.dev]
     resources: [configrepos]
@@ -37,6 +38,7 @@ rules:
       - configrepos/status
       - environments/status
       - sharedclouds/status
+      - notificationroutes/status
     verbs: [patch]
   # environment-policy.yaml narrows delete to the namespaces that it created for Environments.
   - apiGroups: [""]

@@ -12,6 +12,7 @@ resources:
   - crds/environmenttemplates.yaml
   - crds/environments.yaml
   - crds/sharedclouds.yaml
+  - crds/notificationroutes.yaml
 
   - namespace.yaml
   - operator-role.yaml

@@ -17,6 +17,7 @@ rules:
       - environmenttemplates
       - environments
       - sharedclouds
+      - notificationroutes
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [varroa.dev]
     resources: [teams]
@@ -50,6 +51,7 @@ rules:
       - environmenttemplates
       - environments
       - sharedclouds
+      - notificationroutes
     verbs: [get, list, watch]
   # For `varroa-gitops status`, to tell whether a controller is running.
   - apiGroups: [coordination.k8s.io]

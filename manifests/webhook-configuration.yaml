@@ -25,6 +25,7 @@ webhooks:
           - varroarolebindings
           - environmenttemplates
           - sharedclouds
+          - notificationroutes
         operations: [CREATE, UPDATE]
     matchConditions:
       - name: spec-changes

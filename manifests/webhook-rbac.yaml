@@ -21,6 +21,7 @@ rules:
       - environmenttemplates
       - environments
       - sharedclouds
+      - notificationroutes
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces]

@@ -16,6 +16,7 @@ FEATURES = (
     "builds",
     "environments",
     "clouds",
+    "notifications",
 )
 
 

@@ -69,7 +69,7 @@ class Code(StrEnum):
     SECRET_MISSING = (
         "SecretMissing",
         ERROR,
-        "The registry Secret that an EnvironmentTemplate names is not there.",
+        "The Secret that an EnvironmentTemplate or a NotificationRoute names is not there.",
     )
     CLOUD_ONLINE = "CloudOnline", ERROR, "A SharedCloud is changed or deleted only while it is offline."
     LEASES_HELD = (
@@ -78,6 +78,21 @@ class Code(StrEnum):
         "A SharedCloud waits for its leases before it goes, or leaves its namespace.",
     )
     HOST_NOT_ALLOWED = "HostNotAllowed", ERROR, "A bundle's `repoURL` names a host that is not allowed."
+    ADDRESS_REFUSED = (
+        "AddressRefused",
+        ERROR,
+        "A NotificationRoute's address is malformed, or not allowed for a Team.",
+    )
+    NOTIFICATION_FAILED = (
+        "NotificationFailed",
+        ERROR,
+        "The receiver did not take a message. It is tried again.",
+    )
+    NO_NOTIFICATION_HOSTS = (
+        "NoNotificationHosts",
+        WARNING,
+        "A Team has a NotificationRoute, and no host is allowed for it.",
+    )
     SETTINGS_INVALID = "SettingsInvalid", ERROR, "The PlatformSettings are invalid, so the Team is held."
 
     NAMESPACE_MISSING = "NamespaceMissing", WARNING, "The namespace does not exist, and nothing creates it."

@@ -18,6 +18,9 @@ from gitops.model.constraints import (
 )
 
 NAMESPACE_GLOB = Pattern(r"[a-z0-9*?-]{1,63}", "a namespace name, with * and ? as wildcards")
+HOST_GLOB = Pattern(
+    rf"(?:\*\.)?{DNS_SUBDOMAIN.regex}", "a host name in lower case, with no port, which may start with *."
+)
 
 
 class StoreRetention(Model):
@@ -46,6 +49,8 @@ class SettingsSpec(Model):
     """The image of each tenant's default pod template. It reaches another only through `inheritFrom`."""
     allowed_bundle_hosts: Annotated[list[str], DNS_SUBDOMAIN] = Field(default=[])
     """The hosts that a bundle's `repoURL` may name. Empty means the config repo's own host."""
+    allowed_notification_hosts: Annotated[list[str], AtMost(100), HOST_GLOB] = Field(default=[])
+    """The hosts that a Team's NotificationRoute may contact. Empty means none."""
     pipeline_templates: Annotated[list[str], Unique(), AtMost(200), ITEM_NAME] = Field(default=[])
     """Items of `catalog/pipeline-templates` that every tenant may use."""
     max_environments: Annotated[int, Range(0, 1000)] = 20

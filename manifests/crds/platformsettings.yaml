@@ -110,6 +110,11 @@ spec:
                 type: array
                 items:
                   type: string
+              allowedNotificationHosts:
+                description: The hosts that a Team's NotificationRoute may contact. Empty means none. At most 100. Each is a host name in lower case, with no port, which may start with *..
+                type: array
+                items:
+                  type: string
               pipelineTemplates:
                 description: Items of `catalog/pipeline-templates` that every tenant may use. No repeats. At most 200. Each is a file name with no folder and no extension.
                 type: array

@@ -35,6 +35,7 @@ def test_an_object_that_another_has_edited_is_taken_back_and_goes_when_it_leaves
         "template.yaml": environment_template("small"),
         "environment.yaml": environment("stopped", state="stopped"),
         "cloud.yaml": shared_cloud("spare", online=False),
+        "route.yaml": manifest("NotificationRoute", "ops", secretRef={"name": "absent"}),
     }
     platform.push(CELL, tenant(), files)
     for kind in [*FROM_GIT, *GENERATED]:

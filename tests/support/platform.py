@@ -115,6 +115,7 @@ class Platform:
                     "environments",
                     "environmenttemplates",
                     "sharedclouds",
+                    "notificationroutes",
                 )
                 for obj in self.api.list(kind)
             ]

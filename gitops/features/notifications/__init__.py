@@ -1,0 +1,9 @@
+"""NotificationRoutes: telling people of trouble, in Slack, Teams, mail or a webhook."""
+
+from gitops.features import Feature
+
+FEATURE = Feature(
+    kinds=["rules:NOTIFICATION_ROUTE"],
+    reconcilers=["reconciler:RouteReconciler"],
+    commands={"notify": "commands:app"},
+)
