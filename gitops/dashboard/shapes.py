@@ -9,6 +9,8 @@ from gitops.model.base import Model, Subject
 from gitops.model.status import Condition, Notice, Pause
 from gitops.model.team import ConcurrencyLimit, Export, Pipelines, Seat
 
+_UNCONFIRMED = "Jenkins has not confirmed this start. It may be running, so it keeps its slot"
+
 
 class Shape(Model):
     model_config = ConfigDict(use_attribute_docstrings=True)
@@ -118,17 +120,17 @@ class ClaimRow(Shape):
     result: str | None = None
     """Jenkins's, once a build that the API started has finished."""
     message: str | None = None
-    """Why a start failed."""
+    """Why a start failed, or what it needs from Jenkins to go on."""
 
 
 def claim_row(claim: Claim, is_running: bool, pipelines: Pipelines | None) -> ClaimRow:
-    start = claim.start
+    start, is_running = claim.start, is_running and not claim.is_unsent
     return ClaimRow(
         **claim.model_dump(include=set(ClaimRow.model_fields)),
         state=start.phase if start and claim.has_ended else "running" if is_running else "waiting",
         limits=[limit.name for limit in limits_of(pipelines, claim.job)] if pipelines else [],
         result=start.result if start else None,
-        message=start.message if start else None,
+        message=(_UNCONFIRMED if start.phase == "calling" else start.message) if start else None,
     )
 
 

@@ -32,6 +32,10 @@ class JenkinsError(ConnectionError):
         return self.status in (0, 429) or self.status >= 500
 
 
+class NotSent(JenkinsError):
+    """No connection was made, so Jenkins cannot have acted on the request."""
+
+
 @dataclass(frozen=True)
 class Build:
     number: int
@@ -50,6 +54,8 @@ class Item:
     buildable: bool
     has_parameters: bool
     is_busy: bool
+    in_queue: bool
+    next_build: int | None
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,8 @@ class Jenkins:
             has_parameters=any(each.get("parameterDefinitions") for each in _maps(found, "property")),
             is_busy=bool(found.get("inQueue"))
             or any(each.get("building") for each in _maps(found, "builds")),
+            in_queue=bool(found.get("inQueue")),
+            next_build=number if isinstance(number := found.get("nextBuildNumber"), int) else None,
         )
 
     async def builds(self, job: str) -> list[Build]:
@@ -182,7 +190,9 @@ class Jenkins:
                     if len(body) > _LARGEST_ANSWER:
                         raise JenkinsError(0, f"the answer for {url.path} is too large")
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise JenkinsError(0, f"cannot reach {url.host}: {type(error).__name__}") from None
+            is_unsent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+            message = f"cannot reach {url.host}: {type(error).__name__}"
+            raise (NotSent if is_unsent else JenkinsError)(0, message) from None
         # Jenkins answers an action with a redirect to the page that a browser should show next.
         if response.status >= 300 and not (method == "POST" and response.status in _REDIRECTS):
             hint = "; check the API token and its user's rights" * (response.status in (401, 403))

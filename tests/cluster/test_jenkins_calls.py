@@ -255,3 +255,28 @@ def test_a_binding_narrows_what_is_shown_and_started_and_changes_nothing_in_jenk
     assert platform.seen("configmaps", "jenkins/varroa-tenant-payments.lts-1")["data"] == config
     answer = platform.cli("explain", "access", "member", "payments", "deploy/a", "--group", "payments-group")
     assert answer.stdout.startswith("refused")
+
+
+def test_a_start_that_jenkins_never_received_does_not_run_and_holds_no_slot(platform, jenkins):
+    job = jenkins.job("payments/deploy/a", parameters=["TAG"])
+    job.add(building=True)
+    platform.push(calling(jenkins), tenant(concurrencyLimits=ONE_DEPLOY))
+    agent = Agent(platform, "payments")
+    jenkins.before_answer = lambda request: 503
+    for tag in "12":
+        agent.must("POST", "starts", {"id": tag, "job": "deploy/a", "parameters": {"TAG": tag}})
+    agent.claim("gate", "deploy/b")
+    eventually(lambda: agent.state("gate") == "running", seconds=10)
+    first = agent.must("GET", "starts/1")
+    assert (first["state"], "not answering" in first["message"], agent.state("2")) == (
+        "waiting",
+        True,
+        "waiting",
+    )
+
+    # A proxy drops the first request, while an older build keeps the job busy.
+    dropped = [502]
+    jenkins.before_answer = lambda request: request.startswith("POST") and dropped and dropped.pop()
+    agent.must("DELETE", "claims/gate")
+    eventually(lambda: [each["form"] for each in jenkins.queue.values()] == [{"TAG": "2"}])
+    assert "no build from it" in agent.must("GET", "starts/1")["message"]

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from gitops.jenkins.client import JenkinsError, connect
+from gitops.jenkins.client import JenkinsError, NotSent, connect
 from tests.support.jenkins_double import CREDENTIALS, JenkinsDouble
 
 JOB = "payments/app/fix%2Fé x"
@@ -61,3 +61,13 @@ def test_a_start_that_the_queue_turns_down_is_known_to_have_failed(jenkins):
 def test_a_start_whose_answer_names_no_queue_item_stays_in_doubt(jenkins):
     jenkins.before_answer = lambda request: 201
     assert call(jenkins, "start", None) is None
+
+
+def test_only_a_start_that_found_no_connection_is_known_not_to_have_been_sent(jenkins):
+    jenkins.before_answer = lambda request: 1 / 0
+    with pytest.raises(JenkinsError, match="cannot reach") as caught:
+        call(jenkins, "start", None)
+    assert not isinstance(caught.value, NotSent)
+    jenkins.close()
+    with pytest.raises(NotSent):
+        call(jenkins, "start", None)

@@ -22,9 +22,12 @@ class Start(Model):
     """`calling` is stored before Jenkins is asked, so that no crash can make us ask twice."""
     parameters: dict[str, str] = Field(default={}, repr=False)
     cell: str | None = None
+    next_build: int | None = None
+    """The job's next build number just before Jenkins was asked."""
     queue_item: int | None = None
     result: str | None = None
     message: str | None = None
+    """Why it failed. While it waits, why Jenkins could not take it."""
 
 
 class Claim(Model):
@@ -51,6 +54,16 @@ class Claim(Model):
     @property
     def has_ended(self) -> bool:
         return self.start is not None and self.start.phase in ("finished", "failed")
+
+    @property
+    def is_unsent(self) -> bool:
+        """Whether it is a start that Jenkins has not been asked for, which can still be withdrawn."""
+        return self.start is not None and self.start.phase == "waiting"
+
+    @property
+    def awaits_jenkins(self) -> bool:
+        """Such a start holds no slot, and gets none until Jenkins answers again."""
+        return self.start is not None and self.is_unsent and self.start.message is not None
 
 
 def refusal(claim: Claim, policies: Policies) -> str | None:
@@ -84,8 +97,13 @@ def next_to_run(holders: Mapping[str, Claim], waiters: Mapping[str, Claim], poli
                 yield ("limit", claim.team, limit.name), limit.max or 0
 
     used = Counter(thing for claim in holders.values() for thing, _ in needs(claim))
-    chosen = []
+    chosen, stalled_jobs = [], set()
     for key, claim in sorted(waiters.items(), key=lambda pair: (pair[1].since, pair[0])):
+        if claim.awaits_jenkins:
+            stalled_jobs.add((claim.team, claim.job))
+        # Starts of one job keep their order through an outage, or an old version could be deployed last.
+        if claim.start and (claim.team, claim.job) in stalled_jobs:
+            continue
         wanted = dict(needs(claim))
         if (
             policies(claim.team)

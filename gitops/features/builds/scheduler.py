@@ -51,7 +51,7 @@ class ClaimScheduler:
         holders = {
             name: claim
             for name, (record, claim) in records.items()
-            if before.get(name) == record["metadata"]["uid"]
+            if before.get(name) == record["metadata"]["uid"] and not claim.awaits_jenkins
         }
         waiters = {name: claim for name, (_, claim) in records.items() if name not in holders}
         turns = next_to_run(holders, waiters, self._context.state.policy)

@@ -7,7 +7,7 @@ from gitops.features.builds.claims import Claim, Start, refusal
 from gitops.features.builds.grants import access_to
 from gitops.features.builds.store import Claims, annotated
 from gitops.features.cells.connection import open_jenkins
-from gitops.jenkins.client import Jenkins, JenkinsError
+from gitops.jenkins.client import Jenkins, JenkinsError, NotSent
 from gitops.kube import apis
 from gitops.kube.controller import existence
 from gitops.kube.workqueue import WorkQueue
@@ -15,7 +15,9 @@ from gitops.model.diagnostics import quote
 from gitops.objects import Json, key_of
 
 _POLL_SECONDS = 1
+_OUTAGE_POLL_SECONDS = 3
 _CALLS_PER_TENANT = 4
+_AWAITS_JENKINS = "Jenkins is not answering, so this holds no slot, and starts when Jenkins is back"
 
 
 class Starts:
@@ -50,13 +52,36 @@ class Starts:
             await self._end(record, claim, why)
         elif claim.user and not self._may_still_start(claim.user, claim):
             await self._end(record, claim, "the grant to start it has been taken away")
+        elif claim.awaits_jenkins:
+            # Until the ledger has let go of it, its slot may be on the way to somebody else.
+            if not self._claims.is_running(record):
+                await self._rejoin(record, claim, claim.start)
         elif self._claims.is_running(record):
-            try:
-                await self._call(record, claim, claim.start)
-            except JenkinsError as error:
-                if error.may_pass and self._claims.records.get(key) is record:
-                    raise
-                await self._end(self._claims.records.get(key) or record, claim, str(error))
+            await self._take_turn(record, claim, claim.start)
+
+    async def _take_turn(self, record: Json, claim: Claim, start: Start) -> None:
+        try:
+            await self._call(record, claim, start)
+        except JenkinsError as error:
+            if not (latest := self._claims.records.get(key_of(record))):
+                return
+            if error.may_pass:
+                await self._store(latest, claim, start.model_copy(update={"message": _AWAITS_JENKINS}))
+                raise
+            await self._end(latest, claim, str(error))
+
+    async def _rejoin(self, record: Json, claim: Claim, start: Start) -> None:
+        """Once Jenkins gives any answer, the start waits for a slot again, in its old place."""
+        try:
+            if cell := self._state.cell_to_call(claim.team):
+                async with open_jenkins(self._context, cell) as jenkins:
+                    await jenkins.item(f"{claim.team}/{claim.job}")
+        except JenkinsError as error:
+            # A backoff would keep it waiting for minutes after Jenkins is back.
+            if error.may_pass:
+                self._controller.add_after(key_of(record), _OUTAGE_POLL_SECONDS)
+                return
+        await self._store(record, claim, start.model_copy(update={"message": None}))
 
     def _may_still_start(self, user: str, claim: Claim) -> bool:
         team, bindings = self._state.team(claim.team), self._state.role_bindings.values()
@@ -77,11 +102,12 @@ class Starts:
                 raise JenkinsError(
                     409, "the job takes no parameters" if item.buildable else "the job is disabled"
                 )
-            record = await self._store(record, claim, Start(phase="calling", cell=cell.key))
+            calling = Start(phase="calling", cell=cell.key, next_build=item.next_build)
+            record = await self._store(record, claim, calling)
             try:
                 queued = await jenkins.start(job, start.parameters if item.has_parameters else None)
             except JenkinsError as error:
-                if 300 <= error.status < 500:
+                if isinstance(error, NotSent) or 300 <= error.status < 500:
                     raise
                 return
             if queued is not None:
@@ -114,8 +140,13 @@ class Starts:
             )
         elif queued and queued.cancelled:
             await self._end(record, claim, "it was cancelled in Jenkins's queue")
-        elif not queued and not ((item := await jenkins.item(job)) and item.is_busy):
-            await self._end(record, claim, "it is not known whether it ran; look at the job in Jenkins")
+        elif not queued:
+            item = await jenkins.item(job)
+            # A build that was running before we asked is not ours, and must not keep our slot.
+            if item and start.next_build and item.next_build == start.next_build and not item.in_queue:
+                await self._end(record, claim, "Jenkins has no build from it; start it again")
+            elif not (item and item.is_busy):
+                await self._end(record, claim, "it is not known whether it ran; look at the job in Jenkins")
 
     async def _end(self, record: Json, claim: Claim, why: str) -> None:
         await self._store(record, claim, Start(phase="failed", message=why))
