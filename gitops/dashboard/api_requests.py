@@ -56,6 +56,12 @@ class StartRequest(Shape):
     """Choose one, and the request is safe to repeat."""
 
 
+class WithdrawRequest(Shape):
+    team: Annotated[str, Required(), DNS_LABEL] = ""
+    """The Team whose page to go back to."""
+    start: Annotated[str, Required(), _ID] = ""
+
+
 async def read_request(request: Request, shape: type[M]) -> M:
     """From JSON, or from a form, which a shell script can encode safely."""
     body = await read_body(request, _LARGEST_BODY)

@@ -1,5 +1,6 @@
 """The routes that builds call, for slots, locks and pipeline templates, and the starting of jobs."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from starlette.exceptions import HTTPException
@@ -9,10 +10,10 @@ from starlette.routing import Route
 
 from gitops.bundles.content import Content
 from gitops.bundles.pipeline_templates import Resolution, resolve
-from gitops.dashboard.api_requests import ApiRoute, ClaimRequest, StartRequest, read_request
+from gitops.dashboard.api_requests import ApiRoute, ClaimRequest, StartRequest, WithdrawRequest, read_request
 from gitops.dashboard.claim_desk import ClaimDesk
 from gitops.dashboard.identity import Authenticator
-from gitops.dashboard.login import refuse_other_sites
+from gitops.dashboard.login import own_page, refuse_other_sites
 from gitops.dashboard.pages import HEADERS, page
 from gitops.dashboard.shapes import ClaimRow, PipelineTemplateRow, PipelineTemplates
 from gitops.dashboard.views import Sources, View
@@ -51,7 +52,8 @@ class BuildsApi:
             ),
             get(templates + "/{name}", self._template, "One of them.", {200: PipelineTemplateRow}),
             get(templates + "/{name}/jenkinsfile", self._jenkinsfile, "Its text.", {200: "text/plain"}),
-            Route("/start", self._start_from_page, methods=["POST"]),
+            _form_route("/start", self._start_from_page, "Not started"),
+            _form_route("/withdraw", self._withdraw_from_page, "Not withdrawn"),
         ]
 
     async def _caller(self, request: Request) -> str | View:
@@ -73,7 +75,7 @@ class BuildsApi:
         tenant, asked = await self._tenant(request), await read_request(request, ClaimRequest)
         claim = Claim(**dict(asked), team=tenant, caller=tenant, since=precise_now())
         self._desk.check(claim)
-        return _answer(await self._desk.file(_holder(tenant), claim), 201)
+        return _answer(await self._desk.file(claim), 201)
 
     async def _heartbeat(self, request: Request) -> Response:
         row = await self._desk.heartbeat(_holder(await self._tenant(request)), request.path_params["id"])
@@ -89,14 +91,16 @@ class BuildsApi:
     async def _start(self, request: Request) -> Response:
         return _answer(await self._file_start(request), 201)
 
-    async def _start_from_page(self, request: Request) -> Response:
-        try:
-            row = await self._file_start(request)
-        except HTTPException as error:
-            return page("message", error.status_code, title="Not started", text=f"{error.detail}.")
-        except ApiError:
-            return page("message", 503, title="Not started", text="The API server did not take the request.")
-        return RedirectResponse(f"/teams/{row.team}", 303, HEADERS)
+    async def _start_from_page(self, request: Request) -> str:
+        return (await self._file_start(request)).team
+
+    async def _withdraw_from_page(self, request: Request) -> str:
+        refuse_other_sites(request)
+        caller, asked = await self._caller(request), await read_request(request, WithdrawRequest)
+        if isinstance(caller, str):
+            raise HTTPException(403, "an agent withdraws its starts through the API")
+        await self._desk.withdraw_start(asked.start, caller.may_withdraw)
+        return asked.team
 
     async def _file_start(self, request: Request) -> ClaimRow:
         refuse_other_sites(request)
@@ -120,7 +124,7 @@ class BuildsApi:
         self._desk.check(claim)
         if not self._state.cell_to_call(team):
             raise HTTPException(409, "none of the tenant's active cells has a spec.apiTokenSecretRef")
-        return await self._desk.file(_holder(caller), claim)
+        return await self._desk.file(claim)
 
     async def _resolved(self, request: Request) -> dict[str, Resolution]:
         tenant, state = await self._tenant(request), self._state
@@ -153,6 +157,25 @@ class BuildsApi:
         if not (text := (await self._one_template(request)).get("jenkinsfile")):
             raise HTTPException(409, "this template is an scmDefinition, which says where its Jenkinsfile is")
         return PlainTextResponse(text, headers=HEADERS)
+
+
+def _form_route(path: str, act: Callable[[Request], Awaitable[str]], failure: str) -> Route:
+    """`act` returns the Team whose page comes next."""
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            return RedirectResponse(f"/teams/{await act(request)}", 303, HEADERS)
+        except HTTPException as error:
+            status, text = error.status_code, f"{error.detail[:1].upper()}{error.detail[1:]}."
+        except ApiError:
+            status, text = 503, "The API server did not confirm the request. See the Team's page."
+        back = own_page(request.headers.get("referer", "").partition(request.url.netloc)[2])
+        if status == 401:
+            error_text = f"{failure}, since your session has ended. Log in, and try again."
+            return page("login", 401, next=back, error=error_text)
+        return page("message", status, title=failure, text=text, back=back)
+
+    return Route(path, endpoint, methods=["POST"])
 
 
 def _holder(caller: str | View) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
+from collections.abc import Callable
 
 from starlette.exceptions import HTTPException
 
@@ -46,8 +47,8 @@ class ClaimDesk:
         if why := refusal(claim, self._state.policy):
             raise HTTPException(403, why)
 
-    async def file(self, holder: str, claim: Claim) -> ClaimRow:
-        key = self._key(holder, claim.id)
+    async def file(self, claim: Claim) -> ClaimRow:
+        holder, key = claim.holder, self._key(claim.holder, claim.id)
         asked = claim.model_dump_json(include={"team", "job", "locks", "start"})
         claim = claim.model_copy(update={"digest": hashlib.sha256(asked.encode()).hexdigest()[:32]})
         if len(self._by_holder[holder]) >= _MOST_CLAIMS and not self._claims.records.get(key):
@@ -89,8 +90,19 @@ class ClaimDesk:
         return self._row(record, claim)
 
     async def withdraw(self, holder: str, claim_id: str) -> None:
-        record, claim = await self._find(holder, claim_id)
-        if claim.start and claim.start.phase != "waiting" and not claim.has_ended:
+        await self._delete(*await self._find(holder, claim_id))
+
+    async def withdraw_start(self, name: str, is_allowed: Callable[[Claim], bool]) -> None:
+        """By the name of its record. One that the caller may not withdraw reads as one that is gone."""
+        record = await self._client.get(apis.LEASE, f"{self._state.home}/{name}")
+        if not record or not (claim := claim_in(record)) or not is_allowed(claim):
+            raise HTTPException(404, "that start is not waiting any more")
+        if claim.has_ended:
+            raise HTTPException(409, "that start has already ended")
+        await self._delete(record, claim)
+
+    async def _delete(self, record: Json, claim: Claim) -> None:
+        if claim.start and not claim.is_unsent and not claim.has_ended:
             raise HTTPException(409, "Jenkins has the build now; cancel it there")
         # A heartbeat may be in flight, so only a start is held to the version that was judged.
         held_to = ("uid", "resourceVersion") if claim.start else ("uid",)

@@ -22,12 +22,12 @@ _LONGEST_TOKEN = 4000
 
 def login_routes(authenticator: Authenticator) -> list[Route]:
     async def form(request: Request) -> Response:
-        return page("login", next=_own_page(request.query_params.get("next", "")), error=None)
+        return page("login", next=own_page(request.query_params.get("next", "")), error=None)
 
     async def login(request: Request) -> Response:
         refuse_other_sites(request)
         fields = parse_qs((await read_body(request, 2**20)).decode(errors="replace"))
-        token, target = fields.get("token", [""])[0].strip(), _own_page(fields.get("next", [""])[0])
+        token, target = fields.get("token", [""])[0].strip(), own_page(fields.get("next", [""])[0])
         try:
             error = None if await authenticator.review(token) else "The cluster does not accept that token."
         except ApiError:
@@ -55,7 +55,7 @@ def login_routes(authenticator: Authenticator) -> list[Route]:
     ]
 
 
-def _own_page(path: str) -> str:
+def own_page(path: str) -> str:
     return path if _OWN_PAGE.fullmatch(path) else "/"
 
 

@@ -103,6 +103,8 @@ class JobRow(Shape):
     branch: str | None = None
     """Without one it is a multibranch pipeline, whose branches are its jobs."""
     may_start: bool
+    start_id: str | None = None
+    """The `id` for the viewer's next start of it. There is none while their last has yet to become a build."""
 
 
 class ClaimRow(Shape):
@@ -121,6 +123,8 @@ class ClaimRow(Shape):
     """Jenkins's, once a build that the API started has finished."""
     message: str | None = None
     """Why a start failed, or what it needs from Jenkins to go on."""
+    withdraw_as: str | None = None
+    """On a Team's page, what names a waiting start that the viewer may withdraw."""
 
 
 def claim_row(claim: Claim, is_running: bool, pipelines: Pipelines | None) -> ClaimRow:

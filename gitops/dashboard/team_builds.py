@@ -1,37 +1,49 @@
 """A tenant's jobs, and its builds that run or wait, as far as the viewer's grant reaches."""
 
+import hashlib
+
 from gitops.bundles.content import Job
-from gitops.dashboard.shapes import JobRow, claim_row
+from gitops.dashboard.shapes import ClaimRow, JobRow, claim_row
 from gitops.dashboard.views import View
 from gitops.features.builds.claims import Claim
+from gitops.model import names
 from gitops.objects import Json
 
 _MOST_OUTCOMES = 10
 
 
 def team_builds(view: View, name: str, jobs: list[Job]) -> Json:
-    can_call = view.state.cell_to_call(name) is not None
-    rows = [
-        claim_row(
-            _as_seen_by(name, claim), is_running, view.state.policy(name) if claim.team == name else None
-        )
-        for claim, is_running in view.claims_of(name)
-    ]
+    can_call, claims = view.state.cell_to_call(name) is not None, view.claims_of(name)
+    rows = [_row(view, name, claim, is_running) for claim, is_running in claims]
+    own = [claim for claim, _ in claims if claim.team == name and claim.user == view.viewer.user]
+
+    def job_row(job: Job) -> JobRow:
+        may_start = can_call and view.may_start(name, job.name)
+        start_id = _start_id(name, job.name, own) if may_start else None
+        return JobRow(name=job.name, branch=job.branch, may_start=may_start, start_id=start_id)
+
     return {
-        "jobs": [
-            JobRow(name=job.name, branch=job.branch, may_start=can_call and view.may_start(name, job.name))
-            for job in jobs
-            if view.sees_job(name, job.name)
-        ],
+        "jobs": [job_row(job) for job in jobs if view.sees_job(name, job.name)],
         "running": [row for row in rows if row.state == "running"],
         "waiting": [row for row in rows if row.state == "waiting"],
         "ended": [row for row in reversed(rows) if row.state in ("finished", "failed")][:_MOST_OUTCOMES],
     }
 
 
-def _as_seen_by(team: str, claim: Claim) -> Claim:
+def _start_id(team: str, job: str, own: list[Claim]) -> str | None:
+    """Every page that has not seen the last start gives that start's id, so a second click repeats it."""
+    earlier = [claim for claim in own if claim.job == job]
+    if any(not claim.build and not claim.has_ended for claim in earlier):
+        return None
+    return hashlib.sha256(repr([team, job, *(claim.since for claim in earlier)]).encode()).hexdigest()[:32]
+
+
+def _row(view: View, team: str, claim: Claim, is_running: bool) -> ClaimRow:
     """An id lets its tenant's agents release the claim. Of a borrower, a lock's owner learns only the Team."""
-    if claim.team == team:
-        return claim.model_copy(update={"id": ""})
-    locks = [lock for lock in claim.locks if lock.startswith(f"{team}/")]
-    return Claim(id="", team=claim.team, job="", since=claim.since, caller=claim.caller, locks=locks)
+    if claim.team != team:
+        locks = [lock for lock in claim.locks if lock.startswith(f"{team}/")]
+        seen = Claim(id="", team=claim.team, job="", since=claim.since, caller=claim.caller, locks=locks)
+        return claim_row(seen, is_running, None)
+    record = names.claim(claim.holder, claim.id) if claim.is_unsent and view.may_withdraw(claim) else None
+    row = claim_row(claim, is_running, view.state.policy(team))
+    return row.model_copy(update={"id": "", "withdraw_as": record})

@@ -82,6 +82,10 @@ class View:
         access = self._access(team, job)
         return bool(access and access.may_start and self.state.policy(team))
 
+    def may_withdraw(self, claim: Claim) -> bool:
+        """Whoever may start a job may also cancel its builds in Jenkins."""
+        return bool(claim.start) and (claim.user == self.viewer.user or self.may_start(claim.team, claim.job))
+
     def claims_of(self, team: str) -> list[tuple[Claim, bool]]:
         """Those for its jobs and for its locks, oldest first, each with whether it runs."""
         claims, sees_locks = self.sources.claims, not self._is_narrowed(team)

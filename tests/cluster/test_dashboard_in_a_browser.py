@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 
@@ -5,7 +6,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.builds import Agent
-from tests.support.repos import CELL, jenkins, team, template, tenant
+from tests.support.jenkins_double import CREDENTIALS, JenkinsDouble
+from tests.support.platform import DEVELOPER_TOKEN
+from tests.support.repos import CELL, cell, dump, jenkins, team, template, tenant
+from tests.support.waiting import eventually
 
 MARKUP = '<img src=x onerror="document.title=1"><b>Shop</b>'
 
@@ -99,3 +103,60 @@ def test_running_and_waiting_follow_the_claims_without_a_reload(platform, page):
     agent.must("DELETE", "claims/1")
     expect(page.locator("#running")).to_contain_text(MARKUP)
     expect(page.locator("#waiting")).to_contain_text("None.")
+
+
+def log_in(page, token, path):
+    page.goto(f"/login?next={path}#token={token}")
+    page.wait_for_url(path)
+
+
+def test_a_deploy_starts_once_can_be_withdrawn_and_never_takes_the_focus(platform, page):
+    job = {"name": "deploy", "repoURL": "https://git.example.com/x.git", "branch": "main"}
+    files = {
+        "bundles/payments/bundle.yaml": "{jcasc: [jenkins.yaml], jobs: [jobs.yaml]}",
+        "bundles/payments/jobs.yaml": dump([job]),
+    }
+    limits = [{"name": "deploys", "jobs": ["**"], "max": 1}]
+    platform.api.ensure_namespace("jenkins")
+    platform.put_secret("jenkins/api", CREDENTIALS)
+    with contextlib.closing(JenkinsDouble()) as double:
+        builds = double.job("payments/deploy").builds
+        files["cells/lts-1.yaml"] = cell(jenkinsUrl=double.url, apiTokenSecretRef={"name": "api"})
+        platform.push(tenant(templates=[template("a"), template("b")], concurrencyLimits=limits), files)
+        agent = Agent(platform, "payments")
+        agent.claim("gate")
+        log_in(page, DEVELOPER_TOKEN, "/teams/payments")
+        start, withdraw = (
+            page.get_by_role("button", name=f"{verb} deploy") for verb in ("Start", "Withdraw")
+        )
+
+        copy = page.get_by_role("button", name="Copy agent { label 'payments-b' }")
+        copy.focus()
+        platform.push({"bundles/payments/jenkins.yaml": jenkins([template("b")])})
+        expect(page.get_by_text("payments-a", exact=True)).to_have_count(0)
+        expect(copy).to_be_focused()
+        platform.push({"bundles/payments/jenkins.yaml": jenkins([template("c")])})
+        expect(page.locator("main")).to_be_focused()
+
+        form = start.evaluate("button => Object.fromEntries(new FormData(button.form, button))")
+        start.dblclick()
+        expect(page.get_by_text("Asked for", exact=True)).to_be_visible()
+        assert page.request.post("/start", form=form).ok
+        assert len(platform.api.list("leases", selector="varroa.dev/claim")) == 2
+
+        waiting = {"team": "payments", "start": withdraw.get_attribute("value")}
+        onlooker = {"Authorization": f"Bearer {platform.product.viewer_token()}"}
+        assert page.request.post("/withdraw", form=waiting, headers=onlooker).status == 404
+        withdraw.click()
+        expect(page.locator("#waiting")).to_contain_text("None.")
+        agent.must("DELETE", "claims/gate")
+        expect(page.locator("#running")).to_contain_text("None.")
+        assert double.queue == {}
+
+        start.click()
+        eventually(lambda: double.queue)
+        double.leave_queue(1)
+        builds[1].update(building=False, result="SUCCESS")
+        expect(page.get_by_text("deploy #1 SUCCESS")).to_be_visible()
+        expect(start).to_be_visible()
+        assert len(double.queue) == 1

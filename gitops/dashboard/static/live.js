@@ -18,6 +18,34 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (target.textContent = "Copy"), 1500);
 });
 
+// The first click of two may already have brought a new page, with another button under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.matches("#live form button")) event.preventDefault();
+});
+
+// Controls are told apart by what they do, never by where they are, since an update moves them.
+const purposeOf = (element) => element.matches("details") ? element.id || element.firstElementChild?.textContent
+  : JSON.stringify([element.tagName, element.getAttribute("href"), element.value, element.getAttribute("aria-label") ?? element.textContent]);
+
+const byPurpose = (root, selector) => {
+  const found = new Map(), repeats = new Map();
+  for (const element of root.querySelectorAll(selector)) {
+    const purpose = purposeOf(element);
+    repeats.set(purpose, (repeats.get(purpose) ?? 0) + 1);
+    found.set(`${repeats.get(purpose)} ${purpose}`, element);
+  }
+  return found;
+};
+
+// What was unfolded stays so, and the focus stays on the same control. If that is gone, no other gets it.
+const replaceKeepingPlace = (old, fresh) => {
+  const CONTROLS = "a, button, summary", folds = byPurpose(fresh, "details");
+  const [focused] = [...byPurpose(old, CONTROLS)].find(([, element]) => element === document.activeElement) ?? [];
+  for (const [purpose, { open }] of byPurpose(old, "details")) folds.get(purpose)?.toggleAttribute("open", open);
+  old.replaceWith(fresh);
+  if (focused) (byPurpose(fresh, CONTROLS).get(focused) ?? document.getElementById("main")).focus({ preventScroll: true });
+};
+
 if ("live" in document.body.dataset) {
   // The server sends something every ten seconds, so a longer silence is a dead connection.
   const SILENCE = 25000;
@@ -38,11 +66,7 @@ if ("live" in document.body.dataset) {
     setOffline(!fetched || response.status >= 500);
     if (!fetched || response.status >= 500 || fetched.outerHTML === shown) return;
     shown = fetched.outerHTML;
-    // Whoever is moving through the page by keyboard keeps their place.
-    const focusable = () => [...document.querySelectorAll("#live a, #live button")];
-    const focused = focusable().indexOf(document.activeElement);
-    document.getElementById("live").replaceWith(fetched);
-    focusable()[focused]?.focus({ preventScroll: true });
+    replaceKeepingPlace(document.getElementById("live"), fetched);
   };
 
   const heard = () => {

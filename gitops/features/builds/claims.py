@@ -52,6 +52,10 @@ class Claim(Model):
     start: Start | None = None
 
     @property
+    def holder(self) -> str:
+        return f"Team {self.caller}" if self.caller else f"User {self.user}"
+
+    @property
     def has_ended(self) -> bool:
         return self.start is not None and self.start.phase in ("finished", "failed")
 
