@@ -11,6 +11,7 @@ from gitops.controller.manager import Manager
 from gitops.controller.push_hook import push_hook_route
 from gitops.controller.state_metrics import StateMetrics
 from gitops.dashboard.builds_api import BuildsApi
+from gitops.dashboard.changes import Changes
 from gitops.dashboard.claim_desk import ClaimDesk
 from gitops.dashboard.identity import Authenticator
 from gitops.dashboard.routes import Dashboard
@@ -39,13 +40,14 @@ async def serve_controller(
         activity,
         lambda: context.the(ReleaseLog).history,
         lambda: manager.evidence,
+        Changes(context.state, context.informers),
     )
     dashboard = Dashboard(sources, authenticator)
     REGISTRY.register(StateMetrics(context.state, sources.evidence))
     routes = [*probe_routes(lambda: manager.trouble), push_hook_route(context), *dashboard.routes]
     desk = ClaimDesk(client, context.state, context.the(Claims))
     routes += BuildsApi(sources, authenticator, desk).routes
-    async with serving(Starlette(routes=routes), listener):
+    async with serving(Starlette(routes=routes, exception_handlers={404: dashboard.not_found}), listener):
         try:
             yield
         finally:

@@ -14,6 +14,7 @@ from gitops.kube.errors import ApiError
 from gitops.serving import read_body
 
 _OWN_PAGE = re.compile(r"/(?:[a-z][\w/.%=&?+-]*)?", re.ASCII)
+_EXPIRED = "Your session has ended. Log in again to go back to where you were."
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _COOKIE_SECONDS = 12 * 3600
 # Browsers drop a cookie of more than 4,096 bytes without a word.
@@ -22,7 +23,8 @@ _LONGEST_TOKEN = 4000
 
 def login_routes(authenticator: Authenticator) -> list[Route]:
     async def form(request: Request) -> Response:
-        return page("login", next=own_page(request.query_params.get("next", "")), error=None)
+        error = _EXPIRED if "expired" in request.query_params else None
+        return page("login", next=own_page(request.query_params.get("next", "")), error=error)
 
     async def login(request: Request) -> Response:
         refuse_other_sites(request)

@@ -2,25 +2,27 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from http import HTTPStatus
 from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response, StreamingResponse
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from gitops.cluster.verdict import STATES
 from gitops.dashboard.api_requests import ApiRoute
 from gitops.dashboard.folders import folder_tree
-from gitops.dashboard.history import history_page, history_signature
-from gitops.dashboard.identity import Authenticator
+from gitops.dashboard.history import history_page
+from gitops.dashboard.identity import COOKIE, Authenticator
 from gitops.dashboard.login import login_routes
 from gitops.dashboard.openapi import openapi
 from gitops.dashboard.overview import Status, status_of
 from gitops.dashboard.pages import HEADERS, page
 from gitops.dashboard.search import PAGE_SIZE, find_teams
 from gitops.dashboard.shapes import FolderTree, TeamHome, TeamPage
+from gitops.dashboard.signatures import Signatures
 from gitops.dashboard.team_home import team_home
 from gitops.dashboard.team_objects import TeamObjects, team_objects
 from gitops.dashboard.views import Sources, View
@@ -29,8 +31,8 @@ from gitops.model.base import Model
 from gitops.objects import Json
 
 _LOOK_SECONDS = 0.5
-# Often enough that no proxy closes the stream, and that the browser can tell when one has.
-_KEEP_ALIVE_LOOKS = 20
+# The browser takes five seconds of silence for a controller that hangs.
+_KEEP_ALIVE_LOOKS = 2
 
 _QUERY: dict[str, Json] = {
     "q": {"description": "Part of a name, namespace, subject or agent label."},
@@ -44,6 +46,7 @@ _ApiHandler = Callable[[Request, View], Model | Response]
 class Dashboard:
     def __init__(self, sources: Sources, authenticator: Authenticator) -> None:
         self._sources, self._authenticator = sources, authenticator
+        self._signatures = Signatures(sources)
         self.closing = False
         """Set it to end the live streams, which would otherwise hold up a shutdown."""
 
@@ -77,6 +80,19 @@ class Dashboard:
             Mount("/static", StaticFiles(packages=[("gitops.dashboard", "static")])),
         ]
 
+    async def not_found(self, request: Request, error: Exception) -> Response:
+        # A route that gives its own reason, as the push hook does, keeps it.
+        if isinstance(error, HTTPException) and error.detail != HTTPStatus.NOT_FOUND.phrase:
+            return PlainTextResponse(error.detail, 404)
+        if request.url.path.startswith("/api/"):
+            return JSONResponse({"error": "there is no such route"}, 404, HEADERS)
+        try:
+            viewer = await self._authenticator.viewer(request)
+        except ApiError:
+            viewer = None
+        text = "There is no page at this address."
+        return page("message", 404, user=viewer and viewer.user, title="No such page", text=text)
+
     async def _view(self, request: Request) -> View:
         try:
             viewer = await self._authenticator.viewer(request)
@@ -103,9 +119,11 @@ class Dashboard:
                 return handler(request, await self._view(request))
             except HTTPException as error:
                 if error.status_code != 401:
-                    return page("message", error.status_code, title="Unavailable", text=error.detail)
+                    text = f"{error.detail} This page keeps trying."
+                    return page("message", error.status_code, title="Unavailable", text=text, retry=True)
             here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-            return RedirectResponse(f"/login?{urlencode({'next': here})}", 303, HEADERS)
+            query = {"next": here} | ({"expired": "1"} if COOKIE in request.cookies else {})
+            return RedirectResponse(f"/login?{urlencode(query)}", 303, HEADERS)
 
         return Route(path, endpoint)
 
@@ -123,11 +141,7 @@ class Dashboard:
                     viewer = current
                 except ApiError:
                     return
-                now = View(self._sources, viewer)
-                signature, looks = (
-                    (now.signature(), status_of(now), history_signature(now), folder_tree(now)),
-                    looks + 1,
-                )
+                signature, looks = self._signatures.of(viewer), looks + 1
                 if signature != last:
                     yield "retry: 2000\nevent: changed\ndata: 1\n\n"
                 elif looks % _KEEP_ALIVE_LOOKS == 0:
@@ -153,7 +167,7 @@ def _team_page(request: Request, view: View) -> Response:
     if home := team_home(view, request.path_params["name"]):
         return _page("team", view, team=home, section="teams")
     text = "There is no Team of this name that you may see."
-    return page("message", 404, user=view.viewer.user, title="No such Team", text=text)
+    return page("message", 404, user=view.viewer.user, stale=view.stale, title="No such Team", text=text)
 
 
 def _page(name: str, view: View, **values: object) -> Response:
@@ -173,7 +187,7 @@ def _objects(request: Request, view: View) -> TeamObjects:
 
 
 def _clouds(request: Request, view: View) -> FolderTree:
-    return FolderTree(folders=folder_tree(view))
+    return FolderTree(folders=folder_tree(view), stale=view.stale)
 
 
 def _description(request: Request, view: View) -> Response:

@@ -26,7 +26,7 @@ def find_teams(view: View, query: str, state: str, cell: str, page: int) -> Team
     page = min(max(page, 1), pages)
     shown = names[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
     rows = [view.row(name).model_copy(update={"matches": _matches(view, name, query)}) for name in shown]
-    return TeamPage(teams=rows, total=len(names), page=page, pages=pages)
+    return TeamPage(teams=rows, total=len(names), page=page, pages=pages, stale=view.stale)
 
 
 def _is_found(view: View, name: str, query: str) -> bool:

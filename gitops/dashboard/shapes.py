@@ -50,6 +50,8 @@ class TeamPage(Shape):
     total: int
     page: int
     pages: int
+    stale: list[str] = Field(default=[])
+    """Why all the rest may be out of date."""
 
 
 class CellRow(Shape):
@@ -191,9 +193,13 @@ class FolderRow(Shape):
 
 class FolderTree(Shape):
     folders: list[FolderRow]
+    stale: list[str] = Field(default=[])
+    """Why all the rest may be out of date."""
 
 
 class TeamHome(TeamRow):
+    stale: list[str] = Field(default=[])
+    """Why all the rest may be out of date."""
     source: str | None = None
     source_url: str | None = None
     paused: Pause | None = None

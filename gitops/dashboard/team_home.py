@@ -53,6 +53,7 @@ def team_home(view: View, name: str) -> TeamHome | None:
     activity = [Activity(at=each["at"], reason=each["reason"], message=each["message"]) for each in events]
     return TeamHome(
         **parts,
+        stale=view.stale,
         paused=status.paused,
         conditions=[
             each.model_copy(update={"message": view.redacted(each.message)}) for each in status.conditions

@@ -13,6 +13,7 @@ from gitops.cluster.readiness import jenkins_of, readiness_of
 from gitops.cluster.standings import sees_object
 from gitops.cluster.state import ClusterState
 from gitops.cluster.verdict import STATES
+from gitops.dashboard.changes import Changes
 from gitops.dashboard.identity import Viewer
 from gitops.dashboard.shapes import CellRow, EnvironmentRow, Finding, TeamRow
 from gitops.features.builds.claims import Claim
@@ -36,6 +37,7 @@ class Sources:
     activity: Informer
     history: Callable[[], History]
     evidence: Callable[[], Evidence]
+    changes: Changes
 
     @property
     def is_filled(self) -> bool:

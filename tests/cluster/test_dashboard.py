@@ -275,3 +275,13 @@ def test_the_alerts_and_the_grafana_dashboard_use_metrics_that_exist(platform):
     }
     assert len(used) > 10
     assert used - exported == set()
+
+
+def test_every_answer_about_teams_says_when_it_may_be_out_of_date(platform, viewer):
+    def doubts():
+        return [api(platform.controller, path, viewer)["stale"] for path in ("teams", "teams/a", "clouds")]
+
+    platform.push({"a.yaml": team("a")})
+    eventually(lambda: doubts() == [[]] * 3)
+    platform.connect(str(platform.repo.folder / "absent"))
+    eventually(lambda: doubts() == [api(platform.controller, "status", viewer)["stale"] or None] * 3)

@@ -1,10 +1,12 @@
 import contextlib
 import os
 import shutil
+import signal
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from gitops.localcluster.processes import answers, free_port
 from tests.support.builds import Agent
 from tests.support.jenkins_double import CREDENTIALS, JenkinsDouble
 from tests.support.platform import DEVELOPER_TOKEN
@@ -160,3 +162,40 @@ def test_a_deploy_starts_once_can_be_withdrawn_and_never_takes_the_focus(platfor
         expect(page.get_by_text("deploy #1 SUCCESS")).to_be_visible()
         expect(start).to_be_visible()
         assert len(double.queue) == 1
+
+
+def test_a_page_notices_a_frozen_controller_and_an_ended_session_and_finds_its_way_back(platform, page):
+    platform.push(CELL, tenant())
+    log_in(page, DEVELOPER_TOKEN, "/teams/payments")
+    lost = page.get_by_text("This page has lost its connection")
+    platform.controller.popen.send_signal(signal.SIGSTOP)
+    try:
+        expect(lost).to_be_visible(timeout=6500)
+    finally:
+        platform.controller.stop(grace=0)
+
+    # A controller that cannot reach its API server is not able to tell who is asking.
+    port, config = int(platform.controller.url.rpartition(":")[2]), platform.product.kubeconfigs["controller"]
+    cut_off = platform.repo.folder.parent / "cut-off.kubeconfig"
+    cut_off.write_text(config.read_text().replace(platform.plane.url, f"https://127.0.0.1:{free_port()}"))
+    platform.controller = platform.product.start_controller(port=port, KUBECONFIG=str(cut_off))
+    try:
+        eventually(lambda: answers(f"{platform.controller.url}/healthz"))
+        page.reload()
+        expect(page.get_by_role("heading")).to_have_text("Unavailable")
+    finally:
+        platform.controller.stop(grace=0)
+        platform.api.delete("leases", "varroa-system/varroa-controller")
+    platform.start_controller(port=port)
+    expect(page.get_by_role("heading", level=1)).to_have_text("payments")
+
+    page.context.clear_cookies()
+    platform.push(tenant(templates=[template("node")]))
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
+    page.get_by_label("Kubernetes token").fill(DEVELOPER_TOKEN)
+    page.keyboard.press("Enter")
+    page.wait_for_url("/teams/payments")
+
+    assert page.goto("/no/such/page").status == 404
+    expect(page.get_by_role("link", name="Teams")).to_be_visible()
+    assert "error" in page.request.get("/api/v1/nothing").json()

@@ -46,9 +46,18 @@ const replaceKeepingPlace = (old, fresh) => {
   if (focused) (byPurpose(fresh, CONTROLS).get(focused) ?? document.getElementById("main")).focus({ preventScroll: true });
 };
 
+// The Unavailable page reloads only once there is something to show, since a failed reload would end the trying.
+if ("retry" in document.body.dataset) {
+  const retry = async () => {
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(10000) }).catch(() => null);
+    if (response && response.status < 500) location.reload(); else setTimeout(retry, 2000);
+  };
+  setTimeout(retry, 2000);
+}
+
 if ("live" in document.body.dataset) {
-  // The server sends something every ten seconds, so a longer silence is a dead connection.
-  const SILENCE = 25000;
+  // The server sends something every second, so this much silence is a dead connection or a frozen controller.
+  const SILENCE = 5000;
   let source, watchdog, shown, latest = 0, refreshed = Date.now();
 
   const setOffline = (offline) => {
@@ -60,10 +69,13 @@ if ("live" in document.body.dataset) {
     const turn = ++latest;
     refreshed = Date.now();
     const response = await fetch(location.href).catch(() => null);
-    if (response?.redirected) return location.reload();
-    const fetched = response && new DOMParser().parseFromString(await response.text(), "text/html").getElementById("live");
+    if (response?.redirected) {
+      return location.replace(`/login?${new URLSearchParams({ next: location.pathname + location.search, expired: 1 })}`);
+    }
+    const text = await response?.text().catch(() => null);
+    const fetched = text && new DOMParser().parseFromString(text, "text/html").getElementById("live");
     if (turn !== latest) return;
-    setOffline(!fetched || response.status >= 500);
+    setOffline(!fetched || response.status >= 500 || source.readyState !== EventSource.OPEN);
     if (!fetched || response.status >= 500 || fetched.outerHTML === shown) return;
     shown = fetched.outerHTML;
     replaceKeepingPlace(document.getElementById("live"), fetched);
@@ -79,8 +91,15 @@ if ("live" in document.body.dataset) {
     source = new EventSource("/api/v1/events");
     source.addEventListener("changed", () => { heard(); refresh(); });
     // Ages are rendered on the server, so a quiet page is fetched again now and then.
-    source.addEventListener("alive", () => { heard(); if (Date.now() - refreshed > 60000) refresh(); });
-    source.addEventListener("error", () => setOffline(true));
+    source.addEventListener("alive", () => {
+      heard();
+      if (Date.now() - refreshed > (document.getElementById("offline").hidden ? 60000 : SILENCE)) refresh();
+    });
+    source.addEventListener("error", () => {
+      setOffline(true);
+      // A stream that is refused does not say why. The page's own address does, if the session has ended.
+      if (source.readyState === EventSource.CLOSED) refresh();
+    });
     heard();
   };
 
