@@ -35,7 +35,7 @@ _LOOK_SECONDS = 0.5
 _KEEP_ALIVE_LOOKS = 2
 
 _QUERY: dict[str, Json] = {
-    "q": {"description": "Part of a name, namespace, subject or agent label."},
+    "q": {"description": "Part of a name, namespace, subject or agent label, or a label expression."},
     "state": {"description": "Only Teams in this state.", "schema": {"type": "string", "enum": STATES}},
     "cell": {"description": "Only the tenants of this Cell, as namespace/name."},
     "page": {"description": f"From 1. A page has {PAGE_SIZE} Teams.", "schema": {"type": "integer"}},

@@ -1,108 +1,68 @@
 """Finding Teams by name, namespace, person or agent label."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from gitops.bundles.content import Entry
-from gitops.bundles.pod_templates import lift
-from gitops.dashboard.shapes import LabelMatch, TeamPage
+from gitops.dashboard.labels import Label, Labels
+from gitops.dashboard.query import EXACT, PARTIAL, Query, folded
+from gitops.dashboard.shapes import LabelMatch, TeamPage, TeamRow
 from gitops.dashboard.views import View
-from gitops.features.teams.assessment import tenant_of
-from gitops.model.codes import Code
 
 PAGE_SIZE = 50
 _MOST_MATCHES = 5
 
 
-def find_teams(view: View, query: str, state: str, cell: str, page: int) -> TeamPage:
-    query = query.strip().lower()
-    names = [
-        name
-        for name, actual in view.states.items()
-        if state in ("", actual)
-        and (not cell or any(seat.key == cell for seat in view.state.status(name).placement))
-        and (not query or _is_found(view, name, query))
+@dataclass
+class _Hit:
+    team: str
+    rank: int = PARTIAL
+    labels: list[Label] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    """The labels asked for that start like this tenant's, and that nothing gives."""
+
+
+def find_teams(view: View, typed: str, state: str, cell: str, page: int) -> TeamPage:
+    query, labels = Query(typed), Labels(view)
+    hits = [
+        hit
+        for hit in (_search(view, query, labels) if query.text else map(_Hit, view.states))
+        if state in ("", view.states[hit.team])
+        and (not cell or any(seat.key == cell for seat in view.state.status(hit.team).placement))
     ]
-    pages = max(-(-len(names) // PAGE_SIZE), 1)
+    pages = max(-(-len(hits) // PAGE_SIZE), 1)
     page = min(max(page, 1), pages)
-    shown = names[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
-    rows = [view.row(name).model_copy(update={"matches": _matches(view, name, query)}) for name in shown]
-    return TeamPage(teams=rows, total=len(names), page=page, pages=pages, stale=view.stale)
+    rows = [_row(view, query, labels, hit) for hit in hits[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]]
+    return TeamPage(teams=rows, total=len(hits), page=page, pages=pages, stale=view.stale)
 
 
-def _is_found(view: View, name: str, query: str) -> bool:
-    # Whoever looks for a label that is gone, or is misspelt, should still find the Team that would have it.
-    if _is_label_of(view, name, query):
-        return True
-    words = [name]
-    if found := view.state.teams.get(name):
-        spec = found[0].spec
-        words += [
-            spec.display_name or "",
-            *spec.namespaces,
-            *spec.members,
-            *(each.name for each in spec.subjects),
-        ]
-    return any(query in word.lower() for word in words) or any(
-        query in label.lower() for label, _ in _labels(view, name)
-    )
+def _search(view: View, query: Query, labels: Labels) -> list[_Hit]:
+    """Exact matches first, and among equals trouble first."""
+    ranked = {
+        name: {each: rank for each in labels.of(name) if (rank := query.rank(name, each.text)) is not None}
+        for name in view.states
+    }
+    known = {folded(label.text) for found in ranked.values() for label in found} | view.states.keys()
+    hits = []
+    for name, found in ranked.items():
+        words = [word for word in map(folded, _words(view, name)) if query.text in word]
+        # Whoever looks for a label that is gone, or is misspelt, should still find the Team that would have it.
+        missing = [each for each in query.labels if each.startswith(f"{name}-") and each not in known]
+        missing = missing if view.state.status(name).agent_namespace and not words else []
+        if found or words or missing:
+            rank = EXACT if query.text in words else min(found.values(), default=PARTIAL)
+            hits.append(_Hit(name, rank, list(found), missing))
+    return sorted(hits, key=lambda hit: hit.rank)
 
 
-def _is_label_of(view: View, name: str, query: str) -> bool:
-    return (
-        query.startswith(f"{name}-")
-        and query not in view.states
-        and bool(view.state.status(name).agent_namespace)
-    )
+def _words(view: View, name: str) -> list[str]:
+    if not (found := view.state.teams.get(name)):
+        return [name]
+    spec = found[0].spec
+    return [name, spec.display_name or "", *spec.namespaces, *(each.name for each in spec.people)]
 
 
-def _labels(view: View, name: str) -> Iterator[tuple[str, Entry | None]]:
-    """Those that the bundle's author meant to have, whether or not their template was kept."""
-    status = view.state.status(name)
-    if status.agent_namespace:
-        yield f"{name}-default", None
-    for entry in content.entries if (content := status.bundle and view.state.content(status.bundle)) else []:
-        written = (
-            (entry.value.get("label") or entry.value.get("name")) if isinstance(entry.value, dict) else None
-        )
-        for token in written if isinstance(written, list) else str(written or "").split():
-            yield f"{name}-{token}", entry
-
-
-def _matches(view: View, name: str, query: str) -> list[LabelMatch]:
-    # Every label starts with the Team's name, so a search for the Team would list them all.
-    hits = (
-        []
-        if query in name
-        else [(label, entry) for label, entry in _labels(view, name) if query in label.lower()]
-    )
-    found, bundle = view.state.teams.get(name), view.state.status(name).bundle
-    skips, rendered = {}, {f"{name}-default"}
-    if hits and found and bundle and (content := view.state.content(bundle)):
-        lifted = lift(
-            content.entries, tenant_of(found[0]), skip_invalid=view.state.settings.invalid_templates == "skip"
-        )
-        rendered.update(lifted.labels)
-        skips = {
-            (each.file, each.field): each
-            for each in lifted.diagnostics
-            if each.code is Code.POD_TEMPLATE_SKIPPED
-        }
-    matches = []
-    for label, entry in hits[:_MOST_MATCHES]:
-        skip = skips.get((entry.file, entry.field)) if entry else None
-        matches.append(
-            LabelMatch(
-                label=label,
-                exists=label in rendered,
-                skipped=view.finding(skip.to_notice(), "warning") if skip else None,
-            )
-        )
-    team = found[0].spec if found else None
-    other_words = [*team.namespaces, *(each.name for each in team.subjects)] if team else []
-    if (
-        not matches
-        and _is_label_of(view, name, query)
-        and not any(query in word.lower() for word in other_words)
-    ):
-        return [LabelMatch(label=query, exists=False)]
-    return matches
+def _row(view: View, query: Query, labels: Labels, hit: _Hit) -> TeamRow:
+    judged = labels.judged(hit.team, hit.labels)
+    matches = [LabelMatch(label=label, exists=False) for label in hit.missing]
+    matches += sorted(judged, key=lambda match: (query.rank(hit.team, match.label), match.exists))
+    shown = {"matches": matches[:_MOST_MATCHES], "more_matches": len(matches[_MOST_MATCHES:])}
+    return view.row(hit.team).model_copy(update=shown)

@@ -25,8 +25,11 @@ class Finding(Notice, Shape):
 class LabelMatch(Shape):
     label: str
     exists: bool
-    """Whether a build that asks for it finds a template."""
+    """Whether a build that asks for it finds a template, a runner or an online shared cloud."""
     skipped: Finding | None = None
+    source: str | None = None
+    """What gives it, or was meant to: template, runner or cloud."""
+    cloud: str | None = None
 
 
 class TeamRow(Shape):
@@ -42,7 +45,9 @@ class TeamRow(Shape):
     """Whether its active cells run its present files: loaded, failed or unknown. Empty unless it is a tenant."""
     jenkins_message: str = ""
     matches: list[LabelMatch] = Field(default=[])
-    """The agent labels that the search found."""
+    """The agent labels that the search found, the closest first."""
+    more_matches: int = 0
+    """How many more it found."""
 
 
 class TeamPage(Shape):

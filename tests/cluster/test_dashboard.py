@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from tests.support.platform import CONTROLLER_FLAGS, metric, scrape
-from tests.support.repos import CELL, ROOT, cell, settings, team, template, tenant
+from tests.support.repos import CELL, ROOT, cell, settings, shared_cloud, team, template, tenant
 from tests.support.waiting import eventually
 
 PAGES = ("/", "/teams", "/teams/payments", "/cells", "/history")
@@ -285,3 +285,30 @@ def test_every_answer_about_teams_says_when_it_may_be_out_of_date(platform, view
     eventually(lambda: doubts() == [[]] * 3)
     platform.connect(str(platform.repo.folder / "absent"))
     eventually(lambda: doubts() == [api(platform.controller, "status", viewer)["stale"] or None] * 3)
+
+
+def test_search_finds_what_a_developer_would_type_or_paste(platform, viewer):
+    def found(query):
+        rows = api(platform.controller, f"teams?{urlencode({'q': query})}", viewer)["teams"]
+        return {row["name"]: [(x["label"], x["source"], x["exists"]) for x in row["matches"]] for row in rows}
+
+    nodes = [template(f"node{each}") for each in ("18", "20", "20-arm", "22", "22-arm")]
+    runners = [{"name": "mac", "labels": ["xcode"], "webSocket": True}]
+    platform.push(
+        CELL,
+        tenant(templates=[*nodes, template("node", yaml="${HOME}")], runners=runners),
+        tenant("a", [template("node18"), template("broken", yaml="${HOME}")]),
+        {"e.yaml": team("e", displayName="Équipe"), "c.yaml": shared_cloud("gpu", teams=["payments"])},
+    )
+    eventually(lambda: found("linux") == {"payments": [("linux", "cloud", True)]})
+    assert list(found("node")) == ["payments", "a"]
+    assert found("node")["payments"][0] == ("payments-node", "template", False)
+    assert found("payments-xcode") == {"payments": [("payments-xcode", "runner", True)]}
+    assert found("agent { label 'payments-node20' }") == {"payments": [("payments-node20", "template", True)]}
+    assert found("payments-mac && !(payments-gone||linux)")["payments"] == [
+        ("payments-gone", None, False),
+        ("payments-mac", "runner", True),
+        ("linux", "cloud", True),
+    ]
+    assert found("equipe") == found("ÉQUIPE") == {"e": []}
+    assert "is on the shared cloud" in request(platform.controller, "/teams?q=linux", viewer)[1]

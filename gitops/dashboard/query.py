@@ -1,0 +1,41 @@
+"""What somebody typed or pasted into the search box."""
+
+import re
+import unicodedata
+
+from gitops.model import names
+
+_PASTED = re.compile(r"""\b(?:label|node)[\s:(]*(['"])((?:\\.|(?!\1)[^\\])*)\1""")
+_OPERATOR = re.compile(r"&&|\|\||<?->|[!()]")
+
+EXACT, UNPREFIXED, PARTIAL = range(3)
+"""How well something matches, best first."""
+
+
+def folded(text: str) -> str:
+    """Without case and accents."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+class Query:
+    def __init__(self, typed: str) -> None:
+        self.text = folded(typed.strip())
+        pasted = _PASTED.search(self.text)
+        expression = re.sub(r"\\(.)", r"\1", pasted[2]) if pasted else self.text
+        parts = (part.strip(" '\"") for part in _OPERATOR.split(expression))
+        self.labels = list(dict.fromkeys(filter(None, parts)))
+        """The agent labels that it names. A Jenkinsfile's line or an expression names whole ones."""
+        self._may_be_partial = self.labels == [self.text]
+
+    def rank(self, team: str, label: str) -> int | None:
+        label = folded(label)
+        if label in self.labels:
+            return EXACT
+        if label.removeprefix(f"{team}-") in self.labels:
+            return UNPREFIXED
+        # Every label starts with the Team's name, so a search for the Team would list them all.
+        is_part = self._may_be_partial and self.text in label.removeprefix(names.TENANT_PREFIX)
+        return PARTIAL if is_part and self.text not in team else None
