@@ -17,6 +17,7 @@ from gitops.dashboard.identity import Authenticator
 from gitops.dashboard.routes import Dashboard
 from gitops.dashboard.views import Sources
 from gitops.features.builds.store import Claims
+from gitops.features.teams.pods import AgentPods
 from gitops.kube.apis import EVENT
 from gitops.model import names
 from gitops.objects import Json
@@ -41,6 +42,7 @@ async def serve_controller(
         lambda: context.the(ReleaseLog).history,
         lambda: manager.evidence,
         Changes(context.state, context.informers),
+        context.the(AgentPods),
     )
     dashboard = Dashboard(sources, authenticator)
     REGISTRY.register(StateMetrics(context.state, sources.evidence))

@@ -59,6 +59,12 @@ class TeamPage(Shape):
     """Why all the rest may be out of date."""
 
 
+class Evacuation(Shape):
+    state: str
+    """moving, stuck or done."""
+    message: str
+
+
 class CellRow(Shape):
     key: str
     profile: str
@@ -72,6 +78,7 @@ class CellRow(Shape):
     jenkins_message: str = ""
     """Empty for a viewer who does not see every Team, since it may name any tenant."""
     started_at: str | None = None
+    evacuation: Evacuation | None = None
 
 
 class Template(Shape):
@@ -169,6 +176,14 @@ class EnvironmentRow(Shape):
     expires_at: str | None = None
 
 
+class LeaseRow(Shape):
+    name: str
+    cell: str | None = None
+    since: str
+    has_ended: bool
+    """Its pod has finished and is not deleted yet. It counts in no total."""
+
+
 class CloudRow(Shape):
     name: str
     online: bool
@@ -181,6 +196,12 @@ class CloudRow(Shape):
     flagged: list[str] = Field(default=[])
     override: Pause | None = None
     diagnostics: list[Finding] = Field(default=[])
+    refused: list[Finding] = Field(default=[])
+    """Why what git has for it was not applied."""
+    deletion: str | None = None
+    """held, while it waits for approval, or deleting."""
+    pods: list[LeaseRow] = Field(default=[])
+    """Its oldest hundred leases."""
 
 
 class BorrowerRow(Shape):
@@ -188,6 +209,10 @@ class BorrowerRow(Shape):
     clouds: list[str]
     """Those that are online, nearest first."""
     leases: int | None = None
+    leases_by_cloud: dict[str, int] = Field(default={})
+    state: str
+    summary: str
+    evacuation: Evacuation | None = None
 
 
 class FolderRow(Shape):

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +14,14 @@ from gitops.cluster.standings import sees_object
 from gitops.cluster.state import ClusterState
 from gitops.cluster.verdict import STATES
 from gitops.dashboard.changes import Changes
+from gitops.dashboard.evacuation import evacuation_of
 from gitops.dashboard.identity import Viewer
 from gitops.dashboard.shapes import CellRow, EnvironmentRow, Finding, TeamRow
 from gitops.features.builds.claims import Claim
 from gitops.features.builds.grants import Access, Bindings, access_to, bindings_for
 from gitops.features.builds.store import Claims
 from gitops.features.delivery.releases import History
+from gitops.features.teams.pods import AgentPods
 from gitops.kube.informer import Informer
 from gitops.model import names
 from gitops.model.git_urls import parse_git_url
@@ -38,6 +40,7 @@ class Sources:
     history: Callable[[], History]
     evidence: Callable[[], Evidence]
     changes: Changes
+    pods: AgentPods
 
     @property
     def is_filled(self) -> bool:
@@ -162,7 +165,10 @@ class View:
         return page + (f"#L{line}" if line else "")
 
     def cells(self) -> list[CellRow]:
-        seats = Counter(seat.key for name in self.states for seat in self.state.status(name).placement)
+        seats: dict[str, dict[str, str]] = defaultdict(dict)
+        for name in self.states:
+            for seat in self.state.status(name).placement:
+                seats[seat.key][name] = seat.role
         rows: list[CellRow] = []
         for key, live in self.state.caches["Cell"].objects.items():
             if self.viewer.sees_all or seats[key]:
@@ -173,12 +179,13 @@ class View:
                         key=key,
                         profile=spec.get("profile", ""),
                         state=state,
-                        summary=summary,
-                        tenants=seats[key],
+                        summary=self.redacted(summary),
+                        tenants=len(seats[key]),
                         max_tenants=spec["maxTenants"],
                         jenkins=jenkins,
                         jenkins_message=why if self.viewer.sees_all else "",
                         started_at=live.get("status", {}).get("startedAt"),
+                        evacuation=evacuation_of(self.state, seats[key]) if spec.get("evacuate") else None,
                     )
                 )
         return sorted(rows, key=lambda row: (STATES.index(row.state), row.key))

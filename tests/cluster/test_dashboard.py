@@ -312,3 +312,36 @@ def test_search_finds_what_a_developer_would_type_or_paste(platform, viewer):
     ]
     assert found("equipe") == found("ÉQUIPE") == {"e": []}
     assert "is on the shared cloud" in request(platform.controller, "/teams?q=linux", viewer)[1]
+
+
+def text_of(platform, path, viewer):
+    status, body, _ = request(platform.controller, path, viewer)
+    assert status == 200
+    return " ".join(re.sub(r"<[^>]*>", "", body).split())
+
+
+def test_clouds_and_cells_tell_of_leases_refusals_held_deletions_and_evacuations(platform, viewer):
+    def shows(path, *phrases):
+        eventually(lambda: all(phrase in text_of(platform, path, viewer) for phrase in phrases), seconds=15)
+
+    clouds = {f"{name}.yaml": shared_cloud(name, capacity=5) for name in "xy"}
+    platform.push(CELL, tenant(), clouds)
+    for name, cloud, phase in (("one", "x", None), ("over", "x", "Succeeded"), ("two", "y", None)):
+        eventually(
+            lambda cloud=cloud: platform.seen("resourcequotas", f"shared-{cloud}/varroa-capacity").status
+        )
+        platform.agent_pod(name, namespace=f"shared-{cloud}", account="varroa-shared-agent", phase=phase)
+    shows("/clouds", "holds 1 lease of x, 1 lease of y", "one jenkins/lts-1, began just now", "it has ended")
+    [root] = api(platform.controller, "clouds", viewer)["folders"]
+    assert sum(each["leases"] for each in root["clouds"]) == root["cells"][0]["leases"] == 2
+
+    platform.push({"x.yaml": shared_cloud("x", capacity=9), "cells/lts-1.yaml": cell(evacuate=True)})
+    shows("/clouds", "Change refused", "x.yaml:", "The evacuation is stuck")
+    shows("/cells", "The evacuation is stuck, since no other cell has room: payments")
+    platform.push(
+        clouds, {"y.yaml": shared_cloud("y", capacity=5, online=False), "cells/lts-2.yaml": cell("lts-2")}
+    )
+    shows("/cells", "The evacuation is done")
+    platform.push(dict.fromkeys([*clouds, *tenant(), *CELL, "cells/lts-2.yaml"]))
+    shows("/cells", "its deletion waits for approval")
+    shows("/clouds", "It has left git")

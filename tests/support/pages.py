@@ -10,6 +10,7 @@ from gitops.dashboard.identity import Viewer
 from gitops.dashboard.views import Sources
 from gitops.features.builds.store import Claims
 from gitops.features.delivery.releases import History
+from gitops.features.teams.pods import AgentPods
 from gitops.kube import apis
 
 ADMIN = Viewer("admin", sees_all=True)
@@ -26,6 +27,7 @@ class Caches:
             History,
             lambda: self.evidence,
             Changes(self.state, self.context.informers),
+            self.context.the(AgentPods),
         )
 
     def put(self, cache, name, metadata=None, **parts):
