@@ -1,10 +1,12 @@
 """Rendering. All values are escaped, and the policy allows no inline script or style and no other origin."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from gitops.cluster.verdict import STATES
@@ -21,15 +23,37 @@ HEADERS = {
 }
 
 
-def _age(moment: str) -> str:
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)")
+# Another machine's clock may be this far ahead of ours.
+_SKEW_SECONDS = 5
+
+
+def _seconds_since(moment: str) -> float | None:
     try:
-        seconds = (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds()
+        return (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds()
     except (ValueError, TypeError):
+        return None
+
+
+def _age(moment: str) -> str:
+    if (seconds := _seconds_since(moment)) is None:
         return moment
     units = ((86_400, "day"), (3600, "hour"), (60, "minute"))
-    return next(
-        (f"{count(int(seconds // size), unit)} ago" for size, unit in units if seconds >= size), "just now"
+    span = next(
+        (count(int(abs(seconds) // size), unit) for size, unit in units if abs(seconds) >= size), None
     )
+    if seconds < -_SKEW_SECONDS:
+        return f"in {span or 'under a minute'}"
+    return f"{span} ago" if span else "just now"
+
+
+def _when(moment: str) -> Markup:
+    return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(moment, _age(moment))
+
+
+def _with_ages(text: str) -> Markup:
+    """A message, with each time in it made relative."""
+    return Markup().join(_when(part) if index % 2 else part for index, part in enumerate(_MOMENT.split(text)))
 
 
 def _agent_line(label: str) -> str:
@@ -49,6 +73,8 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {"age": _age, "agent_line": _agent_line, "count": count}
+_templates.filters |= {"when": _when, "with_ages": _with_ages}
+_templates.tests["past"] = lambda moment: (_seconds_since(moment) or 0) >= -_SKEW_SECONDS
 _templates.globals |= {"STATES": STATES, "teams_url": _teams_url}
 
 

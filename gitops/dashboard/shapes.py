@@ -92,6 +92,8 @@ class Window(Shape):
     """A job rule's glob. Without one this is the window of all other jobs."""
     asked: str | None = None
     effective: str
+    shadowed_by: str | None = None
+    """An earlier rule that takes all its jobs, so that it never applies."""
 
 
 class Grant(Export):
@@ -250,6 +252,8 @@ class TeamHome(TeamRow):
     repositories: list[str] = Field(default=[])
     credentials: list[str] = Field(default=[])
     retention: list[Window] = Field(default=[])
+    cells_keeping_all: list[str] = Field(default=[])
+    """Its cells that delete no build, whatever the windows say."""
     concurrency_limits: list[ConcurrencyLimit] = Field(default=[])
     exports: list[Export] = Field(default=[])
     imports: list[Grant] = Field(default=[])

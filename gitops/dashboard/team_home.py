@@ -5,7 +5,7 @@ from gitops.dashboard.history import releases_of
 from gitops.dashboard.shapes import Activity, Grant, PipelineTemplateRow, TeamHome, Template, Window
 from gitops.dashboard.team_builds import team_builds
 from gitops.dashboard.views import View
-from gitops.features.builds.policy import effective_window
+from gitops.features.builds.policy import effective_window, shadow_of
 from gitops.features.teams.assessment import Assessment, assess, tenant_of
 from gitops.features.teams.runners import node_name
 from gitops.model import names
@@ -82,13 +82,27 @@ def _tenant_parts(view: View, name: str, pipelines: Pipelines) -> Json:
     return {
         "is_tenant": True,
         "retention": [
-            Window(jobs=jobs, asked=runs, effective=effective_window(runs, view.state.settings))
-            for jobs, runs in asked
+            Window(
+                jobs=jobs,
+                asked=runs,
+                effective=effective_window(runs, view.state.settings),
+                shadowed_by=shadow_of(jobs or "**", (rule.job for rule in retention.jobs[:index])),
+            )
+            for index, (jobs, runs) in enumerate(asked)
+        ],
+        "cells_keeping_all": [
+            seat.cell for seat in view.state.status(name).placement if not _deletes_builds(view, seat.key)
         ],
         "concurrency_limits": pipelines.concurrency_limits,
         "exports": pipelines.exports,
         "imports": imports,
     }
+
+
+def _deletes_builds(view: View, key: str) -> bool:
+    cell = view.state.cells.by_key.get(key)
+    retention = cell.spec.retention if cell else None
+    return bool(retention and retention.enabled and not retention.dry_run)
 
 
 def _catalog(view: View, assessment: Assessment) -> Json:

@@ -24,6 +24,7 @@ from gitops.features.delivery.releases import History
 from gitops.features.teams.pods import AgentPods
 from gitops.kube.informer import Informer
 from gitops.model import names
+from gitops.model.codes import Code
 from gitops.model.git_urls import parse_git_url
 from gitops.model.status import Notice
 from gitops.objects import Json
@@ -123,7 +124,7 @@ class View:
                 namespace=status.get("namespace") if key in rows else None,
                 # It becomes a link, so it has to have passed the rules.
                 url=found[0].spec.url if found and not found[1] else None,
-                expires_at=status.get("expiresAt") if reason == "Started" else None,
+                expires_at=status.get("expiresAt") if reason != Code.PROGRESSING else None,
             )
         return sorted(rows.values(), key=lambda row: (row.namespace is None, row.name))
 
@@ -194,6 +195,8 @@ class View:
         """Changes when what this viewer can see does, and at no other time."""
         watched = [self.state.caches["Team"].get(name) for name in self.states]
         watched += [each for each in self.sources.activity.objects.values() if each["team"] in self.states]
+        seats = {seat.key for name in self.states for seat in self.state.status(name).placement}
+        cells = [cell["spec"] for cell in map(self.state.caches["Cell"].get, sorted(seats)) if cell]
         versions = [each["metadata"]["resourceVersion"] for each in watched if each]
         teams = self.state.caches["Team"].objects
         lent = [
@@ -224,4 +227,5 @@ class View:
             grants,
             self.state.settings,
             self.cells(),
+            cells,
         )

@@ -12,7 +12,18 @@ import pytest
 import yaml
 
 from tests.support.platform import CONTROLLER_FLAGS, metric, scrape
-from tests.support.repos import CELL, ROOT, cell, settings, shared_cloud, team, template, tenant
+from tests.support.repos import (
+    CELL,
+    ROOT,
+    cell,
+    environment,
+    pipelines,
+    settings,
+    shared_cloud,
+    team,
+    template,
+    tenant,
+)
 from tests.support.waiting import eventually
 
 PAGES = ("/", "/teams", "/teams/payments", "/cells", "/history")
@@ -345,3 +356,28 @@ def test_clouds_and_cells_tell_of_leases_refusals_held_deletions_and_evacuations
     platform.push(dict.fromkeys([*clouds, *tenant(), *CELL, "cells/lts-2.yaml"]))
     shows("/cells", "its deletion waits for approval")
     shows("/clouds", "It has left git")
+
+
+def test_a_teams_page_says_what_does_not_take_effect_and_when_an_environment_expires(platform, viewer):
+    rules = {"jobs": [{"job": "app/**", "runs": "30d"}, {"job": "app/PR-*", "runs": "7d"}]}
+    spec = {
+        "namespaces": ["team-payments", "payments-other"],
+        "pipelines": pipelines("payments", retention=rules),
+    }
+    platform.push(CELL, {"t.yaml": team("payments", **spec), "e.yaml": environment("preview", ttl="150m")})
+    platform.put_secret(
+        "payments-other/token", {"secret": "x"}, labels={"varroa.dev/tenant-credential": "true"}
+    )
+    eventually(lambda: "expires in 2 hours" in text_of(platform, "/teams/payments", viewer))
+    platform.cli("pause", "payments", "--reason", "incident")
+    eventually(lambda: "TeamPaused" in text_of(platform, "/teams/payments", viewer))
+    eventually(lambda: "CredentialSkipped" in platform.team("payments").warnings)
+    text = text_of(platform, "/teams/payments", viewer)
+    for phrase in (
+        "expires in 2 hours",
+        "app/PR-*: 7d never applies, since app/** matches first",
+        "These rules delete no build, since no Cell",
+        "create it in namespace team-payments",
+    ):
+        assert phrase in text
+    assert not re.search(r"\d\dT\d\d:", text)

@@ -3,6 +3,7 @@
 A job is named by its path inside the tenant's folder.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gitops.model.diagnostics import quote
@@ -49,6 +50,11 @@ def retention_of(pipelines: Pipelines, job: str, settings: SettingsSpec) -> Wind
     asked, rule, reason = candidates[0]
     window = effective_window(asked, settings)
     return Window(window, rule, reason if window == asked else f"{reason}, and the store caps its {asked}")
+
+
+def shadow_of(pattern: str, earlier: Iterable[str]) -> str | None:
+    """The first of the earlier job rules that leaves no job for a rule with this glob."""
+    return next((other for other in earlier if glob(other).covers(glob(pattern))), None)
 
 
 def limits_of(pipelines: Pipelines, job: str) -> list[ConcurrencyLimit]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from gitops.features.builds.policy import shadow_of
 from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, child, quote
 from gitops.model.durations import parse_days
-from gitops.model.globs import glob
 from gitops.model.team import Team
 from gitops.rules.facts import Facts
 
@@ -62,9 +62,8 @@ def _retention_takes_effect(team: Team, facts: Facts) -> Iterator[Diagnostic]:
     windows = {f"{field}.runs": retention.runs or store}
     for index, rule in enumerate(retention.jobs):
         windows[f"{field}.jobs[{index}].runs"] = rule.runs
-        earlier = (other for other in retention.jobs[:index] if glob(other.job).covers(glob(rule.job)))
-        if shadow := next(earlier, None):
-            message = f"{quote(rule.job)} never applies, since {quote(shadow.job)} above it matches first"
+        if shadow := shadow_of(rule.job, (other.job for other in retention.jobs[:index])):
+            message = f"{quote(rule.job)} never applies, since {quote(shadow)} above it matches first"
             yield Diagnostic(
                 Code.RETENTION_SHADOWED, message, f"{field}.jobs[{index}]", "move it up, or remove it"
             )

@@ -1,6 +1,6 @@
 """The Secret that each of a tenant's cells gets: its cloud's token and its folder's credentials."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from gitops.cluster.children import Children, Progress, owned_by
@@ -11,6 +11,8 @@ from gitops.kube import apis
 from gitops.kube.errors import ApiError
 from gitops.model import names
 from gitops.model.cell import Cell
+from gitops.model.codes import Code
+from gitops.model.diagnostics import Diagnostic, quote
 from gitops.model.runner import Runner
 from gitops.model.team import Seat
 from gitops.objects import Json, key_of, labels_of
@@ -51,10 +53,22 @@ class TenantSecrets:
                     secrets[key] = summary(whole)
                 else:
                     del secrets[key]
+        projection.skipped += self._misplaced(team, namespace)
         self.forget(team)
         if projection.sources:
             self._in_use[team] = {key_of(each): each for each in projection.sources}
         return projection
+
+    def _misplaced(self, team: str, agent_namespace: str | None) -> Iterator[Diagnostic]:
+        """The labelled Secrets in a tenant's other namespaces."""
+        state = self._context.state
+        found = state.teams.get(team) if agent_namespace else None
+        for namespace in found[0].spec.namespaces if found else []:
+            if namespace != agent_namespace and state.holder(namespace) == team:
+                for key in self._by_namespace[namespace]:
+                    message = f"Secret {quote(key)} is skipped: it is not in the agent namespace"
+                    hint = f"create it in namespace {agent_namespace}"
+                    yield Diagnostic(Code.CREDENTIAL_SKIPPED, message, hint=hint, team=team)
 
     def forget(self, team: str) -> None:
         self._in_use.pop(team, None)
