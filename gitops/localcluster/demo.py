@@ -1,6 +1,7 @@
 """The guided tour that `make demo` gives."""
 
 import os
+import secrets
 import shutil
 import signal
 import subprocess
@@ -45,7 +46,9 @@ def run_demo(*, once: bool, own_repo: Path | None) -> int:
                     raise DidNotStart(f"there is no control plane: {error}") from None
                 return _without_cluster(repo, error)
             _heading("Starting etcd, kube-apiserver, the webhook and the controller on loopback")
-            with ControlPlane(binaries, Path(scratch)) as plane, Installation(plane) as product:
+            member = secrets.token_urlsafe()
+            users = [] if own_repo else [f"{member},dana,3,payments-developers"]
+            with ControlPlane(binaries, Path(scratch), users=users) as plane, Installation(plane) as product:
                 servers = [product.start_webhook(), product.start_controller()]
                 for server in servers:
                     server.wait_until_ready()
@@ -57,8 +60,13 @@ def run_demo(*, once: bool, own_repo: Path | None) -> int:
                         f"the demo did not go as it should. The controller's log ends:\n{servers[1].log_tail()}"
                     )
                 if not once:
-                    _heading("The dashboard. This link logs in, to read only:")
+                    _heading("The dashboard. This link logs in as an administrator, who sees every Team:")
                     print(f"{servers[1].url}/login#token={product.viewer_token()}")
+                    if users:
+                        _heading(
+                            "This one logs in as dana, a member of payments. Open it in a private window:"
+                        )
+                        print(f"{servers[1].url}/login#token={member}")
                     _hand_over(plane, None if own_repo else repo, servers)
     except KeyboardInterrupt:
         print("\nStopped. No process or file is left.")

@@ -23,8 +23,11 @@ def test_the_demo_shows_its_tour_takes_a_commit_and_leaves_nothing_after_ctrl_c(
             for words in ("payments     True", "the Team has 5 faults", "Warning: PodTemplateSkipped"):
                 assert words in shown
             assert "No Jenkins is attached" in shown
-            url, token = re.search(r"^(http://\S+)/login#token=(\S+)$", shown, re.MULTILINE).groups()
-            assert answers(f"{url}/api/v1/teams/payments", {"Authorization": f"Bearer {token}"})
+            assert [
+                answers(f"{url}/api/v1/teams/{name}", {"Authorization": f"Bearer {token}"})
+                for url, token in re.findall(r"^(http://\S+)/login#token=(\S+)$", shown, re.MULTILINE)
+                for name in ("payments", "search")
+            ] == [True, True, True, False]
             steps = "\n".join(re.findall(r"^  (.+)$", shown.partition("Your turn")[2], re.MULTILINE))
             after = subprocess.run(
                 ["sh", "-ec", steps], env=env, capture_output=True, text=True, check=True
