@@ -23,6 +23,7 @@ from gitops.model import names
 from gitops.objects import Json
 from gitops.serving import probe_routes, serving
 from gitops.sync.journal import ReleaseLog
+from gitops.sync.unapplied import Unapplied
 
 
 @asynccontextmanager
@@ -32,7 +33,7 @@ async def serve_controller(
     """Enter it before the manager runs, which then runs the dashboard's watches too."""
     context, client = manager.context, manager.context.client.unfenced()
     activity = context.informer(EVENT, namespace="default", selector=names.ACTIVITY_LABEL, slim=_slim_event)
-    authenticator = Authenticator(client, context.state, trust_proxy=trust_proxy)
+    authenticator = Authenticator(client, context.state, context.the(Unapplied), trust_proxy=trust_proxy)
     context.informers.append(authenticator.roles)
 
     sources = Sources(
@@ -43,6 +44,7 @@ async def serve_controller(
         lambda: manager.evidence,
         Changes(context.state, context.informers),
         context.the(AgentPods),
+        context.the(Unapplied),
     )
     dashboard = Dashboard(sources, authenticator)
     REGISTRY.register(StateMetrics(context.state, sources.evidence))

@@ -17,6 +17,7 @@ from gitops.kube.informer import Informer
 from gitops.model import names
 from gitops.model.team import Team
 from gitops.objects import Json
+from gitops.sync.unapplied import Unapplied
 
 COOKIE = "varroa-token"
 USER_HEADER, GROUPS_HEADER = "x-forwarded-user", "x-forwarded-groups"
@@ -61,7 +62,10 @@ class _Remembered(Generic[T]):
 
 
 class Authenticator:
-    def __init__(self, client: Client, state: ClusterState, *, trust_proxy: bool) -> None:
+    def __init__(
+        self, client: Client, state: ClusterState, unapplied: Unapplied, *, trust_proxy: bool
+    ) -> None:
+        self._unapplied = unapplied
         self._client, self._state, self._trust_proxy = client, state, trust_proxy
         self._identities: _Remembered[Identity | None] = _Remembered()
         self._grants: _Remembered[frozenset[str] | None] = _Remembered()
@@ -86,7 +90,12 @@ class Authenticator:
         bound = {
             scope.name for binding, faults in bindings if not faults for scope in binding.spec.scope.tenants
         }
-        teams = granted.union(bound, *(self._members[key] for key in keys))
+        to_come = (
+            name
+            for name, each in self._unapplied.teams.items()
+            if not self._state.has_team(name) and set(keys).intersection(each.people)
+        )
+        teams = granted.union(bound, to_come, *(self._members[key] for key in keys))
         return Viewer(identity.user, False, teams, identity.groups)
 
     async def tenant(self, request: Request) -> str | None:

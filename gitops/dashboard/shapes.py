@@ -8,6 +8,7 @@ from gitops.features.builds.policy import limits_of
 from gitops.model.base import Model, Subject
 from gitops.model.status import Condition, Notice, Pause
 from gitops.model.team import ConcurrencyLimit, Export, Pipelines, Seat
+from gitops.sync.differences import Difference
 
 _UNCONFIRMED = "Jenkins has not confirmed this start. It may be running, so it keeps its slot"
 
@@ -237,6 +238,9 @@ class TeamHome(TeamRow):
     paused: Pause | None = None
     conditions: list[Condition] = Field(default=[])
     diagnostics: list[Finding] = Field(default=[])
+    differences: list[Difference] = Field(default=[])
+    """The first few fields in which a blocked or paused Team differs from git, with each value as JSON text."""
+    difference_count: int = 0
     is_tenant: bool = False
     templates: list[Template] = Field(default=[])
     runners: list[Template] = Field(default=[])

@@ -45,6 +45,8 @@ def team_home(view: View, name: str) -> TeamHome | None:
                 "templates": [_template(name, t) for t in templates]
             }
             parts |= team_builds(view, name, assessment.content.jobs) | _catalog(view, assessment)
+    if unapplied := view.sources.unapplied.teams.get(name):
+        parts |= {"differences": unapplied.differences, "difference_count": unapplied.total}
     events = [
         each
         for each in view.sources.activity.objects.values()

@@ -28,6 +28,7 @@ from gitops.model.codes import Code
 from gitops.model.git_urls import parse_git_url
 from gitops.model.status import Notice
 from gitops.objects import Json
+from gitops.sync.unapplied import Unapplied
 
 _TEAM_NAMED = re.compile(r'(?<!there is no )Team "([a-z0-9-]+)"')
 _BLOB_PATHS = {"github": "blob", "gitlab": "-/blob", "gitea": "src/commit"}
@@ -42,6 +43,7 @@ class Sources:
     evidence: Callable[[], Evidence]
     changes: Changes
     pods: AgentPods
+    unapplied: Unapplied
 
     @property
     def is_filled(self) -> bool:
@@ -223,6 +225,7 @@ class View:
             else [],
             [self.environments_of(name) for name in self.states],
             versions,
+            [each for name, each in self.sources.unapplied.teams.items() if name in self.states],
             contents,
             grants,
             self.state.settings,

@@ -68,7 +68,7 @@ class Unapplied:
             return last
         found = team_differences(plan, name, self._state, self._generated)
         people = (
-            [f"{each.kind} {each.name}"[:_LONGEST_TEXT] for each in team.spec.people]
+            [f"{each.kind} {each.name}" for each in team.spec.people if _may_be_named(each.name)]
             if team and not live
             else []
         )
@@ -86,6 +86,11 @@ class Unapplied:
             await self._context.ensure(self._cache, desired, lambda live: True)
         elif stored := self._cache.get(self._key):
             await self._context.delete(self._cache, stored)
+
+
+def _may_be_named(name: str) -> bool:
+    """The manifest is invalid, and so may name everyone."""
+    return len(name) <= _LONGEST_TEXT and not name.startswith("system:")
 
 
 def _shortened(difference: Difference) -> Difference:

@@ -150,7 +150,7 @@ def test_a_member_gets_status_and_explanations_of_their_own_team_alone(platform,
     assert "hidden" not in json.dumps(everything).replace("team-hidden", "")
 
 
-def test_diff_shows_each_field_that_a_pause_keeps_from_the_cluster(platform):
+def test_diff_shows_each_field_that_a_pause_keeps_from_the_cluster(platform, viewer):
     platform.push(CELL, tenant(standby=1), tenant("search"))
     assert platform.cli("diff").stdout.startswith("0 differences")
     platform.cli("pause", "payments")
@@ -165,7 +165,24 @@ def test_diff_shows_each_field_that_a_pause_keeps_from_the_cluster(platform):
     ]
     assert 'git:     "golang:2"' in platform.cli("diff", "payments", code=1).stdout
     platform.cli("diff", "search")
+    eventually(lambda: api(platform.controller, "teams/payments", viewer)["differenceCount"] == 3)
+    assert "&#34;golang:2&#34;" in request(platform.controller, "/teams/payments", viewer)[1]
     (platform.repo.folder / "teams/search.yaml").write_text("spec: [")
     assert (
         "teams/search.yaml:1" in platform.cli("diff", "search", "--repo", platform.repo.folder, code=1).stdout
     )
+
+
+def test_a_new_team_that_is_blocked_is_seen_by_the_people_that_it_names_and_no_others(platform):
+    def blocked(name, group):
+        return {f"{name}.yaml": team(name, roleRef="nobody", subjects=[{"kind": "Group", "name": group}])}
+
+    platform.push({"old.yaml": team("old")})
+    platform.push(
+        blocked("new", "payments-group"),
+        blocked("old", "payments-group"),
+        blocked("all", "system:authenticated"),
+    )
+    member = {"Authorization": f"Bearer {DEVELOPER_TOKEN}"}
+    eventually(lambda: [row["name"] for row in api(platform.controller, "teams", member)["teams"]] == ["new"])
+    assert "new.yaml" in request(platform.controller, "/teams/new", member)[1]
