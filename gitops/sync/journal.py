@@ -1,65 +1,117 @@
 """Recording releases, in a ConfigMap of the product's namespace."""
 
 import asyncio
+from collections.abc import Collection
 
-from gitops.cluster import stored_content
-from gitops.cluster.children import Children
 from gitops.cluster.context import Context
-from gitops.cluster.derived import Derived
-from gitops.features.delivery.releases import History, fingerprint
+from gitops.features.delivery.log_store import LogStore
+from gitops.features.delivery.releases import History, Release, Rollback, fingerprint
 from gitops.kube.errors import ApiError
 from gitops.kube.status import timestamp
 from gitops.model import names
 from gitops.model.live import source_of
+from gitops.model.snapshot import Commit
+from gitops.model.status import Pause
 from gitops.model.team import Team
-from gitops.objects import Json, is_terminating
+from gitops.objects import Json, annotations_of
 from gitops.repo.manifests import Identity
 from gitops.sync.execute import Execution
 
 
 class ReleaseLog:
     def __init__(self, context: Context) -> None:
-        self._context, self._cache = context, context.the(Children).caches["ConfigMap"]
-        self._stored = Derived(self._cache, lambda config_map: stored_content.unpack(History, config_map))
-        self._key = f"{context.state.home}/{names.RELEASES}"
+        self._context, self.store = context, LogStore(context, names.RELEASES, History)
         self._fingerprints: dict[str, str] | None = None
         self._recorded: tuple[str, History | None] | None = None
+        self._origin: Release | None = None
+        self.logged: Release | None = None
+        """The last commit whose changes are in the log."""
         self.failure: ApiError | None = None
         """Why the last release is not in the log. The sync goes on all the same."""
 
     @property
     def history(self) -> History:
-        return self._stored.get(self._key) or History()
+        return self.store.cached or History()
+
+    def held_by(self, titles: Collection[str]) -> list[str]:
+        """The versions of the commits that removed these objects from git, oldest first.
+
+        People revert what it names, so it is empty unless the very commit is known for each object.
+        """
+        wanted = set(titles)
+        found = [each for each in self.history.leaving if each.is_one_commit and each.changes.keys() & wanted]
+        is_known = wanted <= {title for each in found for title in each.changes}
+        return list(dict.fromkeys(each.version for each in reversed(found))) if is_known else []
+
+    def origin_of(self, commit: Commit, since: str | None) -> Release:
+        """How the commit came to be synced. `since` is the one that status names, which may lag behind the log."""
+        if not self._origin or self._origin.revision != commit.id:
+            repo = self._context.state.caches["ConfigRepo"].get(names.SINGLETON) or {}
+            left = repo.get("status", {}).get("version")
+            if since and self.logged:
+                since, left = self.logged.revision, self.logged.version
+            self._origin = Release.of(commit, since, self._rollback(commit, left, repo) if left else None)
+        return self._origin
+
+    def _rollback(self, commit: Commit, left: str, repo: Json) -> Rollback | None:
+        if commit.count >= int(left.partition(".")[0]):
+            return None
+        if repo["spec"].get("pin") or repo["spec"].get("trigger") == "manual":
+            mark = names.PINNED_ANNOTATION if repo["spec"].get("pin") else names.PROMOTED_ANNOTATION
+            return Rollback(left=left, by=(Pause.read(annotations_of(repo).get(mark)) or Pause()).by)
+        # Another branch or repository may simply be shorter.
+        was_out = commit.id[:12] in repo["status"].get("appliedAncestors", []) or any(
+            each.revision == commit.id for each in self.history.releases
+        )
+        return Rollback(left=left) if was_out else None
 
     async def record(self, execution: Execution, *, since: str | None, wants_tag: bool) -> None:
         commit = execution.plan.repository.tree.snapshot.commit
         if not commit or (
-            not execution.has_written and self._recorded == (commit.id, self._stored.get(self._key))
+            not execution.has_written
+            and self._recorded == (commit.id, self.store.cached)
+            and all(self._source(title) for each in self.history.leaving for title in each.changes)
         ):
             return
-        stored, now, home = self.history, timestamp(self._context.clock.now()), self._context.state.home
-
-        def next_record() -> tuple[dict[str, str], Json | None]:
-            known = self._fingerprints if stored.lacks_fingerprints else stored.fingerprints
-            fingerprints = self._fingerprints_after(execution, known or {})
-            before = stored.model_copy(update={"fingerprints": fingerprints if known is None else known})
-            history = before.after(commit, fingerprints, now, since=since, wants_tag=wants_tag)
-            return fingerprints, None if history is before else stored_content.packed(
-                home, names.RELEASES, history.trimmed(), {}
-            )
-
-        self._recorded, (fingerprints, desired) = None, await asyncio.to_thread(next_record)
+        self._recorded, now = None, timestamp(self._context.clock.now())
+        origin = self.origin_of(commit, since).making({}, released=now, wants_tag=wants_tag)
         try:
+            stored, is_due = await self.store.load()
+            # After damage it is not known what was there before, so nothing counts as added.
+            stored = stored or History(lacks_fingerprints=is_due)
+            fingerprints, desired = await asyncio.to_thread(
+                self._next, stored, execution, origin, is_due=is_due
+            )
             if desired:
-                await self._context.ensure(self._cache, desired, lambda live: True)
+                await self.store.save(desired)
         except ApiError as error:
             self.failure = error
         else:
-            self.failure, self._fingerprints = None, fingerprints
-            self._recorded = commit.id, self._stored.get(self._key)
+            self.failure, self._fingerprints, self.logged = None, fingerprints, origin
+            self._recorded = commit.id, self.store.cached
 
-    def _fingerprints_after(self, execution: Execution, before: dict[str, str]) -> dict[str, str]:
-        """What was not applied, or not deleted, counts as it was."""
+    def _next(
+        self, stored: History, execution: Execution, origin: Release, *, is_due: bool
+    ) -> tuple[dict[str, str], Json | None]:
+        known = self._fingerprints if stored.lacks_fingerprints else stored.fingerprints
+        left = {title for each in stored.leaving for title in each.changes}
+        fingerprints, leaving = self._fingerprints_after(execution, known or {}, left)
+        before = stored.model_copy(
+            update={"fingerprints": fingerprints if known is None else known, "lacks_fingerprints": False}
+        )
+        history = before.after(origin, fingerprints, leaving)
+        return fingerprints, self.store.packed(history.trimmed()) if is_due or history is not before else None
+
+    def _source(self, title: str) -> str | None:
+        """The file that the object came from, for as long as it is in the cluster, even while being deleted."""
+        kind, _, key = title.partition(" ")
+        cache = self._context.state.caches.get(kind)
+        return source_of(live) if cache and (live := cache.get(key)) else None
+
+    def _fingerprints_after(
+        self, execution: Execution, before: dict[str, str], left: set[str]
+    ) -> tuple[dict[str, str], set[str]]:
+        """What was not applied, or is not gone yet, counts as it was. With the objects that have left git."""
         plan = execution.plan
 
         def of_applied(identity: Identity) -> str | None:
@@ -75,15 +127,13 @@ class ReleaseLog:
             for identity, each in applied.items()
             if identity not in execution.refused
         }
+        repository, leaving = plan.repository, set()
+        unreadable = {fault.file for fault in repository.unreadable}
         for title in before.keys() - found.keys():
-            kind, _, key = title.partition(" ")
-            live = plan.present.objects.get(kind, {}).get(key)
-            stays = (
-                live
-                and source_of(live.obj)
-                and not is_terminating(live.obj)
-                and (kind, key) not in execution.deleted
-            )
-            if stays or (kind, key) in plan.repository.manifests:
+            if tuple(title.split(" ", 1)) in repository.manifests:
                 found[title] = before[title]
-        return found
+            elif source := self._source(title):
+                found[title] = before[title]
+                if title in left or not (source in unreadable or repository.hides(source)):
+                    leaving.add(title)
+        return found, leaving

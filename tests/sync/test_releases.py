@@ -1,6 +1,6 @@
 import hashlib
 
-from gitops.features.delivery.releases import History
+from gitops.features.delivery.releases import History, Release
 from gitops.model import limits
 from gitops.model.snapshot import Commit
 
@@ -11,7 +11,7 @@ def history_of(objects, commits):
         hashes = (hashlib.sha256(f"{number} {each}".encode()).hexdigest() for each in range(objects))
         fingerprints = {f"Team {each[16:32]}": each[:16] for each in hashes}
         commit = Commit(f"{number:040}", number, "someone", "", "Change", {})
-        history = history.after(commit, fingerprints, "", since=None, wants_tag=False)
+        history = history.after(Release.of(commit, None), fingerprints)
     return history.trimmed()
 
 

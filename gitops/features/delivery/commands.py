@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gitops.cli.cluster_access import connected_repo, run_against_cluster, watch_overview
+from gitops.cli.cluster_access import connected_repo, run_against_cluster, signed, watch_overview
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.options import Format, OutputFormat
 from gitops.cluster.apis import CONFIG_REPO
@@ -23,6 +23,7 @@ from gitops.objects import annotations_of
 app = typer.Typer()
 
 _ANSWER_SECONDS = 15
+_RELEASE_KEYS = {"version", "revision", "author", "subject", "committed", "released", "changes"}
 
 
 @app.command()
@@ -50,6 +51,7 @@ def promote(
             give_up("the sync is pinned or paused", "run varroa-gitops unpin or resume first", FOUND_ERRORS)
         wanted, request = ref or spec["ref"], uuid.uuid4().hex
         annotations = {names.PROMOTE_ANNOTATION: wanted, names.SYNC_ANNOTATION: request}
+        annotations[names.PROMOTED_ANNOTATION] = await signed(client, "")
         await client.patch(CONFIG_REPO, names.SINGLETON, {"metadata": {"annotations": annotations}})
         overview = await watch_overview(
             client, lambda overview: overview.has_handled(request), _ANSWER_SECONDS
@@ -88,7 +90,7 @@ def history(
     releases = [each for each in found.releases if team is None or f"Team {team}" in each.changes]
     if format is OutputFormat.JSON:
         print(
-            json.dumps({"releases": [each.model_dump(exclude={"wants_tag"}) for each in releases]}, indent=2)
+            json.dumps({"releases": [each.model_dump(include=_RELEASE_KEYS) for each in releases]}, indent=2)
         )
         return
     for release in releases:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from pydantic import Field
 
@@ -17,6 +17,13 @@ MOST_RELEASES = 100
 _NOTES_BYTES = 60_000
 
 
+class Rollback(Model):
+    left: str
+    """The version that the cluster was at before."""
+    by: str = ""
+    """Who pinned or promoted the older commit."""
+
+
 class Release(Model):
     version: str
     revision: str
@@ -28,6 +35,34 @@ class Release(Model):
     changes: dict[str, str]
     """`added`, `changed` or `removed`, by `Kind name`. A Team has changed if its bundle has."""
     wants_tag: bool = False
+    is_one_commit: bool = False
+    """Whether it is known that its own commit, and no other that arrived with it, made the changes."""
+    rollback: Rollback | None = None
+
+    @classmethod
+    def of(cls, commit: Commit, since: str | None, rollback: Rollback | None = None) -> "Release":
+        """With no changes yet. `since` is the commit that was synced before."""
+        ids = list(commit.ancestors)
+        covered = ids[: ids.index(since)] if since in ids else []
+        return cls(
+            version=commit.version,
+            revision=commit.id,
+            author=some(list(dict.fromkeys([commit.author, *(commit.ancestors[each] for each in covered)]))),
+            subject=commit.subject,
+            committed=commit.time,
+            released="",
+            changes={},
+            is_one_commit=ids[:1] == [since],
+            rollback=rollback,
+        )
+
+    @property
+    def by(self) -> str:
+        """A rollback is not the doing of the old commit's author."""
+        return self.rollback.by if self.rollback else self.author
+
+    def making(self, changes: Mapping[str, str], **update: object) -> "Release":
+        return self.model_copy(update={"changes": dict(sorted(changes.items())), **update})
 
     @property
     def notes(self) -> str:
@@ -43,6 +78,8 @@ class History(Packed):
     """Of each object as of the newest, so that the next can be told from it after a restart."""
     lacks_fingerprints: bool = False
     """Whether there were too many to store. A change that arrives while no controller runs is then not logged."""
+    leaving: list[Release] = Field(default=[])
+    """The objects that have left git and are still in the cluster, under the commits that removed them."""
 
     def trimmed(self) -> "History":
         """Small enough for a ConfigMap. Older releases go first, then the fingerprints, then the list of changes."""
@@ -51,50 +88,51 @@ class History(Packed):
             or len(self.pack()) <= limits.OBJECT_BYTES
         ):
             return self
-        if (
-            len(History(releases=self.releases[:1], fingerprints=self.fingerprints).pack())
-            > limits.OBJECT_BYTES
-        ):
+        if len(self.model_copy(update={"releases": self.releases[:1]}).pack()) > limits.OBJECT_BYTES:
             if self.fingerprints:
-                return History(releases=self.releases, lacks_fingerprints=True).trimmed()
+                return self.model_copy(update={"fingerprints": {}, "lacks_fingerprints": True}).trimmed()
+            if self.leaving:
+                return self.model_copy(update={"leaving": []}).trimmed()
             changes = list(self.releases[0].changes.items())
             newest = self.releases[0].model_copy(update={"changes": dict(changes[: len(changes) // 2])})
             return self.model_copy(update={"releases": [newest]}).trimmed()
         return self.model_copy(update={"releases": self.releases[: len(self.releases) * 3 // 4]}).trimmed()
 
     def after(
-        self, commit: Commit, fingerprints: Mapping[str, str], now: str, *, since: str | None, wants_tag: bool
+        self, origin: Release, fingerprints: Mapping[str, str], leaving: Collection[str] = ()
     ) -> "History":
-        """Itself, if nothing that is wanted has changed. `since` is the commit that was synced before."""
-        old = self.fingerprints
+        """Itself, if nothing has changed. `origin` is the commit being synced, and `leaving` what it no longer
+        has and the cluster still does. When such an object goes, it counts for the commit that removed it.
+        """
+        old, now = self.fingerprints, origin.released
         changes = {
             title: "added" if title not in old else "changed" if title in fingerprints else "removed"
-            for title in sorted({title for title, _ in old.items() ^ fingerprints.items()})
+            for title, _ in old.items() ^ fingerprints.items()
         }
-        if not changes:
+        known = {title for each in self.leaving for title in each.changes}
+        if not changes and known == set(leaving):
             return self
-        earlier, author = self.releases, _authors(commit, since)
-        # One commit can take effect in steps, as when its deletions are approved later.
-        if earlier and earlier[0].revision == commit.id:
-            first, *earlier = earlier
-            changes, now, author = changes | first.changes, first.released, first.author
-        release = Release(
-            version=commit.version,
-            revision=commit.id,
-            author=author,
-            subject=commit.subject,
-            committed=commit.time,
-            released=now,
-            changes=dict(sorted(changes.items())),
-            wants_tag=wants_tag,
+        releases = self.releases
+        waiting: list[Release] = []
+        for earlier in reversed(self.leaving):
+            gone = {title: changes.pop(title) for title in earlier.changes if changes.get(title) == "removed"}
+            releases = _with(releases, earlier.making(gone, released=now))
+            staying = {title: action for title, action in earlier.changes.items() if title in leaving}
+            waiting = _with(waiting, earlier.making(staying))
+        return History(
+            releases=_with(releases, origin.making(changes))[:MOST_RELEASES],
+            fingerprints=dict(fingerprints),
+            leaving=_with(waiting, origin.making(dict.fromkeys(set(leaving) - known, "removed"))),
         )
-        return History(releases=[release, *earlier][:MOST_RELEASES], fingerprints=dict(fingerprints))
 
 
-def _authors(commit: Commit, since: str | None) -> str:
-    ids = list(commit.ancestors)
-    covered = ids[: ids.index(since)] if since in ids else []
-    return some(list(dict.fromkeys([commit.author, *(commit.ancestors[each] for each in covered)])))
+def _with(releases: list[Release], new: Release) -> list[Release]:
+    if not new.changes:
+        return releases
+    # One commit can take effect in steps, as when its deletions are approved later.
+    if releases and (first := releases[0]).revision == new.revision:
+        return [first.making(new.changes | first.changes, wants_tag=new.wants_tag), *releases[1:]]
+    return [new, *releases]
 
 
 def fingerprint(resource: Resource, content: Content | None) -> str:
