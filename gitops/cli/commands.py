@@ -26,8 +26,8 @@ COMMANDS = {
     "approve": "gitops.cli.control:app",
     "pause": "gitops.cli.control:app",
     "resume": "gitops.cli.control:app",
-    "pin": "gitops.cli.control:app",
-    "unpin": "gitops.cli.control:app",
+    "pin": "gitops.cli.pin:app",
+    "unpin": "gitops.cli.pin:app",
     **features.commands(),
     "demo": "gitops.cli.local:app",
 }

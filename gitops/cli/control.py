@@ -1,6 +1,7 @@
-"""`approve`, `pause`, `resume`, `pin` and `unpin`: where a person overrules the sync."""
+"""`approve`, `pause` and `resume`: where a person overrules the sync."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -9,12 +10,13 @@ from gitops.cli.cluster_access import connected_repo, run_against_cluster, signe
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cluster.apis import CONFIG_REPO, TEAM
 from gitops.cluster.overview import Overview
+from gitops.features.delivery.actions import action, amend, edit
 from gitops.flags import Context, Kubeconfig, Namespace
 from gitops.kube.client import Client
 from gitops.model import names
-from gitops.model.constraints import GIT_REF
-from gitops.model.diagnostics import count, printable, quote
-from gitops.model.live import approval_of
+from gitops.model.diagnostics import count, printable, quote, some
+from gitops.model.live import approval_of, pause_of
+from gitops.model.status import Pause
 from gitops.objects import Json
 
 app = typer.Typer()
@@ -46,7 +48,11 @@ def approve(
     if not (held := overview.repo_status.get("heldDeletions")):
         print("no deletion is held")
         return
-    print(f"Commit {overview.repo_status['observedRevision'][:12]} deletes:")
+    versions = overview.repo_status.get("heldBy", [])
+    if versions:
+        print(f"{'Versions' if versions[1:] else 'Version'} {some(versions)} removed these from git:")
+    else:
+        print(f"Commit {overview.repo_status['observedRevision'][:12]} does not have these:")
     for title in held:
         print(printable(f"  {title}{_consequence(title, overview.teams)}"))
     print("The Teams' own namespaces, and what people put in them, stay.")
@@ -54,8 +60,14 @@ def approve(
         return
     if not yes and sys.stdin.isatty() and not typer.confirm(f"Delete {count(len(held), 'object')}?"):
         give_up("nothing was approved", code=FOUND_ERRORS)
-    patch = {"metadata": {"annotations": {names.APPROVED_ANNOTATION: approval_of(held)}}}
-    run_against_cluster(lambda client: _patch(client, None, patch), kubeconfig, context)
+
+    async def sign(client: Client) -> None:
+        signature = Pause.read_back(await signed(client, ""))
+        entry = action("approval", "Approved the held deletions", signature, some(versions))
+        approval = {names.APPROVED_ANNOTATION: approval_of(held)}
+        await _amend(client, None, lambda live: edit(live, approval, entry=entry))
+
+    run_against_cluster(sign, kubeconfig, context)
     print(f"approved {count(len(held), 'deletion')}")
 
 
@@ -68,11 +80,7 @@ def pause(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Stop syncing from git, or stop all changes to one Team."""
-
-    async def work(client: Client) -> None:
-        await _patch(client, team, _pausing(team, await signed(client, reason)))
-
-    run_against_cluster(work, kubeconfig, context)
+    run_against_cluster(lambda client: _set_paused(client, team, reason, is_paused=True), kubeconfig, context)
     print(f"paused Team {team}" if team else "paused the sync; Teams are still reconciled")
 
 
@@ -84,44 +92,34 @@ def resume(
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
     """Undo a pause."""
-    run_against_cluster(lambda client: _patch(client, team, _pausing(team, None)), kubeconfig, context)
+    run_against_cluster(lambda client: _set_paused(client, team, "", is_paused=False), kubeconfig, context)
     print(f"resumed Team {team}" if team else "resumed the sync")
 
 
-@app.command()
-def pin(
-    ref: Annotated[str, typer.Argument(metavar="REF", help="A commit or a tag.")],
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-    namespace: Namespace = names.HOME_NAMESPACE,
-) -> None:
-    """Roll the cluster to a commit, and hold it there whatever is pushed."""
-    if not GIT_REF.accepts(ref):
-        give_up(f"{quote(ref)} must be {GIT_REF.allowed}")
-    run_against_cluster(lambda client: _patch(client, None, {"spec": {"pin": ref}}), kubeconfig, context)
-    print(f"pinned to {ref}; varroa-gitops unpin follows the branch again")
+async def _set_paused(client: Client, team: str | None, reason: str, *, is_paused: bool) -> None:
+    record = await signed(client, reason)
+    kind, verb = ("pause", "Paused") if is_paused else ("resume", "Resumed")
+    entry = action(kind, f"{verb} a Team" if team else f"{verb} the sync", Pause.read_back(record))
+
+    def patch_for(live: Json) -> Json:
+        was_paused = pause_of(live) if team else live["spec"].get("suspend")
+        annotations = {names.PAUSED_ANNOTATION: record if is_paused else None}
+        return edit(
+            live,
+            annotations,
+            None if team else {"suspend": is_paused},
+            entry if is_paused or was_paused else None,
+        )
+
+    await _amend(client, team, patch_for)
 
 
-@app.command()
-def unpin(
-    kubeconfig: Kubeconfig = None, context: Context = None, namespace: Namespace = names.HOME_NAMESPACE
-) -> None:
-    """Follow the ConfigRepo's ref again."""
-    run_against_cluster(lambda client: _patch(client, None, {"spec": {"pin": None}}), kubeconfig, context)
-    print("unpinned")
-
-
-def _pausing(team: str | None, record: str | None) -> Json:
-    patch: Json = {"metadata": {"annotations": {names.PAUSED_ANNOTATION: record}}}
-    return patch if team else patch | {"spec": {"suspend": record is not None}}
-
-
-async def _patch(client: Client, team: str | None, patch: Json) -> None:
+async def _amend(client: Client, team: str | None, patch_for: Callable[[Json], Json]) -> None:
     if team is None:
         await connected_repo(client)
-    elif "/" in team or not team or not await client.get(TEAM, team):
+        await amend(client, CONFIG_REPO, names.SINGLETON, patch_for)
+    elif "/" in team or not team or not await amend(client, TEAM, team, patch_for):
         give_up(f"there is no Team {quote(team)}")
-    await client.patch(TEAM if team else CONFIG_REPO, team or names.SINGLETON, patch)
 
 
 def _consequence(title: str, teams: list[Json]) -> str:

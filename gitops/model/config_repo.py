@@ -46,7 +46,7 @@ class ConfigRepoSpec(Model):
     secret_ref: SecretRef | None = None
     """A Secret in the product's namespace with credentials for `url`."""
     pin: Annotated[str | None, GIT_REF] = None
-    """A commit or tag to hold the cluster at, in place of `ref`."""
+    """A commit or tag to hold the cluster at, in place of `ref`. `varroa-gitops pin` writes a commit's id."""
     verify: Verify | None = None
     """Applies only a commit that a trusted key has signed."""
     forge: ForgeSpec | None = None

@@ -36,6 +36,8 @@ DIGEST_ANNOTATION = "varroa.dev/digest"
 
 PAUSED_ANNOTATION = "varroa.dev/paused"
 PINNED_ANNOTATION = "varroa.dev/pinned"
+PIN_REQUEST_ANNOTATION = "varroa.dev/pin-requested"
+ACTIONS_ANNOTATION = "varroa.dev/actions"
 APPROVED_ANNOTATION = "varroa.dev/approved-deletions"
 SYNC_ANNOTATION = "varroa.dev/sync-requested"
 PROMOTE_ANNOTATION = "varroa.dev/promote"

@@ -15,6 +15,7 @@ from gitops.model.diagnostics import Diagnostic, some
 from gitops.model.snapshot import Snapshot
 from gitops.objects import Json, annotations_of
 from gitops.sync.journal import ReleaseLog
+from gitops.sync.pin_resolver import PinResolver
 from gitops.sync.pollers import Poller, Pollers, Target
 
 
@@ -45,6 +46,7 @@ class CommitChooser:
         self._released: Snapshot | None = None
         self._candidate: tuple[str, str] | None = None
         self._checks: _Checks | None = None
+        context.the(PinResolver)
 
     def forget(self) -> None:
         self._released = self._candidate = None

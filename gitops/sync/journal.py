@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from gitops.cluster.context import Context
 from gitops.features.delivery.log_store import LogStore
+from gitops.features.delivery.pins import is_overruled
 from gitops.features.delivery.releases import History, Release, Rollback, fingerprint
 from gitops.kube.errors import ApiError
 from gitops.kube.status import timestamp
@@ -58,7 +59,8 @@ class ReleaseLog:
             return None
         if repo["spec"].get("pin") or repo["spec"].get("trigger") == "manual":
             mark = names.PINNED_ANNOTATION if repo["spec"].get("pin") else names.PROMOTED_ANNOTATION
-            return Rollback(left=left, by=(Pause.read(annotations_of(repo).get(mark)) or Pause()).by)
+            signature = None if is_overruled(repo) else Pause.read(annotations_of(repo).get(mark))
+            return Rollback(left=left, by=signature.by if signature else "")
         # Another branch or repository may simply be shorter.
         was_out = commit.id[:12] in repo["status"].get("appliedAncestors", []) or any(
             each.revision == commit.id for each in self.history.releases

@@ -92,7 +92,7 @@ spec:
                     description: 'The Secret''s name. Required. Allowed: a DNS name: at most 253 of a-z, 0-9 and inner hyphens or dots.'
                     type: string
               pin:
-                description: 'A commit or tag to hold the cluster at, in place of `ref`. Allowed: a branch, tag or commit id that does not start with -.'
+                description: 'A commit or tag to hold the cluster at, in place of `ref`. `varroa-gitops pin` writes a commit''s id. Allowed: a branch, tag or commit id that does not start with -.'
                 type: string
               verify:
                 description: Applies only a commit that a trusted key has signed.

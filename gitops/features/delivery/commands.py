@@ -11,6 +11,8 @@ from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.options import Format, OutputFormat
 from gitops.cluster.apis import CONFIG_REPO
 from gitops.cluster.stored_content import unpack
+from gitops.features.delivery.actions import action, amend, edit
+from gitops.features.delivery.pins import git_name
 from gitops.features.delivery.releases import History
 from gitops.flags import Context, Kubeconfig, Namespace
 from gitops.kube.apis import CONFIG_MAP
@@ -18,6 +20,7 @@ from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.constraints import GIT_REF
 from gitops.model.diagnostics import printable, quote, some
+from gitops.model.status import Pause
 from gitops.objects import annotations_of
 
 app = typer.Typer()
@@ -49,9 +52,9 @@ def promote(
             )
         if spec.get("pin") or spec["suspend"]:
             give_up("the sync is pinned or paused", "run varroa-gitops unpin or resume first", FOUND_ERRORS)
-        wanted, request = ref or spec["ref"], uuid.uuid4().hex
+        wanted, request = git_name(ref) if ref else spec["ref"], uuid.uuid4().hex
         annotations = {names.PROMOTE_ANNOTATION: wanted, names.SYNC_ANNOTATION: request}
-        annotations[names.PROMOTED_ANNOTATION] = await signed(client, "")
+        annotations[names.PROMOTED_ANNOTATION] = signature = await signed(client, "")
         await client.patch(CONFIG_REPO, names.SINGLETON, {"metadata": {"annotations": annotations}})
         overview = await watch_overview(
             client, lambda overview: overview.has_handled(request), _ANSWER_SECONDS
@@ -63,9 +66,14 @@ def promote(
                 code=FOUND_ERRORS,
             )
         if not overview.has_handled(request):
+            text = f"Asked for {wanted} to be promoted"
             print(f"asked for {wanted} to be promoted; the controller has not answered yet")
         else:
-            print(f"promoted commit {(outcome or overview.repo_status.get('releasedRevision', ''))[:12]}")
+            commit = (outcome or overview.repo_status.get("releasedRevision", ""))[:12]
+            text = f"Promoted commit {commit}"
+            print(f"promoted commit {commit}")
+        entry = action("promotion", text, Pause.read_back(signature))
+        await amend(client, CONFIG_REPO, names.SINGLETON, lambda live: edit(live, {}, entry=entry))
         print("\nNext: varroa-gitops status --wait")
 
     run_against_cluster(work, kubeconfig, context)
@@ -95,13 +103,13 @@ def history(
         return
     for release in releases:
         print(printable(f"{release.version}  {release.released}  {release.author}: {release.subject}"))
-        for action in ("removed", "added", "changed"):
+        for outcome in ("removed", "added", "changed"):
             shown = [
                 title
                 for title, done in release.changes.items()
-                if done == action and (not team or title == f"Team {team}")
+                if done == outcome and (not team or title == f"Team {team}")
             ]
             if shown:
-                print(f"  {action}: {some(shown, 20)}")
+                print(f"  {outcome}: {some(shown, 20)}")
     if not releases:
         print(f"no release has changed Team {quote(team)}" if team else "there is no release yet")

@@ -1,0 +1,75 @@
+"""The journal: who did what, and when. Releases have a log of their own, and are merged in when it is read."""
+
+import heapq
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from gitops.features.delivery.releases import History, Release
+from gitops.model import limits
+from gitops.model.base import Model
+from gitops.model.packed import Packed
+
+MOST_ENTRIES = 200
+# Times have whole seconds. Within one, a command comes before its release, and these come after it.
+_CONSEQUENCES = ("blocked", "hold", "evacuation", "move")
+
+
+class Entry(Model):
+    kind: str = ""
+    """release, rollback, blocked, hold, approval, pause, resume, pin, unpin, promotion, evacuation or move."""
+    at: str = ""
+    by: str = ""
+    """A Kubernetes user, or the authors of a commit. Empty if it is not known."""
+    version: str = ""
+    """Of the commit that it is about."""
+    text: str = ""
+    """What happened. It names no Team, since whoever may see one of the objects is shown it."""
+    detail: str = ""
+    """A commit's subject, or the reason that a person gave."""
+    objects: dict[str, str] = Field(default={})
+    """What became of each object, by `Kind name`. Empty if the entry is about the whole sync."""
+
+    @classmethod
+    def of(cls, release: Release) -> "Entry":
+        rollback = release.rollback
+        return cls(
+            kind="rollback" if rollback else "release",
+            at=release.released,
+            by=release.by,
+            version=release.version,
+            text=f"Rolled back from version {rollback.left}" if rollback else "",
+            detail="" if rollback else release.subject,
+            objects=release.changes,
+        )
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The objects by what became of them, the removed ones first."""
+        groups: dict[str, list[str]] = {"removed": [], "added": []}
+        for title, outcome in self.objects.items():
+            groups.setdefault(outcome, []).append(title)
+        return {outcome: titles for outcome, titles in groups.items() if titles}
+
+
+class Journal(Packed):
+    entries: list[Entry] = Field(default=[])
+    """Newest first."""
+    known: dict[str, dict[str, str]] = Field(default={})
+    """What was in force when it was last written, by kind, so that a restart repeats nothing."""
+
+    def trimmed(self) -> "Journal":
+        """Small enough for a ConfigMap. The oldest entries go first."""
+        journal = self.model_copy(update={"entries": self.entries[:MOST_ENTRIES]})
+        while journal.entries and len(journal.pack()) > limits.OBJECT_BYTES:
+            journal = self.model_copy(update={"entries": journal.entries[: len(journal.entries) * 3 // 4]})
+        return journal
+
+
+def timeline(history: History, journal: Journal) -> Iterator[Entry]:
+    """Newest first."""
+
+    def moment(entry: Entry) -> tuple[str, int]:
+        return entry.at, 2 if entry.kind in _CONSEQUENCES else entry.kind in ("release", "rollback")
+
+    return heapq.merge(journal.entries, map(Entry.of, history.releases), key=moment, reverse=True)
