@@ -25,7 +25,7 @@ rules:
   # For `varroa-gitops history`.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [varroa-releases]
+    resourceNames: [varroa-releases, varroa-journal]
     verbs: [get]
   # For `varroa-gitops status`, to tell whether a controller is running.
   - apiGroups: [coordination.k8s.io]

@@ -61,6 +61,7 @@ CREDENTIAL_DESCRIPTION_ANNOTATION = "varroa.dev/credential-description"
 
 RELEASES = "varroa-releases"
 UNAPPLIED = "varroa-unapplied"
+JOURNAL = "varroa-journal"
 CLAIM_LEDGER = "varroa-claims"
 FLEET = "varroa-fleet"
 SHARED_AGENT = "varroa-shared-agent"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from gitops.cluster import apis
 from gitops.cluster.context import Context
 from gitops.features.delivery.connection import open_forge
+from gitops.features.delivery.releases import Release
 from gitops.forge.base import State
 from gitops.forge.http import ForgeError
 from gitops.model import names
@@ -73,8 +74,13 @@ class CommitChooser:
             choice.waiting.append(
                 Diagnostic(Code.AWAITING_PROMOTION, "no commit has been promoted", hint=hint)
             )
+        if wanted and wanted.commit and any(each.code is Code.CHECKS_FAILED for each in choice.waiting):
+            self._log.refused = Release.of(wanted.commit, None)
         # A source that fails, or has only just been changed, leaves the cluster kept at its last commit.
         choice.released = self._released
+        if self._released and self._released.commit:
+            # The journal may need its author before the commit has been written whole.
+            self._log.origin_of(self._released.commit, released)
         if settled != promoted:
             await self._rewrite_promotion(live, settled)
         return choice

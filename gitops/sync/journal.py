@@ -24,7 +24,10 @@ class ReleaseLog:
         self._context, self.store = context, LogStore(context, names.RELEASES, History)
         self._fingerprints: dict[str, str] | None = None
         self._recorded: tuple[str, History | None] | None = None
-        self._origin: Release | None = None
+        self.origin: Release | None = None
+        """The commit that is being synced."""
+        self.refused: Release | None = None
+        """The last commit that failed a required check."""
         self.logged: Release | None = None
         """The last commit whose changes are in the log."""
         self.failure: ApiError | None = None
@@ -46,13 +49,13 @@ class ReleaseLog:
 
     def origin_of(self, commit: Commit, since: str | None) -> Release:
         """How the commit came to be synced. `since` is the one that status names, which may lag behind the log."""
-        if not self._origin or self._origin.revision != commit.id:
+        if not self.origin or self.origin.revision != commit.id:
             repo = self._context.state.caches["ConfigRepo"].get(names.SINGLETON) or {}
             left = repo.get("status", {}).get("version")
             if since and self.logged:
                 since, left = self.logged.revision, self.logged.version
-            self._origin = Release.of(commit, since, self._rollback(commit, left, repo) if left else None)
-        return self._origin
+            self.origin = Release.of(commit, since, self._rollback(commit, left, repo) if left else None)
+        return self.origin
 
     def _rollback(self, commit: Commit, left: str, repo: Json) -> Rollback | None:
         if commit.count >= int(left.partition(".")[0]):

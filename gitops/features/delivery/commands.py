@@ -1,6 +1,7 @@
 """`promote` and `history`."""
 
 import json
+import sys
 import uuid
 from typing import Annotated
 
@@ -10,12 +11,12 @@ from gitops.cli.cluster_access import connected_repo, run_against_cluster, signe
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.options import Format, OutputFormat
 from gitops.cluster.apis import CONFIG_REPO
-from gitops.cluster.stored_content import unpack
 from gitops.features.delivery.actions import action, amend, edit
+from gitops.features.delivery.entries import Entry, Journal, timeline
 from gitops.features.delivery.pins import git_name
 from gitops.features.delivery.releases import History
+from gitops.features.delivery.stored_logs import read_log
 from gitops.flags import Context, Kubeconfig, Namespace
-from gitops.kube.apis import CONFIG_MAP
 from gitops.kube.client import Client
 from gitops.model import names
 from gitops.model.constraints import GIT_REF
@@ -26,6 +27,7 @@ from gitops.objects import annotations_of
 app = typer.Typer()
 
 _ANSWER_SECONDS = 15
+_MOST_LISTED = 20
 _RELEASE_KEYS = {"version", "revision", "author", "subject", "committed", "released", "changes"}
 
 
@@ -82,34 +84,52 @@ def promote(
 @app.command()
 def history(
     team: Annotated[
-        str | None, typer.Argument(metavar="[TEAM]", help="Only the releases that changed it.")
+        str | None, typer.Argument(metavar="[TEAM]", help="Only what concerns it, or the whole sync.")
     ] = None,
     format: Format = OutputFormat.TEXT,
+    full: Annotated[bool, typer.Option("--full", help="Name every object of a long list.")] = False,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespace = names.HOME_NAMESPACE,
 ) -> None:
-    """List the last 100 releases, newest first."""
-    stored = run_against_cluster(
-        lambda client: client.get(CONFIG_MAP, f"{namespace}/{names.RELEASES}"), kubeconfig, context
-    )
-    if (found := unpack(History, stored) if stored else History()) is None:
-        give_up(f"the ConfigMap {namespace}/{names.RELEASES} is damaged")
-    releases = [each for each in found.releases if team is None or f"Team {team}" in each.changes]
-    if format is OutputFormat.JSON:
-        print(
-            json.dumps({"releases": [each.model_dump(include=_RELEASE_KEYS) for each in releases]}, indent=2)
+    """List releases, holds, approvals, pauses, pins and moves, newest first, with who and when."""
+
+    async def read(client: Client) -> tuple[History | str, Journal | str]:
+        return (
+            await read_log(client, f"{namespace}/{names.RELEASES}", History),
+            await read_log(client, f"{namespace}/{names.JOURNAL}", Journal),
         )
+
+    log, journal = run_against_cluster(read, kubeconfig, context)
+    if isinstance(log, str):
+        give_up(log)
+    if isinstance(journal, str):
+        print(printable(f"warning: only releases are listed: {journal}"), file=sys.stderr)
+        journal = Journal()
+    title = None if team is None else f"Team {team}"
+    releases = [each for each in log.releases if title is None or title in each.changes]
+    entries = list(
+        filter(None, (each.about(lambda its: title in (None, its)) for each in timeline(log, journal)))
+    )
+    if format is OutputFormat.JSON:
+        found = {
+            "releases": [each.model_dump(include=_RELEASE_KEYS) for each in releases],
+            "journal": [each.model_dump() for each in entries],
+        }
+        print(json.dumps(found, indent=2))
         return
-    for release in releases:
-        print(printable(f"{release.version}  {release.released}  {release.author}: {release.subject}"))
-        for outcome in ("removed", "added", "changed"):
-            shown = [
-                title
-                for title, done in release.changes.items()
-                if done == outcome and (not team or title == f"Team {team}")
-            ]
-            if shown:
-                print(f"  {outcome}: {some(shown, 20)}")
+    for entry in entries:
+        _print_entry(entry, sys.maxsize if full else _MOST_LISTED)
     if not releases:
         print(f"no release has changed Team {quote(team)}" if team else "there is no release yet")
+
+
+def _print_entry(entry: Entry, most: int) -> None:
+    said = ": ".join(filter(None, [entry.by, entry.text, entry.detail]))
+    print(printable(f"{entry.version or '-':14}  {entry.at}  {said}"))
+    groups = list(entry.groups.items())
+    for outcome, titles in groups[:most]:
+        parts = [outcome, some(titles, most)] if entry.lists_changes else [some(titles, most), outcome]
+        print(printable(f"  {': '.join(filter(None, parts))}"))
+    if rest := sum(len(titles) for _, titles in groups[most:]):
+        print(f"  and {rest} more")

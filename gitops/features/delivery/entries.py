@@ -1,7 +1,7 @@
 """The journal: who did what, and when. Releases have a log of their own, and are merged in when it is read."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pydantic import Field
 
@@ -43,6 +43,15 @@ class Entry(Model):
             objects=release.changes,
         )
 
+    def about(self, wanted: Callable[[str], bool]) -> "Entry | None":
+        """With only the wanted objects. None if it is only about others."""
+        objects = {title: outcome for title, outcome in self.objects.items() if wanted(title)}
+        return self.model_copy(update={"objects": objects}) if objects or not self.objects else None
+
+    @property
+    def lists_changes(self) -> bool:
+        return self.kind in ("release", "rollback")
+
     @property
     def groups(self) -> dict[str, list[str]]:
         """The objects by what became of them, the removed ones first."""
@@ -70,6 +79,6 @@ def timeline(history: History, journal: Journal) -> Iterator[Entry]:
     """Newest first."""
 
     def moment(entry: Entry) -> tuple[str, int]:
-        return entry.at, 2 if entry.kind in _CONSEQUENCES else entry.kind in ("release", "rollback")
+        return entry.at, 2 if entry.kind in _CONSEQUENCES else entry.lists_changes
 
     return heapq.merge(journal.entries, map(Entry.of, history.releases), key=moment, reverse=True)
