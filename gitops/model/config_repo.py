@@ -74,6 +74,8 @@ class ConfigRepoStatus(Status):
     """The 50 commits before that one, abbreviated."""
     held_deletions: list[str] = Field(default=[])
     """What left git and waits for `varroa-gitops approve`, each as `Kind name`."""
+    held_by: list[str] = Field(default=[])
+    """The versions of the commits that removed those from git. Empty if the very commits are not known."""
     paused: Pause | None = None
     """Set while the sync is suspended."""
     last_handled_sync: str | None = None

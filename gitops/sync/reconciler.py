@@ -29,6 +29,7 @@ from gitops.sync.execute import Execution
 from gitops.sync.forge_reports import ForgeReports
 from gitops.sync.journal import ReleaseLog
 from gitops.sync.pollers import Pollers, Target
+from gitops.sync.recorder import Recorder
 from gitops.sync.status import held_status, synced_status
 from gitops.sync.unapplied import Unapplied
 
@@ -44,6 +45,7 @@ class Sync:
     def __init__(self, context: Context) -> None:
         self._context, self._state, self._cache = context, context.state, context.state.caches["ConfigRepo"]
         self._pollers, self._log = context.the(Pollers), context.the(ReleaseLog)
+        self._recorder = context.the(Recorder)
         self._chooser, self._reports = context.the(CommitChooser), context.the(ForgeReports)
         self._reader, self._memo, self._composer = Reader(), Memo(), context.the(Composer)
         self._unapplied = context.the(Unapplied)
@@ -113,6 +115,7 @@ class Sync:
         raced = execution.failure and not (execution.problems or execution.refused)
         if choice.answered is not None and patience <= 0 and not raced:
             status = synced_status(live, choice, execution, self._side_conditions(), is_settled=is_settled)
+            status = status.model_copy(update={"held_by": self._log.held_by(status.held_deletions)})
             if is_settled and is_handled and self._of_request.have_ended and not execution.has_written_aside:
                 status = status.model_copy(update={"last_handled_sync": choice.answered or None})
             await report(self._context, self._cache, live, status)
@@ -126,8 +129,8 @@ class Sync:
     def _side_conditions(self) -> Iterator[Condition]:
         if self._reports.failure:
             yield condition("Reported", False, "ForgeUnavailable", self._reports.failure)
-        if self._log.failure and not self._log.failure.is_race:
-            yield condition("Logged", False, "ApplyFailed", f"the log of releases: {self._log.failure}")
+        if trouble := self._recorder.trouble:
+            yield condition("Logged", False, *trouble)
 
     def _wait_for_all(self, effects: Effects) -> None:
         for controller in self._context.controllers.values():

@@ -227,6 +227,11 @@ spec:
                 type: array
                 items:
                   type: string
+              heldBy:
+                description: The versions of the commits that removed those from git. Empty if the very commits are not known.
+                type: array
+                items:
+                  type: string
               paused:
                 description: Set while the sync is suspended.
                 type: object
