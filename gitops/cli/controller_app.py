@@ -23,6 +23,7 @@ from gitops.model import names
 from gitops.objects import Json
 from gitops.serving import probe_routes, serving
 from gitops.sync.journal import ReleaseLog
+from gitops.sync.recorder import Recorder
 from gitops.sync.unapplied import Unapplied
 
 
@@ -45,6 +46,7 @@ async def serve_controller(
         Changes(context.state, context.informers),
         context.the(AgentPods),
         context.the(Unapplied),
+        lambda: context.the(Recorder).journal,
     )
     dashboard = Dashboard(sources, authenticator)
     REGISTRY.register(StateMetrics(context.state, sources.evidence))

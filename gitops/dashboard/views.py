@@ -20,6 +20,7 @@ from gitops.dashboard.shapes import CellRow, EnvironmentRow, Finding, TeamRow
 from gitops.features.builds.claims import Claim
 from gitops.features.builds.grants import Access, Bindings, access_to, bindings_for
 from gitops.features.builds.store import Claims
+from gitops.features.delivery.entries import Journal
 from gitops.features.delivery.releases import History
 from gitops.features.teams.pods import AgentPods
 from gitops.kube.informer import Informer
@@ -44,6 +45,7 @@ class Sources:
     changes: Changes
     pods: AgentPods
     unapplied: Unapplied
+    journal: Callable[[], Journal]
 
     @property
     def is_filled(self) -> bool:

@@ -9,9 +9,11 @@ from gitops.dashboard.changes import Changes
 from gitops.dashboard.identity import Viewer
 from gitops.dashboard.views import Sources
 from gitops.features.builds.store import Claims
+from gitops.features.delivery.entries import Journal
 from gitops.features.delivery.releases import History
 from gitops.features.teams.pods import AgentPods
 from gitops.kube import apis
+from gitops.sync.unapplied import Unapplied
 
 ADMIN = Viewer("admin", sees_all=True)
 
@@ -28,6 +30,8 @@ class Caches:
             lambda: self.evidence,
             Changes(self.state, self.context.informers),
             self.context.the(AgentPods),
+            self.context.the(Unapplied),
+            Journal,
         )
 
     def put(self, cache, name, metadata=None, **parts):
