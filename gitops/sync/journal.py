@@ -54,7 +54,8 @@ class ReleaseLog:
             left = repo.get("status", {}).get("version")
             if since and self.logged:
                 since, left = self.logged.revision, self.logged.version
-            self.origin = Release.of(commit, since, self._rollback(commit, left, repo) if left else None)
+            origin = Release.of(commit, since, self._rollback(commit, left, repo) if left else None)
+            self.origin = origin.making({}, order=self._context.clock.now().timestamp())
         return self.origin
 
     def _rollback(self, commit: Commit, left: str, repo: Json) -> Rollback | None:
@@ -104,7 +105,7 @@ class ReleaseLog:
         before = stored.model_copy(
             update={"fingerprints": fingerprints if known is None else known, "lacks_fingerprints": False}
         )
-        history = before.after(origin, fingerprints, leaving)
+        history = before.after(origin, fingerprints, leaving, self._context.clock.now().timestamp())
         return fingerprints, self.store.packed(history.trimmed()) if is_due or history is not before else None
 
     def _source(self, title: str) -> str | None:

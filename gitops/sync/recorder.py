@@ -9,7 +9,6 @@ from gitops.features.delivery.entries import Journal
 from gitops.features.delivery.log_store import LogStore
 from gitops.features.delivery.releases import Release
 from gitops.kube.errors import ApiError
-from gitops.kube.status import timestamp
 from gitops.model import names
 from gitops.model.live import given_namespaces, pipelines_of
 from gitops.model.seats import ACTIVE
@@ -84,7 +83,7 @@ class Recorder:
         log, teams, cells = self._log, self._caches["Team"].objects, self._caches["Cell"].objects
         is_logged = log.failure or (log.logged and log.origin and log.logged.revision == log.origin.revision)
         return Observation(
-            now=timestamp(self._context.clock.now()),
+            now=self._context.clock.now(),
             repo=self._caches["ConfigRepo"].get(names.SINGLETON),
             teams=[teams[name] for name in self._marked[_ANY]],
             evacuating=[cells[key] for key in self._evacuating[_ANY]],

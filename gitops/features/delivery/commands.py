@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 import uuid
 from typing import Annotated
 
@@ -57,6 +58,7 @@ def promote(
         wanted, request = git_name(ref) if ref else spec["ref"], uuid.uuid4().hex
         annotations = {names.PROMOTE_ANNOTATION: wanted, names.SYNC_ANNOTATION: request}
         annotations[names.PROMOTED_ANNOTATION] = signature = await signed(client, "")
+        asked = time.time()
         await client.patch(CONFIG_REPO, names.SINGLETON, {"metadata": {"annotations": annotations}})
         overview = await watch_overview(
             client, lambda overview: overview.has_handled(request), _ANSWER_SECONDS
@@ -74,7 +76,7 @@ def promote(
             commit = (outcome or overview.repo_status.get("releasedRevision", ""))[:12]
             text = f"Promoted commit {commit}"
             print(f"promoted commit {commit}")
-        entry = action("promotion", text, Pause.read_back(signature))
+        entry = action("promotion", text, Pause.read_back(signature)).model_copy(update={"order": asked})
         await amend(client, CONFIG_REPO, names.SINGLETON, lambda live: edit(live, {}, entry=entry))
         print("\nNext: varroa-gitops status --wait")
 
@@ -114,7 +116,7 @@ def history(
     if format is OutputFormat.JSON:
         found = {
             "releases": [each.model_dump(include=_RELEASE_KEYS) for each in releases],
-            "journal": [each.model_dump() for each in entries],
+            "journal": [each.model_dump(exclude={"order"}) for each in entries],
         }
         print(json.dumps(found, indent=2))
         return

@@ -31,7 +31,7 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True)
 class Observation:
-    now: str
+    now: datetime
     repo: Json | None
     teams: Sequence[Json]
     """Those that are paused, or have been given a command."""
@@ -75,7 +75,15 @@ class Comparison:
         self, kind: str, text: str, objects: Mapping[str, str], cause: Release | Entry | None = None
     ) -> Entry:
         by, version = (cause.by, cause.version) if cause else ("", "")
-        return Entry(kind=kind, at=self._seen.now, by=by, version=version, text=text, objects=dict(objects))
+        return Entry(
+            kind=kind,
+            at=timestamp(self._seen.now),
+            order=self._seen.now.timestamp(),
+            by=by,
+            version=version,
+            text=text,
+            objects=dict(objects),
+        )
 
     def _commit(self, revision: str | None) -> Release | None:
         return next((each for each in self._seen.commits if each.revision == revision), None)
@@ -88,7 +96,9 @@ class Comparison:
                 about = (
                     {title_of(obj): ""} if obj["kind"] == "Team" else held if entry.kind == "approval" else {}
                 )
-                found[id_] = entry.model_copy(update={"objects": about})
+                found[id_] = entry.model_copy(
+                    update={"objects": about, "order": entry.order or self._seen.now.timestamp()}
+                )
         return (found[id_] for id_ in self._new("commands", dict.fromkeys(found, "")))
 
     def _pauses(self) -> Iterator[Entry]:

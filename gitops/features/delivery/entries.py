@@ -11,8 +11,6 @@ from gitops.model.base import Model
 from gitops.model.packed import Packed
 
 MOST_ENTRIES = 200
-# Times have whole seconds. Within one, a command comes before its release, and these come after it.
-_CONSEQUENCES = ("blocked", "hold", "evacuation", "move")
 
 
 class Entry(Model):
@@ -29,6 +27,8 @@ class Entry(Model):
     """A commit's subject, or the reason that a person gave."""
     objects: dict[str, str] = Field(default={})
     """What became of each object, by `Kind name`. Empty if the entry is about the whole sync."""
+    order: float = 0
+    """A finer time, which orders what happened within one second."""
 
     @classmethod
     def of(cls, release: Release) -> "Entry":
@@ -41,6 +41,7 @@ class Entry(Model):
             text=f"Rolled back from version {rollback.left}" if rollback else "",
             detail="" if rollback else release.subject,
             objects=release.changes,
+            order=release.order,
         )
 
     def about(self, wanted: Callable[[str], bool]) -> "Entry | None":
@@ -77,8 +78,5 @@ class Journal(Packed):
 
 def timeline(history: History, journal: Journal) -> Iterator[Entry]:
     """Newest first."""
-
-    def moment(entry: Entry) -> tuple[str, int]:
-        return entry.at, 2 if entry.kind in _CONSEQUENCES else entry.lists_changes
-
-    return heapq.merge(journal.entries, map(Entry.of, history.releases), key=moment, reverse=True)
+    releases = map(Entry.of, history.releases)
+    return heapq.merge(journal.entries, releases, key=lambda each: (each.at, each.order), reverse=True)

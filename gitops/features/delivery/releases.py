@@ -38,6 +38,8 @@ class Release(Model):
     is_one_commit: bool = False
     """Whether it is known that its own commit, and no other that arrived with it, made the changes."""
     rollback: Rollback | None = None
+    order: float = 0
+    """The controller's clock when it began. It orders what happened within one second."""
 
     @classmethod
     def of(cls, commit: Commit, since: str | None, rollback: Rollback | None = None) -> "Release":
@@ -99,10 +101,15 @@ class History(Packed):
         return self.model_copy(update={"releases": self.releases[: len(self.releases) * 3 // 4]}).trimmed()
 
     def after(
-        self, origin: Release, fingerprints: Mapping[str, str], leaving: Collection[str] = ()
+        self,
+        origin: Release,
+        fingerprints: Mapping[str, str],
+        leaving: Collection[str] = (),
+        order: float = 0,
     ) -> "History":
         """Itself, if nothing has changed. `origin` is the commit being synced, and `leaving` what it no longer
-        has and the cluster still does. When such an object goes, it counts for the commit that removed it.
+        has and the cluster still does. When such an object goes, it counts for the commit that removed it,
+        at the moment `order`.
         """
         old, now = self.fingerprints, origin.released
         changes = {
@@ -116,7 +123,7 @@ class History(Packed):
         waiting: list[Release] = []
         for earlier in reversed(self.leaving):
             gone = {title: changes.pop(title) for title in earlier.changes if changes.get(title) == "removed"}
-            releases = _with(releases, earlier.making(gone, released=now))
+            releases = _with(releases, earlier.making(gone, released=now, order=order))
             staying = {title: action for title, action in earlier.changes.items() if title in leaving}
             waiting = _with(waiting, earlier.making(staying))
         return History(
