@@ -37,11 +37,11 @@ def standings(repo: Json, sees: Callable[[str | None], bool]) -> Iterator[Standi
             reason="Paused", label="paused", message=message, command="varroa-gitops resume", **signed(pause)
         )
     if pin := spec.get("pin"):
-        signature = Pause.read(annotations_of(repo).get(names.PINNED_ANNOTATION))
+        signature, ref = Pause.read(annotations_of(repo).get(names.PINNED_ANNOTATION)), spec.get("ref")
         yield Standing(
             reason="Pinned",
             label="pinned",
-            message=f"The cluster is pinned to {pin}, and does not follow {spec.get('ref')}",
+            message=f"The cluster is pinned to {pin}" + f", and does not follow {ref}" * (pin != ref),
             command="varroa-gitops unpin",
             **signed(signature),
         )

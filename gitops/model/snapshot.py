@@ -28,6 +28,8 @@ class Commit:
     subject: str
     ancestors: Mapping[str, str]
     """The commits just before it, newest first, each with its author."""
+    parent: str = ""
+    """The first, which for a merge is the branch's last commit."""
 
     @property
     def version(self) -> str:

@@ -71,14 +71,15 @@ class TreeReader:
 
     def _describe(self, commit: str) -> Commit:
         log = self._git.run(
-            "rev-list", f"--max-count={_ANCESTORS + 1}", "--format=%H%x00%an%x00%cI%x00%s", commit
+            "rev-list", f"--max-count={_ANCESTORS + 1}", "--format=%H%x00%an%x00%cI%x00%P%x00%s", commit
         )
         lines = (line for line in log.decode(errors="replace").split("\n") if "\0" in line)
-        (_, author, time, subject), *earlier = (
-            [part[:_LONGEST_TEXT] for part in line.split("\0")[:4]] for line in lines
+        (_, author, time, parents, subject), *earlier = (
+            [part[:_LONGEST_TEXT] for part in line.split("\0")[:5]] for line in lines
         )
         count = int(self._git.run("rev-list", "--count", commit))
-        return Commit(commit, count, author, time, subject, {each[0]: each[1] for each in earlier})
+        ancestors = {each[0]: each[1] for each in earlier}
+        return Commit(commit, count, author, time, subject, ancestors, parents.partition(" ")[0])
 
     def _entries(self, tree: str) -> Iterator[tuple[str, str | Refused]]:
         records = self._git.run("ls-tree", "--full-tree", "-r", "-l", "-z", tree).split(b"\0")[:-1]

@@ -186,3 +186,21 @@ def test_a_new_team_that_is_blocked_is_seen_by_the_people_that_it_names_and_no_o
     member = {"Authorization": f"Bearer {DEVELOPER_TOKEN}"}
     eventually(lambda: [row["name"] for row in api(platform.controller, "teams", member)["teams"]] == ["new"])
     assert "new.yaml" in request(platform.controller, "/teams/new", member)[1]
+
+
+def test_a_dry_run_shows_what_a_promotion_would_release_and_a_hold_names_the_merge_behind_it(platform):
+    first = platform.push({"a.yaml": team("a")})
+    platform.connect(trigger="manual")
+    platform.sync()
+    platform.repo.git("switch", "--create", "change")
+    platform.repo.commit({"a.yaml": None, "b.yaml": team("b")})
+    platform.repo.git("switch", "main")
+    platform.repo.git("merge", "--no-ff", "--message=Merge", "change")
+    shown = platform.cli("promote", "--dry-run").stdout
+    assert "Team a\n  is only in the cluster\n\nTeam b\n  is only in git" in shown
+    assert platform.sync().status["releasedRevision"] == first
+    platform.cli("promote")
+    assert (
+        f"Revert version 3.{platform.repo.git('rev-parse', 'HEAD')[:12]}"
+        in platform.cli("status", code=1).stdout
+    )

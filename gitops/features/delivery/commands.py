@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from gitops.cli.cluster_access import connected_repo, run_against_cluster, signed, watch_overview
+from gitops.cli.diff import print_diff
 from gitops.cli.exits import FOUND_ERRORS, give_up
 from gitops.cli.options import Format, OutputFormat
 from gitops.cluster.apis import CONFIG_REPO
@@ -37,6 +38,9 @@ def promote(
     ref: Annotated[
         str | None, typer.Argument(metavar="[REF]", help="Defaults to the ConfigRepo's ref, as it is now.")
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what it would change, as diff does, and promote nothing.")
+    ] = False,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespace = names.HOME_NAMESPACE,
@@ -44,6 +48,10 @@ def promote(
     """Release a commit, when the trigger is manual. It still has to pass the required checks."""
     if ref is not None and not GIT_REF.accepts(ref):
         give_up(f"{quote(ref)} must be {GIT_REF.allowed}")
+    if dry_run:
+        print_diff(None, ref and git_name(ref), OutputFormat.TEXT, kubeconfig, context, namespace)
+        print("nothing was promoted")
+        return
 
     async def work(client: Client) -> None:
         spec = (await connected_repo(client))["spec"]

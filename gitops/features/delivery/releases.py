@@ -54,7 +54,7 @@ class Release(Model):
             committed=commit.time,
             released="",
             changes={},
-            is_one_commit=ids[:1] == [since],
+            is_one_commit=since in (*ids[:1], commit.parent),
             rollback=rollback,
         )
 
