@@ -60,11 +60,8 @@ def status(
         print_team(overview, found)
     else:
         print_overview(overview, only_trouble=wait and not is_reached)
-    if overview.evidence is None:
-        print(
-            f"whether a controller runs is not known: you may not read the Lease {namespace}/{names.LEASE}",
-            file=sys.stderr,
-        )
+    if overview.evidence and overview.evidence.is_running is False:
+        print(f"nobody renews the Lease {namespace}/{names.LEASE}; is --namespace right?", file=sys.stderr)
     if revision and not is_reached and not overview.has_applied(revision):
         print(f"commit {revision} has not been applied", file=sys.stderr)
     if behind := [f"{obj['kind']} {obj['metadata']['name']}" for obj in goal.not_loaded(overview)]:

@@ -1,5 +1,6 @@
 """What `status` is asked to find, and how long it is worth waiting for."""
 
+import math
 import time
 import uuid
 from dataclasses import dataclass
@@ -43,6 +44,15 @@ class Goal:
             return is_reached(overview) or self._has_failed(overview)
 
         overview = await watch_overview(client, is_over, patience, home)
+        # However short the timeout, a renewal gets the time that it takes. Without one, doubt soon ends this.
+        if self.is_ready(overview) and overview.evidence and first.evidence and not is_over(overview):
+            at = first.evidence.at
+            overview = await watch_overview(
+                client,
+                lambda each: bool(each.verdict.doubts or not each.evidence or each.evidence.at != at),
+                math.inf,
+                home,
+            )
         # The commit that mends it may just have been pushed.
         if (
             not self.revision
@@ -61,8 +71,9 @@ class Goal:
         """A controller that has just been killed still holds its Lease, so it has to be seen renewing that."""
         verdict, now, before = overview.verdict, overview.evidence, first.evidence
         is_deleting = not self.team and any(each.reason == "Deleting" for each in verdict.standings)
-        has_renewed = not now or not before or now.at != before.at
-        return has_renewed and not (verdict.doubts or verdict.is_catching_up or is_deleting)
+        if not now or not before or now.is_running is None:
+            return not is_deleting
+        return now.at != before.at and not (verdict.doubts or verdict.is_catching_up or is_deleting)
 
     def _is_applied(self, overview: Overview) -> bool:
         team, revision = self.team, self.revision
@@ -82,7 +93,13 @@ class Goal:
         team, revision = self.team, self.revision
         if revision is None:
             states = overview.verdict.team_states
-            return "blocked" in ([states.get(team)] if team else states.values())
+            if team:
+                return states.get(team) == "blocked"
+            # A hold is not among these, since somebody may yet approve it.
+            is_stalled = (
+                overview.repo and condition_of(overview.repo, "Stalled") and overview.verdict.problems
+            )
+            return "blocked" in states.values() or bool(is_stalled)
         concerned = [overview.team(team)] if team else [overview.repo, *overview.teams]
         if team and (overview.holds_back(team) or not overview.has_released(revision)):
             concerned.append(overview.repo)
@@ -96,7 +113,11 @@ class Goal:
 
 async def _ask_for_sync(client: Client, overview: Overview) -> str | None:
     """None if nothing would answer, or the caller may not ask."""
-    if not overview.repo or overview.repo["spec"].get("suspend") or overview.verdict.doubts:
+    if (
+        not overview.repo
+        or overview.repo["spec"].get("suspend")
+        or (overview.evidence and overview.evidence.is_running is False)
+    ):
         return None
     request = uuid.uuid4().hex
     try:

@@ -20,7 +20,8 @@ _FETCH_SECONDS = 5
 
 @dataclass(frozen=True)
 class Evidence:
-    is_running: bool
+    is_running: bool | None
+    """None for someone who may not read the Lease."""
     report: LeaderReport = field(default_factory=LeaderReport)
     at: datetime | None = None
     """When the report was made, by the leader's own clock."""
@@ -38,7 +39,9 @@ class Evidence:
 def doubts(repo: Json | None, evidence: Evidence, *, detailed: bool) -> Iterator[str]:
     if evidence.watch_is_failing:
         yield "A watch of the cluster is failing"
-    if not evidence.is_running:
+    if evidence.is_running is None:
+        yield "Whether a controller is running is not known, since you may not read its Lease"
+    elif not evidence.is_running:
         yield NO_CONTROLLER
     elif doubt := source_doubt(repo, evidence, detailed=detailed):
         yield doubt
@@ -48,7 +51,7 @@ def source_doubt(repo: Json | None, evidence: Evidence, *, detailed: bool = Fals
     """A paused sync does not ask git, and says so as a standing."""
     if not repo or repo["spec"].get("suspend"):
         return None
-    if any(each.get("field") and not each.get("file") for each in repo.get("status", {}).get("problems", [])):
+    if condition_of(repo, "Valid"):
         return "The ConfigRepo is invalid, so the sync has stopped"
     if (fetched := condition_of(repo, "Fetched")).get("status") == "False":
         return "Git cannot be read" + f": {fetched['message']}" * detailed

@@ -24,7 +24,7 @@ class Overview:
     teams: list[Json]
     cells: list[Json]
     evidence: Evidence | None = None
-    """None if the Lease was not asked for, or the caller may not read it."""
+    """None if the Lease was not asked for."""
 
     @classmethod
     async def read(cls, client: Client, home: str | None = None) -> Self:
@@ -103,12 +103,12 @@ class Overview:
         return _summary_of(obj) | place._asdict()
 
 
-async def _evidence(client: Client, home: str) -> Evidence | None:
+async def _evidence(client: Client, home: str) -> Evidence:
     try:
         lease = await client.get(LEASE, f"{home}/{names.LEASE}")
     except ApiError as error:
         if error.status == 403:
-            return None
+            return Evidence(None)
         raise
     return Evidence.of_lease(lease, client.server_time)
 

@@ -52,3 +52,4 @@ class ClusterSnapshot:
     held_deletions: Sequence[str] = ()
     """Those that the ConfigRepo's status shows."""
     approval: str | None = None
+    released_revision: str | None = None

@@ -117,6 +117,7 @@ class ClusterState:
             stored=self._contents.copy(),
             namespace_records=self.namespace_records.copy(),
             held_deletions=repo.get("status", {}).get("heldDeletions", []),
+            released_revision=repo.get("status", {}).get("releasedRevision"),
             approval=annotations_of(repo).get(names.APPROVED_ANNOTATION),
         )
 

@@ -74,7 +74,11 @@ class Verdict:
         """Whether the controller has a commit, or an edit of the ConfigRepo, that status does not tell of yet."""
         if not self._repo:
             return False
-        if readiness_of(self._repo)[1] == Code.PROGRESSING:
+        reasons = [
+            readiness_of(self._repo)[1],
+            *(each["reason"] for each in self._status.get("problems", [])),
+        ]
+        if Code.PROGRESSING in reasons:
             return True
         head = self._evidence and self._evidence.report.head
         if not head or self._repo["spec"].get("suspend"):

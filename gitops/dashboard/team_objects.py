@@ -6,6 +6,7 @@ Each is cut down to what is that Team's concern.
 from gitops.cluster.stored_content import packed
 from gitops.dashboard.shapes import Shape
 from gitops.dashboard.views import View
+from gitops.features.builds.grants import bindings_for
 from gitops.model import names
 from gitops.model.live import source_of
 from gitops.objects import Json
@@ -26,7 +27,7 @@ def team_objects(view: View, name: str) -> TeamObjects | None:
     if name not in view.states:
         return None
     state, team = view.state, view.state.caches["Team"].get(name)
-    objects = [_lease(view)]
+    objects, bindings = [_lease(view)], state.role_bindings.values()
     if team:
         objects.append(_part(team, spec=team["spec"], status=_redacted(view, team.get("status", {}))))
         objects[-1]["metadata"] = team["metadata"]
@@ -34,7 +35,15 @@ def team_objects(view: View, name: str) -> TeamObjects | None:
         objects.append(_repo(view, name, source_of(team) if team else None))
     if settings := state.caches["PlatformSettings"].get(names.SINGLETON):
         objects.append(_part(settings, spec=_only(settings["spec"], "retention")))
-    for binding in state.caches["VarroaRoleBinding"].objects.values():
+    # Someone whom a binding narrows to some jobs is not shown who else has what.
+    own = {
+        each.name
+        for each, _ in bindings
+        if bindings_for(view.viewer.user, view.viewer.groups, name, [(each, [])])
+    }
+    for key, binding in state.caches["VarroaRoleBinding"].objects.items():
+        if own and key not in own:
+            continue
         if scopes := [
             each for each in binding["spec"].get("scope", {}).get("tenants", []) if each.get("name") == name
         ]:

@@ -40,6 +40,8 @@ class Leadership:
         self.annotations: dict[str, str] = {}
         """The Lease's. What the leader puts here reaches the other replicas with its next renewal."""
         self._valid_until = self._heard_until = 0.0
+        self._is_watching = False
+        """Whether the last look succeeded. After a gap, a renewal that is new to us may be long past."""
         self._seen: tuple[Json, float] = ({}, 0.0)
 
     @property
@@ -110,8 +112,9 @@ class Leadership:
                 held = await self._write(client)
         except (ApiError, TimeoutError) as error:
             log.warning("lease not written", error=str(error) or "timed out")
-            self._heard_until = 0.0
+            self._heard_until, self._is_watching = 0.0, False
             return False
+        self._is_watching = True
         self._valid_until = started + self._term if held else 0.0
         if held:
             self._heard_until = started + silence_limit({"leaseDurationSeconds": self._seconds})
@@ -128,7 +131,9 @@ class Leadership:
             if spec != self._seen[0]:
                 if holder and holder != self._seen[0].get("holderIdentity"):
                     log.info("waiting for the leader", leader=holder)
-                is_alive = holder and self._seen[1]
+                is_alive = (
+                    holder and self._is_watching and spec.get("renewTime") != self._seen[0].get("renewTime")
+                )
                 self._heard_until = time.monotonic() + silence_limit(spec) if is_alive else 0.0
                 self._seen = (spec, time.monotonic())
             if holder and time.monotonic() - self._seen[1] < spec.get("leaseDurationSeconds", self._seconds):

@@ -62,7 +62,12 @@ class Contents:
         self._stems = memo.given("file stems", repository.tree.by_stem)
         self._remotes, self._stored = memo.given("remotes", remotes), memo.given("stored", present.stored)
         self._is = memo.given(
-            "modes", {"offline": present.namespaces is None, "at a commit": repository.is_known}
+            "modes",
+            {
+                "offline": present.namespaces is None,
+                "at a commit": repository.is_known,
+                "a new commit": present.released_revision not in (None, repository.tree.snapshot.revision),
+            },
         )
         teams, clouds = facts.live["Team"], {*repository.keys_of(SharedCloud), *facts.live["SharedCloud"]}
         used = memo.derive(
@@ -145,10 +150,16 @@ class Contents:
         last = self._composed_aside.get(key) if self._composed_aside is not None else None
         if last and self._is_current(last, recipe):
             return located(last.content, manifest) if manifest else last.content
-        # What is stored stands. It is said to be behind only if that is known, so a restart writes nothing.
+        # What is stored stands. After a restart it is not known which of our files the bundle reads, so any new
+        # commit may have changed it. A restart with no new commit writes nothing.
+        may_differ = (
+            not self._has_our_inputs(last, recipe)
+            if last
+            else len(remotes) < len(recipe.spec.inputs) and self._is["a new commit"]
+        )
         live = self._facts.live["ComposedBundle"].get(key)
-        if (last and not self._has_our_inputs(last, recipe)) or (live and live.resource.spec != recipe.spec):
-            message = "the bundle has changed, and its other repositories are still being read"
+        if may_differ or (live and live.resource.spec != recipe.spec):
+            message = "the bundle's other repositories are still being read"
             return Content(faults=[Diagnostic(Code.PROGRESSING, message, "spec.inputs")])
         return None
 

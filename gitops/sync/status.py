@@ -23,6 +23,7 @@ def held_status(live: Json, faults: list[Diagnostic], pause: Pause | None) -> Co
     conditions = readiness(problems, "Suspended", "the sync is suspended") + (
         [paused(pause)] if pause else []
     )
+    conditions += [condition("Valid", False, faults[0].code, "the sync has stopped")] if faults else []
     conditions += [each for each in before.conditions if each.type == "Fetched"]
     return before.model_copy(update={"conditions": conditions, "problems": problems, "paused": pause})
 
@@ -74,10 +75,15 @@ def synced_status(
         condition("Fetched", not choice.failure, "SourceStale" if choice.failure else "Fetched", fetched),
         *others,
     ]
+    # Progressing comes last, and whoever waits for one Team has to see it.
+    kept = (
+        problems[:MOST_NOTICES]
+        + [each for each in problems[MOST_NOTICES:] if each.reason == Code.PROGRESSING][:1]
+    )
     if plan.postponed:
         titles = some([" ".join(manifest.identity) for manifest in plan.postponed])
         message = f"waiting for a deletion to end, or for a Team's namespace: {titles}"
         conditions.append(condition("Postponed", True, "BeingDeleted", message))
     if going := plan.deletions.under_way:
         conditions.append(condition("Deleting", True, "BeingDeleted", f"Still being deleted: {some(going)}"))
-    return status.model_copy(update={"conditions": conditions, "problems": problems[:MOST_NOTICES]})
+    return status.model_copy(update={"conditions": conditions, "problems": kept})

@@ -192,6 +192,7 @@ def test_it_outlasts_a_restart_of_the_api_server_and_its_health_says_what_is_so(
     platform.plane.stop_api_server()
     eventually(lambda: not answers(f"{controller.url}/readyz"))
     assert answers(f"{controller.url}/healthz")
+    assert metric(controller, 'varroa_verdict{state="unknown"}') == 1
     platform.repo.commit({"b.yaml": team("b")})
     platform.plane.start_api_server()
     eventually(lambda: platform.team("b").is_ready, seconds=90)

@@ -10,6 +10,7 @@ from gitops.cluster.evidence import Evidence
 from gitops.cluster.leader_report import Head, LeaderReport
 from gitops.cluster.overview import Overview
 from gitops.cluster.state import ClusterState
+from gitops.cluster.verdict import Verdict
 from gitops.controller.state_metrics import StateMetrics
 from gitops.dashboard.identity import Viewer
 from gitops.dashboard.overview import status_of
@@ -110,3 +111,14 @@ def test_one_verdict_and_no_green_while_anything_is_amiss(team):
         assert {cli["teams"][0]["state"], metrics["varroa_teams"]} == {team.split()[0]}
         assert (cli["counts"], cli["headline"], cli["stale"]) == (page.counts, page.headline, page.stale)
         assert all((word in page.headline) == (word in faults) for word in ("paused", "pinned"))
+
+
+def test_a_commit_that_is_still_being_written_shows_behind_another_teams_error():
+    repo, live, evidence = world("synced", set())
+    repo["status"]["problems"] = [NOTICE | {"team": "b"}, {"reason": "Progressing", "message": "words"}]
+    assert Verdict(repo, {"a": live}, {}, evidence, lambda team: team == "a").state == "progressing"
+
+
+def test_someone_who_may_not_read_the_lease_is_shown_no_green():
+    repo, live, _ = world("synced", set())
+    assert Overview(repo, [live], [], Evidence(None)).to_json()["verdict"] == "unknown"

@@ -1,5 +1,6 @@
 """What `plan` promises is what the sync does, and a decision looks only at what has changed."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -8,7 +9,9 @@ from gitops.bundles.compose import Remote
 from gitops.bundles.files import FileTree
 from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.model import names
+from gitops.model.snapshot import Commit
 from gitops.repo.repository import read_repository
+from gitops.sync.decide import decide
 from gitops.sync.plan import plan
 from tests.support.random_commits import FLEET, NAMES, random_change
 from tests.support.repos import (
@@ -90,6 +93,28 @@ def test_a_change_costs_as_many_verdicts_among_forty_teams_as_among_four(change,
         return cluster.memo.made - before
 
     assert verdicts(4) == verdicts(40) < 40
+
+
+@pytest.mark.parametrize(("released", "faults"), [("a" * 40, []), ("b" * 40, ["Progressing"])])
+def test_after_a_restart_a_bundle_with_an_unanswered_remote_is_behind_only_a_new_commit(released, faults):
+    url = "https://git.example.com/a.git"
+    cluster = Simulated(CELL, tenant("a"))
+    cluster.remotes = {
+        Remote(url, "HEAD", "team-a", None): FileTree(snapshot_of({"jenkins.yaml": jenkins([])}))
+    }
+    cluster.push(
+        {
+            "composed/a.yaml": bundle(
+                "a", {"gitSource": {"repoURL": url}}, {"gitSource": {"path": "bundles/a"}}
+            )
+        }
+    )
+    snapshot = replace(snapshot_of(cluster.files), commit=Commit("a" * 40, 1, "", "", "", {}))
+    decided = decide(
+        read_repository(snapshot), replace(cluster.present, released_revision=released), {}, None, {}
+    )
+    content = decided.contents.after("team-a/a")
+    assert ([each.code for each in content.faults], len(content.entries)) == (faults, 1)
 
 
 def test_an_edit_that_python_would_call_equal_is_still_written():

@@ -127,10 +127,8 @@ class Comparison:
     def _blocked(self) -> Iterator[Entry]:
         problems = self._status.get("problems", [])
         # With git out of reach, or an invalid ConfigRepo, status may say nothing of the commit.
-        if any(
-            each["reason"] == Code.SOURCE_UNAVAILABLE or ("field" in each and "file" not in each)
-            for each in problems
-        ):
+        is_invalid = any(each["type"] == "Valid" for each in self._status.get("conditions", []))
+        if is_invalid or any(each["reason"] == Code.SOURCE_UNAVAILABLE for each in problems):
             return
         faults: dict[str, str] = {}
         blocked_teams = (
