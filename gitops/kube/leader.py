@@ -131,9 +131,7 @@ class Leadership:
             if spec != self._seen[0]:
                 if holder and holder != self._seen[0].get("holderIdentity"):
                     log.info("waiting for the leader", leader=holder)
-                is_alive = (
-                    holder and self._is_watching and spec.get("renewTime") != self._seen[0].get("renewTime")
-                )
+                is_alive = holder and self._is_watching and holder == self._seen[0].get("holderIdentity")
                 self._heard_until = time.monotonic() + silence_limit(spec) if is_alive else 0.0
                 self._seen = (spec, time.monotonic())
             if holder and time.monotonic() - self._seen[1] < spec.get("leaseDurationSeconds", self._seconds):

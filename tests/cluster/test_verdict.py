@@ -10,7 +10,7 @@ from tests.cluster.test_dashboard import api, request
 from tests.support import forked
 from tests.support.platform import CONTROLLER_FLAGS, DEVELOPER_TOKEN, metric
 from tests.support.proxy import Tarpit
-from tests.support.repos import CELL, jenkins, settings, shared_cloud, team, template, tenant
+from tests.support.repos import CELL, dump, jenkins, settings, shared_cloud, team, template, tenant
 from tests.support.waiting import eventually
 
 NO_CONTROLLER = "No controller is running"
@@ -204,3 +204,45 @@ def test_a_dry_run_shows_what_a_promotion_would_release_and_a_hold_names_the_mer
         f"Revert version 3.{platform.repo.git('rev-parse', 'HEAD')[:12]}"
         in platform.cli("status", code=1).stdout
     )
+
+
+def test_a_release_log_that_a_policy_refuses_is_told_and_status_still_follows_the_commit(platform, viewer):
+    teams = {f"{name}.yaml": team(name) for name in "abc"}
+    platform.push(teams)
+    rule = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "operations": ["CREATE", "UPDATE"],
+        "resources": ["configmaps"],
+    }
+    parts = {
+        "ValidatingAdmissionPolicy": {
+            "matchConstraints": {"resourceRules": [rule | {"resourceNames": ["varroa-releases"]}]},
+            "validations": [{"expression": "false"}],
+        },
+        "ValidatingAdmissionPolicyBinding": {"policyName": "no-log", "validationActions": ["Deny"]},
+    }
+    head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "no-log"}}
+    policy = dump(*(head | {"kind": kind, "spec": spec} for kind, spec in parts.items()))
+
+    def is_refused():
+        return (
+            platform.api.call(
+                "PATCH", "configmaps", "varroa-system/varroa-releases", {"data": {"a": "b"}}, "?dryRun=All"
+            )[0]
+            >= 400
+        )
+
+    platform.apply(policy)
+    try:
+        eventually(is_refused)
+        commit = platform.push({"a.yaml": None})
+        assert (platform.team_names, platform.config_repo().status["appliedRevision"]) == (["b", "c"], commit)
+        assert [each["reason"] for each in api(platform.controller, "status", viewer)["standings"]] == [
+            "NotLogged"
+        ]
+    finally:
+        platform.kubectl("delete", "-f", "-", stdin=policy)
+        eventually(lambda: not is_refused())
+    platform.sync()
+    eventually(lambda: not platform.config_repo().condition("Logged"))
