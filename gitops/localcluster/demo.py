@@ -47,7 +47,7 @@ def run_demo(*, once: bool, own_repo: Path | None) -> int:
                 return _without_cluster(repo, error)
             _heading("Starting etcd, kube-apiserver, the webhook and the controller on loopback")
             member = secrets.token_urlsafe()
-            users = [] if own_repo else [f"{member},dana,3,payments-developers"]
+            users = [] if own_repo else [f"{member},payments-member,3,payments-developers"]
             with ControlPlane(binaries, Path(scratch), users=users) as plane, Installation(plane) as product:
                 servers = [product.start_webhook(), product.start_controller()]
                 for server in servers:
@@ -63,9 +63,7 @@ def run_demo(*, once: bool, own_repo: Path | None) -> int:
                     _heading("The dashboard. This link logs in as an administrator, who sees every Team:")
                     print(f"{servers[1].url}/login#token={product.viewer_token()}")
                     if users:
-                        _heading(
-                            "This one logs in as dana, a member of payments. Open it in a private window:"
-                        )
+                        _heading("This one logs in as a member of payments. Open it in a private window:")
                         print(f"{servers[1].url}/login#token={member}")
                     _hand_over(plane, None if own_repo else repo, servers)
     except KeyboardInterrupt:
