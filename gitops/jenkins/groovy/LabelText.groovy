@@ -35,7 +35,7 @@ class LabelText {
     Jenkins cell = Jenkins.get()
     def templates = cell.clouds.findAll { it instanceof KubernetesCloud }.collectMany { it.allTemplates }
       .findAll { isUnsplit(it.label, it.labelSet) }
-    templates.each { it.setLabel(unguessable(it.label)) }
+    templates.each { template -> relabel { template.setLabel(unguessable(template.label)) } }
     def nodes = cell.nodes.findAll { split(it) }
     nodes.each { cell.updateNode(it) }
     templates || nodes
@@ -45,8 +45,17 @@ class LabelText {
     if (!isUnsplit(node.labelString, node.assignedLabels)) {
       return false
     }
-    node.setLabelString(unguessable(node.labelString))
+    relabel { node.setLabelString(unguessable(node.labelString)) }
     true
+  }
+
+  /** Splitting throws on a word that the table has as an expression. That must cost only the one who wrote it. */
+  static void relabel(Closure change) {
+    try {
+      change()
+    } catch (ClassCastException ignored) {
+      // The text is stored before it is split, so this is not tried again.
+    }
   }
 
   static boolean isUnsplit(String text, Set<LabelAtom> labels) { labels.any { it.name == text } && text =~ /[\s"']/ }
