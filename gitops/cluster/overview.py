@@ -13,7 +13,6 @@ from gitops.kube.apis import LEASE
 from gitops.kube.client import Client
 from gitops.kube.errors import ApiError
 from gitops.model import names
-from gitops.model.codes import Code
 from gitops.model.live import source_of
 from gitops.objects import Json, annotations_of, key_of
 
@@ -50,7 +49,7 @@ class Overview:
     @property
     def is_catching_up(self) -> bool:
         """A Team may then still be Ready for the commit before, as when only the settings have changed."""
-        return any(each["reason"] == Code.PROGRESSING for each in self.repo_status.get("problems", []))
+        return Verdict(self.repo, {}, {}).is_catching_up
 
     def team(self, name: str) -> Json | None:
         return next((team for team in self.teams if key_of(team) == name), None)

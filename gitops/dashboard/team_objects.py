@@ -27,20 +27,16 @@ def team_objects(view: View, name: str) -> TeamObjects | None:
     if name not in view.states:
         return None
     state, team = view.state, view.state.caches["Team"].get(name)
-    objects, bindings = [_lease(view)], state.role_bindings.values()
+    objects = [_lease(view)]
     if team:
-        objects.append(_part(team, spec=team["spec"], status=_redacted(view, team.get("status", {}))))
-        objects[-1]["metadata"] = team["metadata"]
+        objects.append(team | {"status": _redacted(view, team.get("status", {}))})
     if "metadata" in view.repo:
         objects.append(_repo(view, name, source_of(team) if team else None))
     if settings := state.caches["PlatformSettings"].get(names.SINGLETON):
         objects.append(_part(settings, spec=_only(settings["spec"], "retention")))
     # Someone whom a binding narrows to some jobs is not shown who else has what.
-    own = {
-        each.name
-        for each, _ in bindings
-        if bindings_for(view.viewer.user, view.viewer.groups, name, [(each, [])])
-    }
+    narrowing = bindings_for(view.viewer.user, view.viewer.groups, name, state.role_bindings.values())
+    own = {each.name for each, _ in narrowing}
     for key, binding in state.caches["VarroaRoleBinding"].objects.items():
         if own and key not in own:
             continue

@@ -44,6 +44,11 @@ def platform(running_platform, tmp_path):
     assert "Traceback" not in written
 
 
+@pytest.fixture(scope="module")
+def viewer(running_platform):
+    return {"Authorization": f"Bearer {running_platform.product.viewer_token()}"}
+
+
 @pytest.fixture(scope="package")
 def gitea(tmp_path_factory):
     server = Gitea(tmp_path_factory.mktemp("gitea"))

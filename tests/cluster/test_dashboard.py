@@ -48,11 +48,6 @@ def api(server, path, headers):
     return json.loads(body)
 
 
-@pytest.fixture(scope="module")
-def viewer(running_platform):
-    return {"Authorization": f"Bearer {running_platform.product.viewer_token()}"}
-
-
 @pytest.fixture
 def replica(platform):
     """One that does not lead, behind an authenticating proxy."""

@@ -4,8 +4,6 @@ import contextlib
 import json
 import signal
 
-import pytest
-
 from tests.cluster.test_dashboard import api, request
 from tests.support import forked
 from tests.support.platform import CONTROLLER_FLAGS, DEVELOPER_TOKEN, metric
@@ -14,11 +12,6 @@ from tests.support.repos import CELL, dump, jenkins, settings, shared_cloud, tea
 from tests.support.waiting import eventually
 
 NO_CONTROLLER = "No controller is running"
-
-
-@pytest.fixture(scope="module")
-def viewer(running_platform):
-    return {"Authorization": f"Bearer {running_platform.product.viewer_token()}"}
 
 
 def agreed(platform, viewer, verdict):
