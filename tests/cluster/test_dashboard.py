@@ -266,6 +266,8 @@ def test_a_team_can_be_granted_singly_and_a_lost_leader_shows(platform, replica,
             )
         )
     finally:
+        # It has lost the Lease, and would otherwise exit at some point in the next test.
+        platform.controller.stop()
         platform.api.delete("leases", "varroa-system/varroa-controller")
 
 
