@@ -89,7 +89,7 @@ class FromRepo:
         (_, faults), (_, of_settings) = self.team(name), self.settings()
         policies = [fault for _, found in self.every(TeamPolicy) for fault in found]
         _refuse([*of_settings, *policies])
-        preview = preview_of(self._decided, None)
+        preview = preview_of(self._decided.intent, None)
         found = in_repo(name, faults, preview.assessments.get(name), preview.facts)
         clouds = {cloud.name: cloud for cloud, _ in self._judged(SharedCloud)}
         for lender in found.lenders:
@@ -113,7 +113,7 @@ class FromRepo:
 
     def clouds(self) -> dict[str, SharedCloudStatus]:
         _refuse([fault for _, faults in self.every(SharedCloud) for fault in faults])
-        return preview_of(self._decided, None).facts.cloud_statuses
+        return preview_of(self._decided.intent, None).facts.cloud_statuses
 
 
 Known: TypeAlias = "FromRepo | FromCluster"

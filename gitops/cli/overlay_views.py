@@ -9,7 +9,7 @@ from gitops.model.diagnostics import Diagnostic, in_order
 from gitops.repo.memo import Memo
 from gitops.repo.overlays import with_overlay
 from gitops.repo.repository import read_repository
-from gitops.sync.decide import decide
+from gitops.sync.intent import intent_of
 from gitops.sync.preview import Preview, preview_of
 
 
@@ -23,7 +23,7 @@ def preview_each(folder: Path, home: str, overlay: str | None, *, fetch: bool) -
     )
     # With one memo, an overlay composes only the bundles that it changes.
     remotes, memo = fetch_remotes(repositories, present) if fetch else {}, Memo()
-    return {each.overlay: preview_of(decide(each, present, remotes, memo), None) for each in repositories}
+    return {each.overlay: preview_of(intent_of(each, present, remotes, memo), None) for each in repositories}
 
 
 def diagnostics_of(previews: Mapping[str | None, Preview]) -> list[Diagnostic]:

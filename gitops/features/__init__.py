@@ -4,8 +4,8 @@ Parts are named and not imported, so that each program loads only the kind of pa
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 FEATURES = (
     "teams",
@@ -23,15 +23,14 @@ FEATURES = (
 )
 
 
-@dataclass(frozen=True)
-class Feature:
+class Feature(NamedTuple):
     """Each part is given as `module:name`, of a module in the feature's folder."""
 
-    kinds: Sequence[str] = ()
-    """Each is a `Kind`."""
+    kinds: Mapping[str, str] = {}
+    """By the name of a kind, its `Kind`."""
     reconcilers: Sequence[str] = ()
     """Each is a class that takes the controller's `Context`."""
-    commands: Mapping[str, str] = field(default_factory=dict)
+    commands: Mapping[str, str] = {}
     """By a command's name, a Typer that has that command, or is the group of that name."""
 
 
@@ -39,8 +38,10 @@ def _features() -> Iterator[tuple[str, Feature]]:
     return ((f"{__name__}.{name}", resolve_name(f"{__name__}.{name}:FEATURE")) for name in FEATURES)
 
 
-def kinds() -> list[str]:
-    return [f"{package}.{part}" for package, feature in _features() for part in feature.kinds]
+def kinds() -> dict[str, str]:
+    return {
+        name: f"{package}.{part}" for package, feature in _features() for name, part in feature.kinds.items()
+    }
 
 
 def reconcilers() -> list[str]:

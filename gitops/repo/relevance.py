@@ -16,13 +16,13 @@ from gitops.rules.kinds import KINDS
 from gitops.yaml.events import Unreadable, decode
 
 _MANIFEST_KEY = re.compile(rb'^(apiVersion|kind|metadata|spec) *:|"(apiVersion|kind)" *:', re.MULTILINE)
-_USUAL_FOLDERS = {"tenants", *(kind.plural for kind in KINDS.values())}
 
 
 class Relevance:
     def __init__(self, snapshot: Snapshot, manifest_files: Collection[str]) -> None:
         self._files = snapshot.files
         self._folders = {posixpath.dirname(path) for path in manifest_files} - {""}
+        self._usual_folders = {"tenants", *(kind.plural for kind in KINDS.values())}
         self._charts = {
             posixpath.dirname(path) for path in snapshot.files if posixpath.basename(stem(path)) == "Chart"
         }
@@ -39,7 +39,7 @@ class Relevance:
         if name.startswith("values") or not self._charts.isdisjoint(folders_above(path)):
             return False
         is_at_top = not folder and bool(stem(name) or not data.strip())
-        is_among_ours = folder in self._folders or not _USUAL_FOLDERS.isdisjoint(folder.split("/"))
+        is_among_ours = folder in self._folders or not self._usual_folders.isdisjoint(folder.split("/"))
         return is_at_top or is_among_ours or bool(_MANIFEST_KEY.search(data))
 
     def with_way_out(self, fault: Diagnostic) -> Diagnostic:

@@ -11,8 +11,10 @@ from gitops.rules import fields
 from gitops.rules.kinds import KINDS
 from gitops.rules.structure import shape
 
-AUTHORED_KINDS: dict[str, type[Resource]] = {**KINDS, "Overlay": Overlay}
-"""For the schema and the reference. `KINDS` has only those that a cluster holds."""
+
+def authored_kinds() -> dict[str, type[Resource]]:
+    """For the schema and the reference. `KINDS` has only those that a cluster holds."""
+    return {**KINDS, "Overlay": Overlay}
 
 
 def read_overlay(manifest: Json) -> tuple[Overlay, list[Diagnostic]]:

@@ -19,8 +19,8 @@ from gitops.repo.repository import Repository
 from gitops.sync.contents import Composed, Contents
 from gitops.sync.deletions import Deletions, decide_deletions
 from gitops.sync.facts import RepoFacts
-from gitops.sync.hidden_patches import blocking_hidden_patches
 from gitops.sync.holds import Holds
+from gitops.sync.intent import Intent, intent_of
 from gitops.sync.losses import Losses, decide_losses
 
 _NOT_COPIED = (f"{names.GROUP}/", "kubectl.kubernetes.io/last-applied-configuration")
@@ -42,6 +42,10 @@ class SyncPlan:
     """Those that cannot be written until their namespace exists."""
     postponed: list[Manifest]
     """Those of a Team's that wait for a deletion, or for the Team's namespace. They hold up no commit."""
+
+    @property
+    def intent(self) -> Intent:
+        return Intent(self.repository, self.facts, self.holds, self.contents)
 
     @property
     def problems(self) -> list[Diagnostic]:
@@ -92,10 +96,8 @@ def decide(
     composed: Mapping[str, Composed] | None = None,
 ) -> SyncPlan:
     """With the memo of an earlier decision, only what has changed since is looked at. The result is the same."""
-    memo, repository = memo or Memo(), blocking_hidden_patches(repository, present)
-    facts = RepoFacts(repository, present, memo)
-    holds = Holds(facts, memo)
-    contents = Contents(repository, present, remotes, facts, holds, memo, composed)
+    memo = memo or Memo()
+    repository, facts, holds, contents = intent_of(repository, present, remotes, memo, composed)
     losses, deletions = Losses(), Deletions()
     if repository.is_known:
         losses = decide_losses(present, facts, holds, contents, memo)

@@ -19,6 +19,7 @@ from gitops.repo.repository import Repository
 from gitops.rules.kinds import KINDS
 from gitops.sync.decide import SyncPlan, decide, desired_object
 from gitops.sync.facts import RepoFacts
+from gitops.sync.intent import intent_of
 from gitops.sync.plan_changes import (
     Change,
     access_changes,
@@ -100,7 +101,7 @@ def plan(
     """The base is taken to be what the cluster has."""
     # With one memo, the head composes only the bundles that it changes.
     memo = Memo()
-    base = preview_of(decide(base_repository, present, remotes, memo), None)
+    base = preview_of(intent_of(base_repository, present, remotes, memo), None)
     cluster = _as_cluster(base, head_repository, present)
     decided = decide(head_repository, cluster, remotes, memo)
     titles, held = (
@@ -112,7 +113,7 @@ def plan(
         shown = [*titles, *held_losses]
         approved = replace(cluster, held_deletions=shown, approval=approval_of(shown))
         decided = decide(head_repository, approved, remotes, memo)
-    head, after = preview_of(decided, base), _after_sync(base, decided)
+    head, after = preview_of(decided.intent, base), _after_sync(base, decided)
     removed = sorted(key for kind, key in decided.deletions.leaving if kind == "Team")
     compared = _compared(
         base.diagnostics, in_order([*head.diagnostics, *doubts, *renames(base, after, removed)])

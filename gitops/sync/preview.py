@@ -24,13 +24,14 @@ from gitops.model.seats import DRAINING
 from gitops.model.team import Team
 from gitops.objects import Json, title_of
 from gitops.repo.manifests import Identity, Manifest
+from gitops.repo.memo import Memo
 from gitops.repo.repository import Repository
 from gitops.rules import validation
-from gitops.rules.kinds import DEFINITIONS
+from gitops.rules.kinds import definition
 from gitops.sync.cloud_preview import cloud_objects, offer_clouds
-from gitops.sync.decide import SyncPlan, decide
 from gitops.sync.environment_preview import environment_objects, start_environments
 from gitops.sync.facts import RepoFacts
+from gitops.sync.intent import Intent, intent_of
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Preview:
     """Every Team of the repo, blocked or not."""
     blocked: set[tuple[str, str]] = field(default_factory=set)
     assessments: dict[str, Assessment] = field(default_factory=dict)
-    cell_objects: list[Json] = field(default_factory=list)
+    cloud_objects: list[Json] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     before: "Preview | None" = None
     too_large: dict[str, list[Diagnostic]] = field(default_factory=dict)
@@ -52,6 +53,17 @@ class Preview:
     @cached_property
     def team_objects(self) -> dict[str, list[Json]]:
         return {name: self.objects_of(name) for name in self.assessments}
+
+    @cached_property
+    def cell_objects(self) -> list[Json]:
+        """All that is no Team's."""
+        own = (
+            obj
+            for manifest in self.repository.manifests.values()
+            if manifest.identity not in self.blocked
+            for obj in definition(manifest.kind).objects(manifest.resource, self.facts)
+        )
+        return [*own, *self.cloud_objects]
 
     def objects_of(self, team: str) -> list[Json]:
         rendering = render_team(assessment := self.assessments[team], self.facts)
@@ -77,13 +89,13 @@ class Preview:
 
 
 def preview(repository: Repository, remotes: Remotes, present: ClusterSnapshot) -> Preview:
-    return preview_of(decide(repository, present, remotes), None)
+    return preview_of(intent_of(repository, present, remotes, Memo()), None)
 
 
-def preview_of(decided: SyncPlan, before: Preview | None) -> Preview:
+def preview_of(intent: Intent, before: Preview | None) -> Preview:
     """The repo as it is written. `before` says where the tenants are, and what their bundles last were."""
-    decided.facts.contents = dict(sorted(decided.contents.resolved.items()))
-    return evaluate(decided.repository, decided.facts, decided.holds.blocked, before)
+    intent.facts.contents = dict(sorted(intent.contents.resolved.whole().items()))
+    return evaluate(intent.repository, intent.facts, intent.holds.blocked.whole(), before)
 
 
 def evaluate(
@@ -107,15 +119,13 @@ def evaluate(
             found += [] if isinstance(resource, ComposedBundle | Environment) else faults
             continue
         found += map(manifest.locate, validation.cautions(resource, facts))
-        result.cell_objects += DEFINITIONS[manifest.kind].objects(resource, facts)
         if isinstance(resource, Team):
             valid.append((resource, manifest))
         elif isinstance(resource, ComposedBundle):
             found += map(manifest.locate, bundle_is_in_a_teams_namespace(resource, facts.listed))
 
     found += offer_clouds(repository, facts)
-    shared, left_out = cloud_objects(repository, facts)
-    result.cell_objects += shared
+    result.cloud_objects, left_out = cloud_objects(repository, facts)
     found += left_out
     for team, _ in valid:
         if earlier := before and before.assessments.get(team.name):

@@ -5,6 +5,7 @@ import pytest
 from gitops.dashboard.identity import Viewer
 from gitops.dashboard.team_builds import team_builds
 from gitops.dashboard.views import View
+from gitops.features.builds.cell_data import digest_of
 from gitops.features.builds.cell_queues import clock_offset
 from gitops.features.builds.claims import Claim, Start, next_to_run
 from gitops.features.builds.effects import effects, effects_for
@@ -15,7 +16,6 @@ from gitops.features.builds.slots import (
     Sighting,
     Slots,
     contenders,
-    digest_of,
     eligible,
     unheard,
     updated,

@@ -3,7 +3,7 @@
 from gitops.features import Feature
 
 FEATURE = Feature(
-    kinds=["rules:ROLE_BINDING"],
+    kinds={"VarroaRoleBinding": "rules:ROLE_BINDING"},
     reconcilers=["scheduler:ClaimScheduler", "starts:Starts"],
     commands={"explain access": "commands.access:app", "gate": "commands.gate:app"},
 )

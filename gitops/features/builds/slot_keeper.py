@@ -8,6 +8,7 @@ import structlog
 
 from gitops.cluster import metrics
 from gitops.cluster.context import Context
+from gitops.features.builds.cell_data import digest_of
 from gitops.features.builds.cell_queues import CellQueues
 from gitops.features.builds.claims import Claim
 from gitops.features.builds.effects import supports_in
@@ -16,7 +17,6 @@ from gitops.features.builds.slots import (
     OnCell,
     Slots,
     contenders,
-    digest_of,
     eligible,
     unheard,
     updated,

@@ -1,19 +1,17 @@
 """The builds of a tenant's limited jobs, as its cells have reported them, and how they take part in the turns."""
 
-import hashlib
-import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import Field
 
+from gitops.features.builds.cell_data import digest_of
 from gitops.features.builds.claims import Claim, Start
 from gitops.features.builds.effects import LIMITS, Supports
 from gitops.features.builds.policy import limits_of
-from gitops.features.cells.runtime_data import as_json
 from gitops.model.base import Model
 from gitops.model.seats import STANDBY
-from gitops.model.team import ConcurrencyLimit, Pipelines, Seat, Team
+from gitops.model.team import Pipelines, Seat
 
 MOST_HOLDERS = 1000
 """Of one tenant. A cell reports no more than this."""
@@ -60,22 +58,6 @@ class Sighting:
     seen: OnCell
     known: Sequence[Build]
     """The holders that were stored before the cell was asked. The answer can free no other."""
-
-
-def digest_of(limit: ConcurrencyLimit) -> str:
-    return hashlib.sha256(json.dumps([limit.name, limit.jobs]).encode()).hexdigest()[:12]
-
-
-def for_the_cell(team: Team) -> dict[str, str]:
-    """The data in the tenant's file. No maximum is in it, so a change of one reloads no cell."""
-    pipelines, data = team.spec.pipelines or Pipelines(), {}
-    if limits := pipelines.concurrency_limits:
-        data[f"limits.{team.name}"] = as_json(
-            [{"name": each.name, "jobs": each.jobs, "digest": digest_of(each)} for each in limits]
-        )
-    if pipelines.concurrency != "allow":
-        data[f"concurrency.{team.name}"] = pipelines.concurrency
-    return data
 
 
 def updated(stored: OnCell, sighting: Sighting, pipelines: Pipelines | None) -> OnCell:

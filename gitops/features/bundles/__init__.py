@@ -2,4 +2,6 @@
 
 from gitops.features import Feature
 
-FEATURE = Feature(kinds=["rules:COMPOSED_BUNDLE"], reconcilers=["reconciler:BundleReconciler"])
+FEATURE = Feature(
+    kinds={"ComposedBundle": "rules:COMPOSED_BUNDLE"}, reconcilers=["reconciler:BundleReconciler"]
+)

@@ -3,7 +3,7 @@
 from gitops.features import Feature
 
 FEATURE = Feature(
-    kinds=["rules:CELL"],
+    kinds={"Cell": "rules:CELL"},
     reconcilers=["reconciler:CellReconciler"],
     commands={"cell values": "commands.values:app", "cell verify": "commands.verify:app"},
 )

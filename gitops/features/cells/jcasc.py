@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from gitops.bundles.pod_templates import default_template
-from gitops.features.builds.slots import for_the_cell
+from gitops.features.builds.cell_data import for_the_cell
 from gitops.features.cells.job_data import job_data
 from gitops.features.cells.plain_labels import plain_data
 from gitops.features.cells.runtime_data import as_json, write_file

@@ -3,7 +3,7 @@
 from gitops.features import Feature
 
 FEATURE = Feature(
-    kinds=["rules:SHARED_CLOUD"],
+    kinds={"SharedCloud": "rules:SHARED_CLOUD"},
     reconcilers=["reconciler:CloudReconciler"],
     commands={"explain cloud": "commands.explain:app", "cloud": "commands.cloud:app"},
 )

@@ -3,7 +3,7 @@
 from gitops.features import Feature
 
 FEATURE = Feature(
-    kinds=["rules:CONFIG_REPO"],
+    kinds={"ConfigRepo": "rules:CONFIG_REPO"},
     reconcilers=["deploy_tokens:DeployTokens"],
     commands={"promote": "commands:app", "history": "commands:app"},
 )

@@ -3,7 +3,7 @@
 from gitops.features import Feature
 
 FEATURE = Feature(
-    kinds=["rules:ENVIRONMENT_TEMPLATE", "rules:ENVIRONMENT"],
+    kinds={"EnvironmentTemplate": "rules:ENVIRONMENT_TEMPLATE", "Environment": "rules:ENVIRONMENT"},
     reconcilers=["reconciler:Environments"],
     commands={"env": "commands.env:app"},
 )

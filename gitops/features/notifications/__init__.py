@@ -3,7 +3,7 @@
 from gitops.features import Feature
 
 FEATURE = Feature(
-    kinds=["rules:NOTIFICATION_ROUTE"],
+    kinds={"NotificationRoute": "rules:NOTIFICATION_ROUTE"},
     reconcilers=["reconciler:RouteReconciler"],
     commands={"notify": "commands:app"},
 )

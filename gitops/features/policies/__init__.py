@@ -3,6 +3,6 @@
 from gitops.features import Feature
 
 FEATURE = Feature(
-    kinds=["rules:TEAM_POLICY"],
+    kinds={"TeamPolicy": "rules:TEAM_POLICY"},
     reconcilers=["reconciler:PolicyReconciler", "guard:NamespaceGuard"],
 )

@@ -2,4 +2,4 @@
 
 from gitops.features import Feature
 
-FEATURE = Feature(kinds=["rules:PLATFORM_SETTINGS"])
+FEATURE = Feature(kinds={"PlatformSettings": "rules:PLATFORM_SETTINGS"})

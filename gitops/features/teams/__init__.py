@@ -3,7 +3,7 @@
 from gitops.features import Feature
 
 FEATURE = Feature(
-    kinds=["rules:TEAM"],
+    kinds={"Team": "rules:TEAM"},
     reconcilers=["reconciler:TeamReconciler", "namespaces:NamespaceLabels"],
     commands={
         "explain retention": "commands:app",
