@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gitops.objects import Json, annotations_of, labels_of
 
@@ -15,8 +15,7 @@ def applied_by(obj: Json, manager: str) -> bool:
     return False
 
 
-@dataclass(frozen=True)
-class Digests:
+class Digests(NamedTuple):
     """Each object is written with a digest of what was wanted. That shows what a comparison cannot: that a
     label or an annotation is no longer wanted.
     """

@@ -13,11 +13,11 @@ from gitops.cluster.state import ClusterState
 from gitops.flags import Context, Kubeconfig, Namespace, Version, seconds, without_flag_types
 from gitops.kube.client import Client, connect
 from gitops.kube.errors import ApiError, NotConfigured
-from gitops.lifetimes import tune_collector
 from gitops.logs import configure_logs
 from gitops.model import names
 from gitops.model.diagnostics import printable
 from gitops.serving import CannotListen, collect_garbage, first_of, open_listener, serving, until_signal
+from gitops.tuning import tune_process
 from webhook.admit import admit, without_conditions
 from webhook.app import create_app
 from webhook.certificate_sources import MountedFiles, SharedSecret
@@ -87,5 +87,5 @@ def serve(
 
 
 def main() -> None:
-    tune_collector()
+    tune_process()
     without_flag_types(typer.main.get_command(app))(prog_name="varroa-webhook")

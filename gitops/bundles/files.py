@@ -157,7 +157,7 @@ def _list_index(tree: FileTree, folder: str, parsed: Parsed, budget: Budget) -> 
     document = parsed.documents[0] if parsed.documents else Document(None, Origin(index, {}))
     if not isinstance(document.value, dict):
         return Listing(faults=[wrong_shape(document, "", document.value, "a map that lists files")])
-    listing, origin = Listing(warnings=parsed.warnings), document.origin
+    listing, origin = Listing(warnings=list(parsed.warnings)), document.origin
     for key, names in document.value.items():
         if len(listing.faults) > limits.FAULTS:
             break

@@ -12,13 +12,12 @@ _KEYS = ("name", "type", "default", "description", "choices")
 _TYPES = ("string", "boolean", "choice")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,99}")
 # Variables that would steer git on the Jenkins controller. ReservedParameters.groovy has the same, for Jenkinsfiles.
-_RESERVED = re.compile(
+_RESERVED = (
     "PATH|HOME|SHELL|SHELLOPTS|BASHOPTS|BASH_ENV|PS4|PAGER|EDITOR|VISUAL|GCONV_PATH|GLIBC_TUNABLES|SSLKEYLOGFILE"
     "|SSH_AUTH_SOCK|OPENSSL_(CONF|ENGINES|MODULES).*|(LD_|XDG_|BASH_FUNC_|KRB5|GSS_|GNUTLS_|SSH_ASKPASS|SSH_SK_|SSH_PKCS11_).*"
     "|GIT_(SSH|SSH_COMMAND|SSH_VARIANT|ASKPASS|EXEC_PATH|EXTERNAL_DIFF|PAGER|EDITOR|SEQUENCE_EDITOR|CONFIG|ALLOW_PROTOCOL)"
     "|GIT_(DIR|COMMON_DIR|TEMPLATE_DIR|WORK_TREE|INDEX_FILE|GRAFT_FILE|SHALLOW_FILE|OBJECT_DIRECTORY|QUARANTINE_PATH)"
-    "|GIT_(CONFIG_|PROXY_|SSL_|TRACE|TEST_|ALTERNATE_|ATTR_|CURL_|PROTOCOL_|CLONE_PROTECTION).*",
-    re.IGNORECASE,
+    "|GIT_(CONFIG_|PROXY_|SSL_|TRACE|TEST_|ALTERNATE_|ATTR_|CURL_|PROTOCOL_|CLONE_PROTECTION).*"
 )
 _EXAMPLE = "{name: VERSION, type: string, default: latest}"
 
@@ -41,7 +40,7 @@ def _read(fields: Fields) -> Parameter | None:
     elif name and not _NAME.fullmatch(name):
         hint = "use at most 100 letters, digits, dots, - and _, and begin with a letter"
         fields.refuse("name", f"{quote(name)} cannot be the name of a parameter", hint)
-    elif name and _RESERVED.fullmatch(name):
+    elif name and re.fullmatch(_RESERVED, name.upper()):
         message = (
             f"a parameter could take control of git on the Jenkins controller if it is named {quote(name)}"
         )

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops.bundles.content import PipelineTemplate, ScmDefinition
 from gitops.bundles.jobs import Fault, source_faults
@@ -96,8 +95,7 @@ def with_own_credentials(
     return kept, skipped
 
 
-@dataclass(frozen=True)
-class Resolution:
+class Resolution(NamedTuple):
     template: Json | None
     rule: str | None
     reason: str

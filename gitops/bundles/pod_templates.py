@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from gitops.bundles.content import Entry
 from gitops.bundles.jenkins_text import XML_HINT, folded, xml_faults
@@ -56,8 +56,7 @@ class Tenant:
         }
 
 
-@dataclass(frozen=True)
-class Lifted:
+class Lifted(NamedTuple):
     templates: list[Json]
     """The tenant's own, which follow the operator's default one."""
     labels: dict[str, Entry]

@@ -6,7 +6,6 @@ changes, and at a restart Jenkins itself. An unknown attribute only warns, by th
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,8 +26,7 @@ class Remark(NamedTuple):
         return self.advice() if callable(self.advice) else self.advice
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(NamedTuple):
     """A scalar. JCasC turns any text into a number or a boolean, so only a few have a format."""
 
     accepts: Callable[[str], object] | None = None
@@ -38,8 +36,7 @@ class Text:
 _ANY_TEXT = Text()
 
 
-@dataclass(frozen=True)
-class ListOf:
+class ListOf(NamedTuple):
     item: "Shape"
 
 

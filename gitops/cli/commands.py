@@ -14,7 +14,7 @@ from gitops.flags import without_flag_types
 # Each value names a Typer that has that command, or is the group of that name.
 COMMANDS = {
     "init": "gitops.cli.offline:app",
-    "check": "gitops.cli.offline:app",
+    "check": "gitops.cli.check:app",
     "render": "gitops.cli.offline:app",
     "plan": "gitops.cli.plan:app",
     "images": "gitops.cli.images:app",

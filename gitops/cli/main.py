@@ -7,7 +7,7 @@ import typer
 
 from gitops.cli.commands import LazyGroup
 from gitops.flags import Version
-from gitops.lifetimes import tune_collector
+from gitops.tuning import tune_process
 
 # Typer's own tracebacks print local variables, which may hold secrets.
 app = typer.Typer(
@@ -25,7 +25,7 @@ def _root(version: Version = False) -> None:
 
 def main() -> None:
     # Most of a short run goes on importing the command's module, which comes after this.
-    tune_collector()
+    tune_process()
     # What is rendered is UTF-8 whatever the locale, since kubectl and Jenkins read it so.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

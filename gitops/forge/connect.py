@@ -1,7 +1,6 @@
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import lru_cache
 
 import aiohttp
@@ -23,7 +22,7 @@ _REQUEST_SECONDS = 20
 
 def usual_api_url(kind: str, url: GitUrl) -> str:
     # A checkout's origin may be plain http, and a token is sent there only if the address is given outright.
-    server = (replace(url, scheme="https", port="") if url.scheme == "http" else url).web_origin
+    server = (url._replace(scheme="https", port="") if url.scheme == "http" else url).web_origin
     return github_api(server) if kind == "github" else f"{server}/api/{'v4' if kind == 'gitlab' else 'v1'}"
 
 

@@ -57,7 +57,7 @@ def _parse(file: str, data: bytes | Refused) -> tuple[Parsed, str]:
         skipped[section] = Diagnostic(Code.NOT_IMPORTED, message, section, hint, file, failure.line)
         parsed = read_yaml(file, data, BUNDLE)
     text = decode(data) if isinstance(data, bytes) else ""
-    return replace(parsed, warnings=[*skipped.values(), *parsed.warnings]), text
+    return parsed._replace(warnings=[*skipped.values(), *parsed.warnings]), text
 
 
 def _without_section(data: bytes | Refused, failure: Diagnostic) -> tuple[str, bytes | Refused]:

@@ -38,8 +38,8 @@ class Model(BaseModel):
 class Metadata(Model):
     name: str = ""
     namespace: str = ""
-    labels: dict[str, str] = Field(default={})
-    annotations: dict[str, str] = Field(default={})
+    labels: dict[str, str] = Field(default_factory=dict)
+    annotations: dict[str, str] = Field(default_factory=dict)
 
 
 class Column(NamedTuple):

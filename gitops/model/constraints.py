@@ -5,12 +5,18 @@ The one validator reads them instead, and a refusal lists every fault at once.
 """
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
 
 from gitops.model.durations import parse_days, parse_duration
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@cache
+def _compiled(regex: str) -> re.Pattern[str]:
+    return re.compile(regex)
 
 
 def xml_can_hold(text: str) -> bool:
@@ -18,23 +24,19 @@ def xml_can_hold(text: str) -> bool:
     return _NOT_IN_XML.search(text) is None
 
 
-@dataclass(frozen=True)
 class Required:
     """The field is present and not empty."""
 
 
-@dataclass(frozen=True)
 class Unique:
     """No item of the list is repeated."""
 
 
-@dataclass(frozen=True)
-class AtMost:
+class AtMost(NamedTuple):
     items: int
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     low: int
     high: int
 
@@ -46,8 +48,7 @@ class Range:
         return isinstance(value, int) and self.low <= value <= self.high
 
 
-@dataclass(frozen=True)
-class OneOf:
+class OneOf(NamedTuple):
     choices: tuple[str, ...]
 
     @property
@@ -58,23 +59,17 @@ class OneOf:
         return value in self.choices
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(NamedTuple):
     regex: str
     allowed: str
     may_be_secret: bool = False
     """Keeps a value that is refused, such as a URL with a password, out of the message."""
 
     def accepts(self, value: object) -> bool:
-        return isinstance(value, str) and self._compiled.fullmatch(value) is not None
-
-    @cached_property
-    def _compiled(self) -> re.Pattern[str]:
-        return re.compile(self.regex)
+        return isinstance(value, str) and _compiled(self.regex).fullmatch(value) is not None
 
 
-@dataclass(frozen=True)
-class Duration:
+class Duration(NamedTuple):
     low: str
     high: str
 
@@ -87,12 +82,15 @@ class Duration:
         return low is not None and seconds is not None and high is not None and low <= seconds <= high
 
 
-@dataclass(frozen=True)
 class Days:
     allowed = "whole days, 1d to 3650d"
 
     def accepts(self, value: object) -> bool:
         return 1 <= (parse_days(str(value)) or 0) <= 3650
+
+
+def has(kind: type, constraints: Iterable[object]) -> bool:
+    return any(isinstance(each, kind) for each in constraints)
 
 
 # On a list or a map, a value constraint applies to each item.

@@ -85,10 +85,10 @@ def _schema(annotation: Any) -> Json:
 def property_schema(model: type[Model], name: str) -> Json:
     field = model.model_fields[name]
     schema: Json = {"description": _description(descriptions(model)[name], field)}
-    if isinstance(field.default, Model):
+    if isinstance(default := field.get_default(call_default_factory=True), Model):
         schema["default"] = {}
-    elif field.default not in (None, "", [], {}):
-        schema["default"] = field.default
+    elif default not in (None, "", [], {}):
+        schema["default"] = default
     return schema | _schema(field.annotation)
 
 

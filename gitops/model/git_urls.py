@@ -1,7 +1,7 @@
 """Reading the address of a git repository."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
 _SCP_FORM = re.compile(r"(?:\w[\w.-]*@)?([A-Za-z0-9][A-Za-z0-9.-]+):(?![:-]|//)\S+")
@@ -18,8 +18,7 @@ _GITHUB_CLOUD = re.compile(r"github\.com|[\w-]+\.ghe\.com")
 _USUAL_PORTS = {"https": "443", "http": "80"}
 
 
-@dataclass(frozen=True)
-class GitUrl:
+class GitUrl(NamedTuple):
     scheme: str
     host: str = ""
     has_secret: bool = False

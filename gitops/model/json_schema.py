@@ -53,10 +53,10 @@ def _constrained(annotation: Any, schema: Json, rules: list[Any]) -> Json:
     """The CRD's schema of a field, with what its constraints add."""
     annotation, schema = without_none(annotation), dict(schema)
     values = [rule for rule in rules if isinstance(rule, constraints.ValueConstraint)]
-    required = constraints.Required() in rules
+    required = constraints.has(constraints.Required, rules)
     if get_origin(annotation) is list:
         schema["items"] = _constrained(get_args(annotation)[0], schema["items"], values)
-        schema |= {"minItems": int(required), "uniqueItems": constraints.Unique() in rules}
+        schema |= {"minItems": int(required), "uniqueItems": constraints.has(constraints.Unique, rules)}
         most = [rule.items for rule in rules if isinstance(rule, constraints.AtMost)]
         return schema | ({"maxItems": min(most)} if most else {})
     if annotation == Json:
@@ -69,7 +69,9 @@ def _constrained(annotation: Any, schema: Json, rules: list[Any]) -> Json:
             "properties": {
                 k: _constrained(f.annotation, schema["properties"][k], f.metadata) for k, f in fields.items()
             },
-            "required": [key for key, field in fields.items() if constraints.Required() in field.metadata],
+            "required": [
+                key for key, field in fields.items() if constraints.has(constraints.Required, field.metadata)
+            ],
             "additionalProperties": False,
         }
     for rule in values:

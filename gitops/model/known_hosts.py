@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 _HASHED = r"\|1\|[A-Za-z0-9+/]{27}=\|[A-Za-z0-9+/]{27}="
 _HOST = r"!?(?:[\w.*?:-]+|\[[\w.*?:-]+\]:[0-9*?]{1,5})"
-_LINE = re.compile(
-    rf"(?:(@cert-authority|@revoked)\s+)?({_HASHED}|{_HOST}(?:,{_HOST})*)\s+(\S+)\s+(\S+)(?:\s.*)?", re.ASCII
-)
+_LINE = rf"(?:(@cert-authority|@revoked)\s+)?({_HASHED}|{_HOST}(?:,{_HOST})*)\s+(\S+)\s+(\S+)(?:\s.*)?"
 
 
 class KnownHost(NamedTuple):
@@ -23,7 +21,7 @@ class KnownHost(NamedTuple):
 
 
 def parse_known_host(line: str) -> KnownHost | None:
-    if not (match := _LINE.fullmatch(line.strip())):
+    if not (match := re.fullmatch(_LINE, line.strip(), re.ASCII)):
         return None
     marker, hosts, kind, encoded = match.groups("")
     return KnownHost(marker, hosts, f"{kind} {encoded}")

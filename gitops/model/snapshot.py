@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gitops.model import limits
 
 
-@dataclass(frozen=True)
-class Refused:
+class Refused(NamedTuple):
     """A path that exists and was not read. It stays in the snapshot so that it cannot pass for absent."""
 
     reason: str
@@ -39,8 +39,7 @@ class Commit:
         return f"{self.count}.{self.id[:12]}"
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     files: Mapping[str, bytes | Refused]
     commit: Commit | None = None
 

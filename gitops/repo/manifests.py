@@ -79,8 +79,8 @@ def read_manifests(path: str, data: bytes | Refused) -> ManifestFile:
         return ManifestFile(unreadable=[emptied(path)], is_opaque=True)
     found = ManifestFile()
     if any(_looks_like_manifest(document.value) for document in parsed.documents):
-        found.warnings = parsed.warnings
-        found.unreadable += _run_together(parsed.warnings)
+        found.warnings += parsed.warnings
+        found.unreadable += _run_together(found.warnings)
         for document in parsed.documents:
             for value, origin in _unpack(*document):
                 _read_one(value, origin, found, parsed)

@@ -8,7 +8,7 @@ from gitops.bundles.jenkins_text import XML_HINT, xml_faults
 from gitops.model import constraints, names
 from gitops.model.base import Model, Resource, Subject
 from gitops.model.codes import Code
-from gitops.model.constraints import AtMost, OneOf, Required, Unique, ValueConstraint
+from gitops.model.constraints import AtMost, OneOf, Required, Unique, ValueConstraint, has
 from gitops.model.diagnostics import Diagnostic, child, did_you_mean, quote
 from gitops.model.git_urls import parse_git_url
 from gitops.model.team_policy import Requirement, ScopeRequirement, TeamSelector
@@ -55,9 +55,10 @@ def text_fits_xml(manifest: Json) -> Iterator[Diagnostic]:
 def _plan_for(model: type[Model]) -> list[tuple[str, str, list[Any], object]]:
     """Each field with its constraints, and with its default if that needs no check."""
     return [
-        (name, str(field.alias), field.metadata, _NEVER if may_fail else field.default)
+        (name, str(field.alias), field.metadata, _NEVER if may_fail else default)
         for name, field in model.model_fields.items()
-        for may_fail in [_REQUIRED in field.metadata or isinstance(field.default, Model)]
+        for default in [field.get_default(call_default_factory=True)]
+        for may_fail in [has(Required, field.metadata) or isinstance(default, Model)]
     ]
 
 
@@ -83,7 +84,7 @@ def no_repeats(values: list[str], field: str, key: str = "") -> Iterator[Diagnos
 
 
 def _check(value: Any, field: str, rules: list[Any]) -> Iterator[Diagnostic]:
-    if value in (None, "", []) and _REQUIRED in rules:
+    if value in (None, "", []) and has(Required, rules):
         message = "must not be empty" if value == [] else "is required"
         yield Diagnostic(Code.FIELD_REQUIRED, message, field)
         return

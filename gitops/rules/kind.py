@@ -1,8 +1,7 @@
 """What a feature says of a kind that it adds."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops.model.base import Resource
 from gitops.model.diagnostics import Diagnostic
@@ -13,8 +12,7 @@ Rule = Callable[[Any], Iterator[Diagnostic]]
 PlatformRule = Callable[[Any, Facts], Iterator[Diagnostic]]
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(NamedTuple):
     model: type[Resource]
     rules: Sequence[Rule] = ()
     """The faults that show in an object alone, beyond those of the constraints on the model's fields."""

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any, cast
 
 from gitops.bundles.content import Content
@@ -103,7 +102,7 @@ def _generated(plan: SyncPlan, name: str, live: Facts, generated: Generated) -> 
     facts = cast(Facts, _AsInGit(live, plan))
     assessment = assess(cast(Team, manifest.resource), facts)
     seats = [seat for seat in live.status(name).placement if seat.key in facts.cells.by_key]
-    assessment = replace(assessment, placement=replace(assessment.placement, seats=seats))
+    assessment = assessment._replace(placement=assessment.placement._replace(seats=seats))
     for obj in render_team(assessment, facts).objects:
         if not (found := generated(obj["kind"], key_of(obj))):
             yield _whole(name, title_of(obj), is_live=False)

@@ -27,7 +27,7 @@ from gitops.repo.repository import Repository
 from gitops.rules import validation
 from gitops.rules.kinds import KINDS
 
-_NO_STATUS = TeamStatus()
+_NO_STATUS = TeamStatus.model_construct()
 
 
 class RepoFacts:

@@ -7,8 +7,8 @@ limits can then be checked before anything large is made.
 import base64
 import re
 import sys
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ruamel.yaml import events as ev
@@ -35,11 +35,10 @@ class Document(NamedTuple):
     origin: Origin
 
 
-@dataclass(frozen=True)
-class Parsed:
-    documents: list[Document] = field(default_factory=list)
+class Parsed(NamedTuple):
+    documents: Sequence[Document] = ()
     """Empty documents, such as the one after a trailing `---`, are left out."""
-    warnings: list[Diagnostic] = field(default_factory=list)
+    warnings: Sequence[Diagnostic] = ()
     failure: Diagnostic | None = None
     values: int = 0
     """How many were read, up to the failure if there is one, with those that aliases stand for."""

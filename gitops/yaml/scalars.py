@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 Scalar = str | int | float | bool | None
 
@@ -16,12 +16,11 @@ class Literal(str):
     __slots__ = ()
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     resolve: Callable[[str], Scalar]
     merge_overrides: bool
     """Whether `<<` replaces the keys written above it. The YAML spec says no; kubectl does."""
-    words: dict[str, str] = field(default_factory=dict)
+    words: dict[str, str]
     """Short texts that have turned out to be strings. Every file then shares one copy of each."""
 
     def read(self, text: str) -> Scalar:
@@ -83,8 +82,8 @@ def _as_written(text: str) -> Scalar:
     return Literal(text) if _NOT_A_STRING.fullmatch(text) else text
 
 
-KUBECTL = Dialect(_as_kubectl, merge_overrides=True)
-BUNDLE = Dialect(_as_written, merge_overrides=False)
+KUBECTL = Dialect(_as_kubectl, merge_overrides=True, words={})
+BUNDLE = Dialect(_as_written, merge_overrides=False, words={})
 
 
 def text_of(scalar: object) -> str:

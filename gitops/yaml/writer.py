@@ -1,13 +1,13 @@
 """Plain values to YAML that every parser reads the same way, with no aliases."""
 
 import io
-import json
 import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from _ruamel_yaml import CEmitter
+from pydantic_core import to_json
 from ruamel.yaml import events as ev
 
 from gitops.model import limits
@@ -38,8 +38,8 @@ def write_yaml(*documents: Any) -> str:
 
 def most_bytes(document: Any) -> int:
     """An upper bound on the size of its YAML, at a tenth of the cost of writing that."""
-    text = json.dumps(document)
-    lines = 1 + sum(map(text.count, (",", "{", "[", "\\n")))
+    text = to_json(document, ensure_ascii=True)
+    lines = 1 + sum(map(text.count, (b",", b"{", b"[", b"\\n")))
     return 2 * len(text) + lines * _DEEPEST_INDENT
 
 

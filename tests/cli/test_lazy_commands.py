@@ -10,6 +10,7 @@ import typer
 
 from gitops import features
 from gitops.cli.commands import COMMANDS
+from gitops.rules.kinds import KINDS
 from tests.support.repos import FIXTURES, GitRepo, team
 
 PLATFORM = FIXTURES / "platform"
@@ -49,6 +50,10 @@ def run(*arguments, code=0, **env):
 def test_a_command_that_needs_no_cluster_loads_no_client_and_no_other_command(path, arguments):
     *_, modules = run(*path.split(), *arguments)
     assert modules & (SLOW | COMMAND_MODULES) == {COMMANDS[path].partition(":")[0]}
+
+
+def test_each_kind_is_registered_under_the_name_of_its_model():
+    assert [model.__name__ for model in KINDS.values()] == list(KINDS)
 
 
 def test_plan_loads_git_and_no_http_client(tmp_path):

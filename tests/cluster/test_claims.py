@@ -98,6 +98,12 @@ def test_a_gate_passes_on_its_commands_output_exit_code_and_signals_and_releases
     assert (missing.wait(), claims(platform)) == (127, [])
 
 
+def test_a_gates_command_gets_the_environment_that_the_gate_was_given(agent, gates):
+    given = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8"}
+    gates.append(gate := agent.gate("--job", "x", "--", "env", env=given))
+    assert dict(line.split("=", 1) for line in gate.stdout.read().splitlines()) == given
+
+
 def test_a_holder_that_dies_loses_its_slot_and_one_that_loses_its_slot_is_stopped(
     platform, agent, gates, tmp_path
 ):

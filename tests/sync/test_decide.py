@@ -171,7 +171,7 @@ def test_after_a_restart_a_bundle_with_an_unanswered_remote_is_behind_only_a_new
             )
         }
     )
-    snapshot = replace(snapshot_of(cluster.files), commit=Commit("a" * 40, 1, "", "", "", {}))
+    snapshot = snapshot_of(cluster.files)._replace(commit=Commit("a" * 40, 1, "", "", "", {}))
     decided = decide(
         read_repository(snapshot), replace(cluster.present, released_revision=released), {}, None, {}
     )

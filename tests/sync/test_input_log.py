@@ -1,7 +1,6 @@
 """What is on record about Teams' own repositories."""
 
 import secrets
-from dataclasses import replace
 from random import Random
 
 from gitops.bundles.compose import Remote
@@ -58,7 +57,7 @@ def test_the_stored_commit_is_the_one_that_the_content_came_from():
     cluster = Simulated(CELL, tenant("a"), {"s.yaml": settings(allowedBundleHosts=["git.example.com"])})
 
     def push(commit, files):
-        snapshot = replace(snapshot_of(files), commit=Commit(commit * 40, 1, "", "", "", {}))
+        snapshot = snapshot_of(files)._replace(commit=Commit(commit * 40, 1, "", "", "", {}))
         cluster.remotes = {Remote(url, "HEAD", "team-a", None): FileTree(snapshot)}
         written = cluster.push({"composed/a.yaml": bundle("a", {"gitSource": {"repoURL": url}})}).written
         [stored] = cluster.present.stored.values()

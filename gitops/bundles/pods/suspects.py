@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json
+
 from gitops.bundles.pods.agent_pods import TOO_LARGE, AgentPods
 from gitops.bundles.pods.losses import losses
 from gitops.bundles.pods.refusals import refusals
@@ -60,12 +62,12 @@ def _is_plainly_sound(template: Json) -> bool:
     shape = template | _IDENTITY
     if isinstance(containers, list):
         shape["containers"] = [each | {"image": "i"} for each in containers]
-    text = json.dumps(shape)
+    text = to_json(shape)
     return len(text) <= _LONGEST_REMEMBERED and _is_sound_alone(text)
 
 
 @lru_cache(maxsize=512)
-def _is_sound_alone(text: str) -> bool:
+def _is_sound_alone(text: bytes) -> bool:
     pods = AgentPods([json.loads(text)])
     return not pods.own("t").parents and not any(_of(pods, "t", starts=True))
 

@@ -4,8 +4,8 @@ A job is named by its path inside the tenant's folder.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from gitops.model.diagnostics import quote
 from gitops.model.durations import parse_days
@@ -14,16 +14,14 @@ from gitops.model.settings import SettingsSpec
 from gitops.model.team import ConcurrencyLimit, Pipelines, Retention
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     window: str
     rule: str | None
     """The field of the Team that asked for a window, if any did."""
     reason: str
 
 
-@dataclass(frozen=True)
-class Permission:
+class Permission(NamedTuple):
     allowed: bool
     rule: str | None
     reason: str

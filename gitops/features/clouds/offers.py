@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
+from typing import NamedTuple
 
 from gitops.bundles.cloud_templates import cloud_templates, item_refs
 from gitops.bundles.content import Content
@@ -21,8 +21,7 @@ from gitops.rules.facts import Facts
 Clouds = Mapping[str, SharedCloudStatus]
 
 
-@dataclass(frozen=True)
-class Appraisal:
+class Appraisal(NamedTuple):
     offer: Offer | None
     """None if the last one has to stand."""
     problems: list[Diagnostic]
@@ -86,8 +85,7 @@ def limited_to(team: str, clouds: Clouds) -> list[str]:
     return sorted(name for name, each in clouds.items() if each.offer and team in each.offer.teams)
 
 
-@dataclass(frozen=True)
-class Serving:
+class Serving(NamedTuple):
     cloud: str | None
     template: str | None
     reason: str

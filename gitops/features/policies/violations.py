@@ -35,7 +35,7 @@ def judged(lifted: Lifted, rules: Sequence[PodRule], default: Json | None = None
         label: lifted.entries[each["name"]] for each in reversed(kept) for label in each["label"].split()
     }
     labels = {label: answered[label] for label in lifted.labels if label in answered}
-    return replace(lifted, templates=kept, labels=labels, diagnostics=[*lifted.diagnostics, *found])
+    return lifted._replace(templates=kept, labels=labels, diagnostics=[*lifted.diagnostics, *found])
 
 
 def is_left_out(code: str, message: str) -> bool:

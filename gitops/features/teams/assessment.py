@@ -1,7 +1,8 @@
 """Everything that follows for one valid Team from the facts, short of its objects."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from gitops.bundles.content import Content, PipelineTemplate
 from gitops.bundles.pipeline_templates import with_own_credentials
@@ -20,8 +21,7 @@ from gitops.model.team import Seat, Team
 from gitops.rules.facts import Facts
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(NamedTuple):
     team: Team
     placement: Placement
     bundle: str | None

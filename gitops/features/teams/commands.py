@@ -1,6 +1,5 @@
 """The `explain` commands about builds: what a tenant's policy says, and which rule says it."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -40,7 +39,7 @@ def retention(
     """How long a job's runs are kept."""
     pipelines, settings = _tenant(team, repo, overlay, kubeconfig, context, namespace)
     answer = retention_of(pipelines, job, settings)
-    print_answer(format, asdict(answer), [ruling(answer.window, answer.reason, answer.rule)])
+    print_answer(format, answer._asdict(), [ruling(answer.window, answer.reason, answer.rule)])
 
 
 @app.command()
@@ -81,7 +80,7 @@ def export(
         caller, owner, _tenant(owner, repo, overlay, kubeconfig, context, namespace)[0], job=job, lock=lock
     )
     verdict = "allowed" if answer.allowed else "refused"
-    print_answer(format, asdict(answer), [ruling(verdict, answer.reason, answer.rule)])
+    print_answer(format, answer._asdict(), [ruling(verdict, answer.reason, answer.rule)])
 
 
 @app.command()
@@ -104,7 +103,7 @@ def template(
     if found:
         lines += found.get("jenkinsfile", "").expandtabs().splitlines()
         lines += [f"{key}: {value}" for key, value in found.get("scmDefinition", {}).items()]
-    print_answer(format, {"found": found is not None, **asdict(answer)}, lines)
+    print_answer(format, {"found": found is not None, **answer._asdict()}, lines)
 
 
 @app.command()

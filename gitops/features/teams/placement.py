@@ -1,9 +1,9 @@
 """Which cells host a tenant."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from heapq import nsmallest
+from typing import NamedTuple
 
 from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, count, did_you_mean, quote
@@ -12,8 +12,7 @@ from gitops.model.team import Pipelines, Seat, Team
 from gitops.rules.facts import Facts
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     seats: list[Seat]
     """Active seats first."""
     shortage: Diagnostic | None = None

@@ -113,8 +113,8 @@ class TeamReconciler:
             for policy in assessment.guardrails.policies
             for each in expiries(policy, team.name, self._state)
         ]
-        placement, warnings = replace(assessment.placement, seats=seats), [*assessment.warnings, *ending]
-        assessment = replace(assessment, placement=placement, warnings=warnings)
+        placement, warnings = assessment.placement._replace(seats=seats), [*assessment.warnings, *ending]
+        assessment = assessment._replace(placement=placement, warnings=warnings)
         self._state.reserve(team.name, seats)
         rendering = render_team(assessment, self._state)
         outcome = Outcome(before, sorted(team.spec.namespaces), seats, agent_namespace)

@@ -13,6 +13,7 @@ from gitops.features.builds.commands.gate_client import ClaimsClient, Lapsed, Re
 from gitops.lifetimes import die_with_parent
 from gitops.model.diagnostics import printable
 from gitops.objects import Json
+from gitops.tuning import USERS_ENVIRONMENT
 
 _PASSED_ON = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 _RETRY_SECONDS = 0.5
@@ -97,7 +98,9 @@ class _Gate:
     def run(self, command: Sequence[str]) -> int:
         try:
             # In a group of its own, a signal reaches all that it starts, and reaches them once.
-            self._child = subprocess.Popen(command, start_new_session=True, preexec_fn=die_with_parent)
+            self._child = subprocess.Popen(
+                command, env=USERS_ENVIRONMENT or None, start_new_session=True, preexec_fn=die_with_parent
+            )
         except OSError as error:
             _say(f"cannot run {command[0]}: {error.strerror}")
             return 127 if isinstance(error, FileNotFoundError) else 126

@@ -1,6 +1,5 @@
 """`explain cloud`: which shared cloud serves a label."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -35,4 +34,4 @@ def cloud(
     answer = serving(*cell_named(known, cell), label, team, known.clouds())
     verdict = f"{answer.cloud}, with the template {answer.template}" if answer.cloud else "none"
     lines = [f"{verdict}: {answer.reason}", *(f"  {name} {how}" for name, how in answer.considered.items())]
-    print_answer(format, asdict(answer), lines)
+    print_answer(format, answer._asdict(), lines)
