@@ -1,6 +1,5 @@
 // The root key `jobs`, and as much of the DSL as our first release used.
 import groovy.lang.*;
-import org.codehaus.groovy.control.CompilerConfiguration;
 
 package javaposse.jobdsl.plugin;
 
@@ -9,9 +8,7 @@ public abstract class JenkinsJobParent extends Script {
   private final Map<String, String> xmlByName = new TreeMap<>();
 
   public static void _run(String text, Map<String, String> variables) throws IOException {
-    CompilerConfiguration configuration = new CompilerConfiguration();
-    configuration.setScriptBaseClass(JenkinsJobParent.class.getName());
-    var script = (JenkinsJobParent) new GroovyShell(JenkinsJobParent.class.getClassLoader(), configuration).parse(text, "script");
+    JenkinsJobParent script = CachingLoader.script(JenkinsJobParent.class, text, "script");
     script.setBinding(new Binding(new LinkedHashMap<>(variables)));
     script.getBinding().setVariable("out", System.out);
     script.getBinding().setVariable("jobFactory", script);

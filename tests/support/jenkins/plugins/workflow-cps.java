@@ -1,5 +1,4 @@
 import groovy.lang.*;
-import org.codehaus.groovy.control.CompilerConfiguration;
 
 package org.jenkinsci.plugins.workflow.cps;
 
@@ -8,9 +7,7 @@ public abstract class CpsScript extends Script {
   private Build build;
 
   public static void _run(String text, Build build) {
-    CompilerConfiguration configuration = new CompilerConfiguration();
-    configuration.setScriptBaseClass(CpsScript.class.getName());
-    CpsScript script = (CpsScript) new GroovyShell(CpsScript.class.getClassLoader(), configuration).parse(text);
+    CpsScript script = CachingLoader.script(CpsScript.class, text, "Script1.groovy");
     script.build = build;
     script.getBinding().setVariable("env", build.env);
     script.run();
