@@ -12,6 +12,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -54,13 +55,38 @@ def compiled():
     files = sorted([*_HERE.glob("*/*.java"), _HERE / "plugins/dependencies.txt", Path(__file__)])
     digest = hashlib.sha256(b"".join(file.name.encode() + file.read_bytes() for file in files))
     target = _CACHE / digest.hexdigest()[:16]
-    _CACHE.mkdir(parents=True, exist_ok=True)
-    with (_CACHE / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _locked():
         if not target.exists():
             with tempfile.TemporaryDirectory(dir=_CACHE) as work:
                 _compile([file for file in files if file.suffix == ".java"], Path(work)).rename(target)
     return target
+
+
+def sharing_option(folder):
+    """A JVM starts a second sooner from an archive of the libraries' classes. Until there is one, it lists them."""
+    archive = compiled() / "classes.jsa"
+    if archive.exists():
+        return f"-XX:SharedArchiveFile={archive}"
+    return f"-XX:DumpLoadedClassList={folder / 'classes'}"
+
+
+def archive_classes(folder):
+    """Those that the first stand-in to end has listed."""
+    archive, draft = compiled() / "classes.jsa", compiled() / "draft.jsa"
+    with _locked():
+        if (folder / "classes").exists() and not archive.exists():
+            options = [f"-XX:SharedClassListFile={folder / 'classes'}", f"-XX:SharedArchiveFile={draft}"]
+            command = ["java", "-Xshare:dump", *options, "-cp", os.pathsep.join(JARS)]
+            subprocess.run(command, check=True, capture_output=True)
+            draft.rename(archive)
+
+
+@contextmanager
+def _locked():
+    _CACHE.mkdir(parents=True, exist_ok=True)
+    with (_CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _require_java():

@@ -14,7 +14,7 @@ from gitops.features.cells.objects import KEY_FILE
 from gitops.features.cells.runtime_data import digest_in, word_in
 from gitops.jenkins.report import Report, ask, ask_topic
 from gitops.localcluster.processes import free_port
-from tests.support.jenkins.build import JARS, compiled
+from tests.support.jenkins.build import JARS, archive_classes, compiled, sharing_option
 from tests.support.jenkins.files import KEY, chart_file
 from tests.support.waiting import eventually
 
@@ -57,7 +57,7 @@ class StandIn:
 
     def start(self, without=(), wait=True):
         """`without` names plugins to leave out. Returns why the boot failed, if it did."""
-        classes = os.pathsep.join([str(self._build / "core"), *JARS])
+        classes = os.pathsep.join([*JARS, str(self._build / "core")])
         options = [f"-Dstandin.root={self._folder}", f"-Dstandin.build={self._build}", "-cp", classes]
         env = {
             "CASC_JENKINS_CONFIG": str(self._files),
@@ -66,7 +66,7 @@ class StandIn:
         }
         with (self._folder / "log").open("a") as log:
             self._process = subprocess.Popen(
-                [*_JAVA, *options, "standin.Main", str(self.port), *without],
+                [*_JAVA, sharing_option(self._folder), *options, "standin.Main", str(self.port), *without],
                 env=env | {"PATH": os.environ["PATH"]},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -89,6 +89,9 @@ class StandIn:
             finally:
                 process.kill()
                 process.wait()
+            # One that was killed may have left half a line in its list.
+            if process.returncode == 0:
+                archive_classes(self._folder)
 
     def kill(self):
         """As a crash: nothing more is saved."""
