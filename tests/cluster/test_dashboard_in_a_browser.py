@@ -15,12 +15,17 @@ from tests.support.waiting import eventually
 MARKUP = '<img src=x onerror="document.title=1"><b>Shop</b>'
 
 
-@pytest.fixture
-def page(platform):
+@pytest.fixture(scope="module")
+def browser():
     with chromium() as browser:
-        page = browser.new_context(
-            base_url=platform.controller.url, permissions=["clipboard-read", "clipboard-write"]
-        ).new_page()
+        yield browser
+
+
+@pytest.fixture
+def page(platform, browser):
+    clipboard = ["clipboard-read", "clipboard-write"]
+    with browser.new_context(base_url=platform.controller.url, permissions=clipboard) as context:
+        page = context.new_page()
         complaints, origins = [], set()
         page.on("pageerror", complaints.append)
         page.on(
