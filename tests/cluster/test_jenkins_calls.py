@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from gitops.features.builds import retention
+from gitops.features.builds import expiry, retention
 from tests.support.builds import Agent, Caller, account
 from tests.support.jenkins_double import CREDENTIALS, JenkinsDouble
 from tests.support.repos import cell, dump, manifest, settings, tenant
@@ -86,25 +86,27 @@ def test_a_round_deletes_what_has_expired_oldest_first_and_a_dry_run_only_report
 
 
 def test_a_backlog_drains_over_hourly_rounds_through_a_restart_and_a_failure_is_reported(
-    platform, clock, jenkins
+    platform, clock, jenkins, monkeypatch
 ):
+    # tests/core/test_turns.py has the real allowance.
+    monkeypatch.setattr(expiry, "MOST_FOR_A_JOB", 20)
     job = jenkins.job("payments/api")
     for number in range(1005):
-        job.add(2000 - number)
+        job.add(2000 - number if number < 25 else 0)
     for _ in range(12):
         jenkins.job("payments/locked").add(3000)
     jenkins.before_answer = lambda request: "/locked/" in request and request.endswith("doDelete") and 403
     broken = tenant("search") | {"bundles/search/bundle.yaml": "jobs: [absent.yaml]"}
     platform.push(tenant(), broken, calling(jenkins, retention={"enabled": True}))
     report = next_round(platform, clock, minutes=1)
-    assert (report["deleted"], report["backlog"], list(job.builds)) == (1000, 5 + 12, list(range(1001, 1006)))
+    assert (report["deleted"], report["backlog"], list(job.builds)) == (20, 5 + 12, list(range(21, 1006)))
 
     clock.stop()
     clock.start()
     clock.advance(minutes=59)
     platform.put_secret("jenkins/api", CREDENTIALS | {"token": "revoked"})
     assert "401" in next_round(platform, clock, minutes=1)["failures"][0]
-    assert len(job.builds) == 5
+    assert len(job.builds) == 985
     platform.put_secret("jenkins/api", CREDENTIALS)
     platform.push({"settings.yaml": "kind: [PlatformSettings"})
     assert "settings.yaml has a fault" in next_round(platform, clock, hours=1)["failures"][0]

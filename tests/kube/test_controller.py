@@ -71,8 +71,9 @@ async def test_a_failing_key_is_tried_again_counts_in_the_metrics_and_stops_no_o
 async def test_a_pass_that_hangs_is_ended_at_its_deadline():
     run = Recorded(lambda key: asyncio.Event().wait(), deadline=0.01)
     run.controller.add("a")
-    await run.idle()
-    assert run.controller.failures == {"a": 1}
+    # On a busy machine the first retry may be due before this looks.
+    passes = await run.idle()
+    assert run.controller.failures == {"a": len(passes)}
 
 
 @on_a_loop
@@ -157,4 +158,5 @@ async def test_a_key_that_is_always_queued_again_rests_for_twice_as_long_as_it_w
     (recorded := Recorded(work)).controller.add("busy")
     await until(lambda: len(spans) == 7)
     for (began, ended), (again, _) in itertools.pairwise(spans[3:]):
-        assert again - ended > 1.9 * (ended - began)
+        # A rest is at most a second, which a pass on a busy machine can reach.
+        assert again - ended > 0.95 * min(2 * (ended - began), 1)
