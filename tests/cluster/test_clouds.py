@@ -2,8 +2,6 @@
 
 import base64
 import json
-import subprocess
-import sys
 import time
 
 import pytest
@@ -14,6 +12,7 @@ from gitops.localcluster.processes import clean_environment
 from tests.core.test_clouds import EXAMPLE, ORDERS, clouds_in
 from tests.support.api import Api
 from tests.support.builds import Caller
+from tests.support.forked import Forked
 from tests.support.jenkins_double import CREDENTIALS, JenkinsDouble
 from tests.support.repos import cell, dump, shared_cloud, team, template
 from tests.support.waiting import eventually
@@ -179,12 +178,17 @@ def test_a_move_leaves_agents_alone_and_revokes_a_credential_once_its_last_lease
     m2, m3 = Borrower(platform, "m2"), Borrower(platform, "m3")
     m1.lease("c1", "running")
     holder, idle = m1.api("c1"), m2.api("c1")
-    since = len(platform.audit())
+    # The first commit still writes for m4 once its cloud's quota has been counted.
+    account = "system:serviceaccount:shared-c3:varroa-cell.jenkins.m4"
+    eventually(lambda: platform.api.can(account, "create", "pods", "shared-c3"))
+    since = platform.mark()
     platform.push({"c1.yaml": shared_cloud("c1", folder="F2")})
     assert (m1.order(), m2.order(), m3.order()) == (["c3"], ["c3"], ["c1", "c2", "c3"])
     assert not [write for write in platform.writes(since) if "m4" in write or "/pods" in write]
     eventually(lambda: idle.call("GET", "pods", "shared-c1/")[0] in (401, 403))
-    assert "forbidden" in m1.ask("c1", "new", api=holder)
+    account = "system:serviceaccount:shared-c1:varroa-cell.jenkins.m1"
+    eventually(lambda: not platform.api.can(account, "create", "pods", "shared-c1"))
+    assert 'cannot create resource "pods"' in m1.ask("c1", "new", api=holder)
     assert m1.order("varroa-shared-draining.yaml") == ["c1"]
 
     platform.push({"m1.yaml": cell("m1", folder="F1", jenkinsUrl="http://renamed.example.com")})
@@ -210,11 +214,10 @@ def test_an_online_cloud_is_not_deleted_and_an_offline_one_waits_for_its_leases_
 
     assert "nothing was released" in platform.cli("cloud", "force-release", "stuck", code=1).stderr
     assert platform.pod_names == ["stuck"]
-    command, env = (
-        [sys.executable, "-m", "gitops", "cloud", "force-release", "stuck"],
-        clean_environment(KUBECONFIG=str(platform.plane.kubeconfig)),
-    )
-    assert subprocess.run(command, input=b"y\n", env=env, capture_output=True).returncode == 0
+    env = clean_environment(KUBECONFIG=str(platform.plane.kubeconfig))
+    with Forked("gitops", "cloud", "force-release", "stuck", env=env) as command:
+        print("y", file=command.stdin, flush=True)
+        assert command.wait() == 0
     eventually(lambda: not platform.api.get("sharedclouds", "c1"))
     assert (
         platform.api.list("rolebindings", "shared-c1"),

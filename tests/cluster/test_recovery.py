@@ -121,7 +121,7 @@ def test_settled_teams_cost_no_write_when_they_are_looked_at_again_or_after_a_re
     platform.push(many(20), {"failing.yaml": failing})
     eventually(lambda: [each["status"]["tenants"] for each in platform.api.list("cells")] == [20])
     platform.sync()
-    mark, passes = len(platform.audit()), 'varroa_pass_seconds_count{queue="team"}'
+    mark, passes = platform.mark(), 'varroa_pass_seconds_count{queue="team"}'
     before = metric(platform.controller, passes)
     for name in platform.team_names:
         platform.api.patch("teams", name, {"metadata": {"annotations": {"nudge": "1"}}})

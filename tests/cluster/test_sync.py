@@ -128,7 +128,7 @@ def test_status_and_events_carry_the_bundles_warnings_placed_or_not(platform):
 
 def test_a_commit_writes_only_the_objects_of_the_team_that_it_touches(platform):
     first = platform.push(CELL, tenant("payments"), tenant("search"))
-    mark = len(platform.audit())
+    mark = platform.mark()
     platform.push({"README.md": "words"})
     assert [
         write for write in platform.writes(mark) if "configrepos" not in write and "events" not in write

@@ -286,6 +286,15 @@ class Platform:
             if datetime.fromisoformat(each["requestReceivedTimestamp"]) > marked
         ]
 
+    def mark(self):
+        """For `writes`. A push does not wait for a new cell's first answer, which changes the Cell's status."""
+
+        def answers():
+            return [Seen(cell).condition("Reachable").get("status") for cell in self.api.list("cells")]
+
+        eventually(lambda: set(answers()) <= {"True", "False"})
+        return len(self.audit())
+
     def writes(self, since):
         """What the controller has written since that many audit records, its Lease aside."""
         records = [
