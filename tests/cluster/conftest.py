@@ -3,11 +3,11 @@ import json
 import pytest
 import yaml
 
-from gitops.localcluster.binaries import control_plane_binaries
-from gitops.localcluster.control_plane import ControlPlane
+from tests.support.browser import chromium
 from tests.support.driven import DrivenController
 from tests.support.forked import ForkedInstallation
 from tests.support.gitea import Gitea
+from tests.support.planes import control_plane
 from tests.support.platform import DEVELOPER_TOKEN, Platform
 from tests.support.repos import team
 from tests.support.waiting import eventually
@@ -31,7 +31,7 @@ def running_platform(tmp_path_factory):
     flags = [f"--audit-policy-file={folder / 'audit.json'}", f"--audit-log-path={folder / 'audit.log'}"]
     users = [f"{DEVELOPER_TOKEN},developer,3,payments-group"]
     with (
-        ControlPlane(control_plane_binaries(), folder, flags, users) as plane,
+        control_plane(folder, *flags, users=users) as plane,
         ForkedInstallation(plane) as product,
     ):
         yield Platform(product)
@@ -58,6 +58,28 @@ def gitea(tmp_path_factory):
     server = Gitea(tmp_path_factory.mktemp("gitea"))
     yield server
     server.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(platform, browser):
+    clipboard = ["clipboard-read", "clipboard-write"]
+    with browser.new_context(base_url=platform.controller.url, permissions=clipboard) as context:
+        page = context.new_page()
+        complaints, origins = [], set()
+        page.on("pageerror", complaints.append)
+        page.on(
+            "console",
+            lambda message: "Content Security Policy" in message.text and complaints.append(message.text),
+        )
+        page.on("request", lambda request: origins.add(request.url.split("/")[2]))
+        yield page
+    assert (complaints, len(origins)) == ([], 1)
 
 
 @pytest.fixture

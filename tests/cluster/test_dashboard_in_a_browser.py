@@ -5,7 +5,6 @@ import pytest
 from playwright.sync_api import expect
 
 from gitops.localcluster.processes import answers, free_port
-from tests.support.browser import chromium
 from tests.support.builds import Agent
 from tests.support.jenkins_double import CREDENTIALS, JenkinsDouble
 from tests.support.platform import DEVELOPER_TOKEN
@@ -13,28 +12,6 @@ from tests.support.repos import CELL, cell, dump, jenkins, team, template, tenan
 from tests.support.waiting import eventually
 
 MARKUP = '<img src=x onerror="document.title=1"><b>Shop</b>'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(platform, browser):
-    clipboard = ["clipboard-read", "clipboard-write"]
-    with browser.new_context(base_url=platform.controller.url, permissions=clipboard) as context:
-        page = context.new_page()
-        complaints, origins = [], set()
-        page.on("pageerror", complaints.append)
-        page.on(
-            "console",
-            lambda message: "Content Security Policy" in message.text and complaints.append(message.text),
-        )
-        page.on("request", lambda request: origins.add(request.url.split("/")[2]))
-        yield page
-    assert (complaints, len(origins)) == ([], 1)
 
 
 def test_by_keyboard_a_developer_logs_in_searches_opens_a_team_and_copies_a_label(platform, page):

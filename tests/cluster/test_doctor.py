@@ -5,12 +5,11 @@ import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
-from gitops.localcluster.binaries import control_plane_binaries
-from gitops.localcluster.control_plane import ControlPlane
 from gitops.localcluster.processes import Process, clean_environment
 from tests.support.api import Api, key_of
 from tests.support.forges import TOKEN, GitHubDouble
 from tests.support.forked import run
+from tests.support.planes import control_plane
 from tests.support.platform import DEVELOPER_TOKEN
 from tests.support.repos import CELL, team, tenant
 from tests.support.waiting import eventually
@@ -98,10 +97,9 @@ def test_doctor_finds_a_sound_installation_sound_and_then_names_each_thing_that_
 
 def test_install_says_whether_the_pods_came_up(tmp_path):
     """Kubernetes's own controllers make the pods. The test is their scheduler and their kubelet."""
-    binaries = control_plane_binaries()
     # With this flag a Service is called at its endpoints. There are none, so nothing is dialled.
     with (
-        ControlPlane(binaries, tmp_path, ["--enable-aggregator-routing"]) as plane,
+        control_plane(tmp_path, "--enable-aggregator-routing") as plane,
         contextlib.ExitStack() as stack,
     ):
         api = Api(plane)
@@ -143,7 +141,7 @@ def test_install_says_whether_the_pods_came_up(tmp_path):
         assert "Kubernetes has not acted on the Deployment" in install("varroa:0")
 
         flags = ["--controllers=deployment,replicaset", "--leader-elect=false", "--secure-port=0"]
-        command = [binaries / "kube-controller-manager", f"--kubeconfig={plane.kubeconfig}", *flags]
+        command = [plane.binaries / "kube-controller-manager", f"--kubeconfig={plane.kubeconfig}", *flags]
         stack.callback(Process("workloads", command, tmp_path, clean_environment()).stop, grace=0)
         eventually(lambda: len(api.list("pods", HOME)) == 4)
 

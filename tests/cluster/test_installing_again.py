@@ -3,15 +3,14 @@
 import json
 from unittest.mock import AsyncMock
 
-from gitops.localcluster.binaries import control_plane_binaries
-from gitops.localcluster.control_plane import ControlPlane
 from gitops.model.names import HOME_NAMESPACE
 from tests.cli.test_offline_commands import run
+from tests.support.planes import control_plane
 
 
 def test_an_upgrade_keeps_the_webhooks_port_and_helms_objects_are_left_to_helm(tmp_path, monkeypatch):
     monkeypatch.setattr("gitops.cli.setup.report_pods", AsyncMock())
-    with ControlPlane(control_plane_binaries(), tmp_path) as plane:
+    with control_plane(tmp_path) as plane:
 
         def cli(*arguments, code=0):
             result = run(*arguments, "--kubeconfig", plane.kubeconfig)

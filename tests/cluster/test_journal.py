@@ -7,12 +7,10 @@ from playwright.sync_api import expect
 
 from tests.cluster.test_clouds import Borrower
 from tests.cluster.test_dashboard import request
-from tests.cluster.test_dashboard_in_a_browser import MARKUP, page
+from tests.cluster.test_dashboard_in_a_browser import MARKUP
 from tests.support.platform import DEVELOPER_TOKEN
 from tests.support.repos import CELL, cell, shared_cloud, team, tenant, write_files
 from tests.support.waiting import eventually
-
-__all__ = ["page"]
 
 RELEASES, JOURNAL = "varroa-system/varroa-releases", "varroa-system/varroa-journal"
 

@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from gitops.localcluster.binaries import control_plane_binaries
-from gitops.localcluster.control_plane import ControlPlane
 from tests.support.forked import ForkedInstallation
+from tests.support.planes import control_plane
 from tests.support.platform import Platform
 from tests.support.policies import labelled
 from tests.support.repos import CELL, manifest, overlay, settings, team, template, tenant
@@ -15,7 +14,7 @@ PATCH = "overlays/production/payments.yaml"
 @pytest.fixture
 def second_platform(tmp_path):
     (folder := tmp_path / "second").mkdir()
-    with ControlPlane(control_plane_binaries(), folder) as plane, ForkedInstallation(plane) as product:
+    with control_plane(folder) as plane, ForkedInstallation(plane) as product:
         second = Platform(product)
         second.start_webhook()
         second.start_controller()

@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection
 from gitops.lifetimes import die_with_parent
 from gitops.localcluster.installation import Installation, Server
 from gitops.localcluster.processes import clean_environment
+from gitops.tls import system_context
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
@@ -30,6 +31,8 @@ def _become(module, arguments, env, streams):
     for number, stream in enumerate(streams):
         os.dup2(stream.fileno(), number)
         stream.close()
+    if any(env.get(name) != os.environ.get(name) for name in ("SSL_CERT_FILE", "SSL_CERT_DIR")):
+        system_context.cache_clear()
     os.environ.clear()
     os.environ.update(env)
     sys.argv, sys.stdin = [module, *arguments], os.fdopen(0, closefd=False)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from gitops import features
 from gitops.cli.commands import COMMANDS
+from gitops.tls import system_context
 
 for _name in (
     *COMMANDS.values(),
@@ -27,4 +28,5 @@ for _model in _models:
     _models += _model.__subclasses__()
     if _model.__module__.startswith("gitops."):
         _model.model_rebuild()
+system_context()
 gc.freeze()
