@@ -14,7 +14,7 @@ from gitops.cluster import apis as ours
 from gitops.cluster.clouds import status_of
 from gitops.cluster.state import ClusterState
 from gitops.cluster.stored_content import unpack
-from gitops.features.builds.effects import Effect, effects_for, supports_in
+from gitops.features.builds.effects import Effect, effects_for
 from gitops.features.cells.job_data import bundles_for
 from gitops.kube import apis
 from gitops.kube.client import Client
@@ -146,7 +146,7 @@ class FromCluster:
                     raise
                 cells = {}
             pipelines = team.spec.pipelines or Pipelines()
-            return effects_for(pipelines, status, supports_in(cells))
+            return effects_for(pipelines, status, cells)
 
         return run_about_team(read, team.name, self.kubeconfig, self.context)
 

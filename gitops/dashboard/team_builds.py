@@ -19,11 +19,8 @@ _MOST_OUTCOMES = 10
 def team_builds(view: View, name: str, jobs: list[Job], organizations: Sequence[Job] = ()) -> Json:
     can_call, claims = view.state.cell_to_call(name) is not None, view.claims_of(name)
     pipelines, seats = view.state.policy(name) or Pipelines(), view.state.status(name).placement
-    supports, slots = (
-        supports_in(view.state.caches["Cell"].objects, seats),
-        view.sources.claims.slots_of(name),
-    )
-    unsure, values = unheard(slots, pipelines, seats, supports), values_of(pipelines)
+    cells, slots = view.state.caches["Cell"].objects, view.sources.claims.slots_of(name)
+    unsure, values = unheard(slots, pipelines, seats, supports_in(cells, seats)), values_of(pipelines)
     rows = [_explained(_row(view, name, claim, is_running), slots, unsure) for claim, is_running in claims]
     own = [claim for claim, _ in claims if claim.team == name and claim.user == view.viewer.user]
 
@@ -41,7 +38,7 @@ def team_builds(view: View, name: str, jobs: list[Job], organizations: Sequence[
         "waiting_unlisted": view.unlisted_builds(name),
         "build_settings": [
             BuildSetting(name=setting, value=values[setting], in_effect=each.in_effect, reason=each.reason)
-            for setting, each in effects_for(pipelines, view.state.status(name), supports).items()
+            for setting, each in effects_for(pipelines, view.state.status(name), cells).items()
         ],
     }
 

@@ -61,6 +61,8 @@ class CellStatus(Status):
     """When its Jenkins last started, as far as it has been heard from."""
     supports: list[str] | None = None
     """What its runtime does for builds, such as `limits`. It is absent while the cell does not report."""
+    limits_fault: str | None = None
+    """Why the controller cannot give slots to limited builds here, although the runtime supports limits."""
     retention: RetentionReport | None = None
     """The last retention round."""
 

@@ -183,6 +183,9 @@ spec:
                 type: array
                 items:
                   type: string
+              limitsFault:
+                description: Why the controller cannot give slots to limited builds here, although the runtime supports limits.
+                type: string
               retention:
                 description: The last retention round.
                 type: object

@@ -162,7 +162,8 @@ def test_a_setting_that_needs_the_record_is_in_effect_only_while_that_is_kept(st
     conditions = [{"type": "Rehydrated", "status": status, "reason": reason, "message": "why"}] * bool(status)
     seat = {"cell": "lts-1", "namespace": "jenkins", "role": "active"}
     team = TeamStatus.read_back({"placement": [seat], "conditions": conditions})
-    found = effects_for(Pipelines(), team, {CELL: ["rehydrate", "interruptedRetry", "cronBackstop"]})
+    cells = {CELL: {"status": {"supports": ["rehydrate", "interruptedRetry", "cronBackstop"]}}}
+    found = effects_for(Pipelines(), team, cells)
     assert {
         each.in_effect
         for name, each in found.items()

@@ -211,19 +211,19 @@ def test_plain_labels_are_in_effect_only_if_they_are_set_and_supported():
 
 
 @pytest.mark.parametrize(
-    ("status", "reason", "expected"),
-    [
-        ("True", "Rehydrated", True),
-        ("False", "RecordUnreadable", True),
-        ("Unknown", "NoReport", False),
-        ("Unknown", "AwaitingNumbers", None),
-        (None, None, None),
-    ],
+    ("status", "reason"), [("True", "Rehydrated"), ("False", "RecordUnreadable"), ("Unknown", "NoReport")]
 )
-def test_limits_are_not_in_effect_on_a_cell_that_reports_and_takes_no_post(status, reason, expected):
-    conditions = [{"type": "Rehydrated", "status": status, "reason": reason, "message": "why"}] * bool(status)
-    seat = {"cell": "1", "namespace": "j", "role": "active"}
-    team = TeamStatus.read_back({"placement": [seat], "conditions": conditions})
-    found = effects_for(ONE, team, {"j/1": ["limits"]})["concurrencyLimits"]
+@pytest.mark.parametrize(
+    ("role", "fault"), [("active", None), ("active", "it fails"), ("standby", "it fails")]
+)
+def test_limits_are_in_effect_while_each_active_cell_takes_permits_whatever_else_fails(
+    status, reason, role, fault
+):
+    conditions = [{"type": "Rehydrated", "status": status, "reason": reason, "message": "why"}]
+    seats = [{"cell": "1", "namespace": "j", "role": "active"}, {"cell": "2", "namespace": "j", "role": role}]
+    team = TeamStatus.read_back({"placement": seats, "conditions": conditions})
+    able = {"supports": ["limits"]}
+    cells = {"j/1": {"status": able}, "j/2": {"status": able | {"limitsFault": fault}}}
+    found, fails = effects_for(ONE, team, cells)["concurrencyLimits"], bool(fault and role == "active")
 
-    assert (found.in_effect, "/varroa-topic/" in found.reason) == (expected, not expected)
+    assert (found.in_effect, "no slot on j/2, and wait: it fails" in found.reason) == (not fails, fails)

@@ -19,12 +19,15 @@ from gitops.jenkins.report import NoReport
 from gitops.kube.controller import existence
 from gitops.model.base import Model
 from gitops.model.live import pipelines_of, seats_of
-from gitops.objects import Json
+from gitops.objects import Json, key_of
 
 _POLL_SECONDS = 1
 # A cell may still hold builds for a limit that its Team no longer has. And one that had jobs before its runtime
 # knew limits supports them only once it has been asked.
 _IDLE_SECONDS = 10
+# The runtime's own words may name another tenant's job, and a Team's page shows these.
+_FAILS = "its runtime fails to list the limited builds; the log of Jenkins says why"
+_UNREACHED = "the controller's POST to /varroa-topic/ gets no answer from its runtime; run `cell verify`"
 
 
 class _Entry(Model):
@@ -56,9 +59,11 @@ def clock_offset(before: float | None, sent: float, received: float, theirs: flo
 class CellQueues:
     def __init__(self, context: Context) -> None:
         self._state, self._claims, self._read_back = context.state, context.the(Claims), context.the(ReadBack)
+        self._context = context
         self.on_news: Callable[[str], None] = lambda team: None
         self.silent: set[str] = set()
         self._sightings: dict[str, dict[str, Sighting]] = {}
+        self._faults: dict[str, str | None] = {}
         self._offsets: dict[str, float] = {}
         self._asked_at: dict[str, float] = {}
         self._limited = self._state.caches["Team"].index(
@@ -74,26 +79,42 @@ class CellQueues:
         """By cell. A cell that has stopped answering has none."""
         return {cell: teams[team] for cell, teams in self._sightings.items() if team in teams}
 
+    def fault_of(self, cell: Json) -> str | None:
+        """For the Cell's status. What an earlier leader found stands until this one has asked."""
+        if LIMITS not in (self._read_back.supports(key_of(cell)) or ()):
+            return None
+        return self._faults.get(key_of(cell), cell.get("status", {}).get("limitsFault"))
+
     def ask_soon(self, cell: str) -> None:
         self._controller.add(cell)
 
     async def _follow(self, cell: str) -> None:
         if cell not in self._state.caches["Cell"].objects:
-            for kept in (self._sightings, self._offsets, self._asked_at):
+            for kept in (self._sightings, self._faults, self._offsets, self._asked_at):
                 kept.pop(cell, None)
             self.silent.discard(cell)
             return
         teams = {*self._limited[cell], *self._claims.teams_on(cell), *self._sightings.get(cell, {})}
         supports = self._read_back.supports(cell)
         is_idle_over = time.monotonic() - self._asked_at.get(cell, -_IDLE_SECONDS) >= _IDLE_SECONDS
-        if supports is not None and (is_idle_over or (teams and LIMITS in supports)):
+        if supports is not None and (
+            is_idle_over or ((teams or self._faults.get(cell)) and LIMITS in supports)
+        ):
             self._asked_at[cell] = time.monotonic()
-            self._record(cell, teams, await self._ask(cell))
+            found = await self._ask(cell)
+            self._note_fault(cell, found if isinstance(found, str) else None)
+            self._record(cell, teams, None if isinstance(found, str) else found)
         elif self._read_back.answer(cell) and LIMITS not in (supports or ()):
             self._record(cell, teams, None)
         self._controller.add_after(cell, _POLL_SECONDS)
 
-    async def _ask(self, cell: str) -> dict[str, Sighting] | None:
+    def _note_fault(self, cell: str, fault: str | None) -> None:
+        if self._faults.get(cell, "") != fault:
+            self._faults[cell] = fault
+            self._context.wake("cell", cell)
+
+    async def _ask(self, cell: str) -> dict[str, Sighting] | str:
+        """What the cell says of each tenant, or why it says nothing."""
         stored = {team: self._claims.slots_of(team).cells[cell] for team in self._claims.teams_on(cell)}
         question = {team: _question(each) for team, each in stored.items()}
         for _, claim in self._claims:
@@ -108,11 +129,11 @@ class CellQueues:
         sent = time.time()
         found = await self._read_back.ask_topic(cell, LIMITS, {"teams": question})
         if isinstance(found, NoReport):
-            return None
+            return _FAILS if found.reason == "TopicFailed" else _UNREACHED
         try:
             answer = _Answer.read_back(found)
         except ValidationError:
-            return None
+            return "its runtime lists the limited builds in a form that this release cannot read"
         offset = clock_offset(self._offsets.get(cell), sent, time.time(), answer.now / 1000)
         self._offsets[cell] = offset
         return {

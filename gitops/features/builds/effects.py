@@ -69,25 +69,26 @@ def lag_of(status: TeamStatus) -> str | None:
     return None
 
 
-def effects_for(pipelines: Pipelines, status: TeamStatus, supports: Supports) -> dict[str, Effect]:
-    """Like `effects`, and with all that the Team's status has against a setting."""
-    found = effects(pipelines, status.placement, supports, lag_of(status))
+def effects_for(
+    pipelines: Pipelines, status: TeamStatus, cells: Mapping[str, Json | None]
+) -> dict[str, Effect]:
+    """Like `effects`, and with all that the statuses of the Team and of its Cells have against a setting."""
+    found = effects(pipelines, status.placement, supports_in(cells, status.placement), lag_of(status))
     rehydrated = next((each for each in status.conditions if each.type == "Rehydrated"), None)
     troubles: dict[str, Effect | None] = dict.fromkeys(_NEED_THE_RECORD, _trouble_with_record(rehydrated))
-    troubles[LIMITS] = _trouble_with_permits(rehydrated)
+    troubles[LIMITS] = _trouble_with_permits(status.placement, cells)
     return {
         setting: (effect.in_effect and troubles.get(NEEDS[setting])) or effect
         for setting, effect in found.items()
     }
 
 
-def _trouble_with_permits(rehydrated: Condition | None) -> Effect | None:
-    """Permits go to the address at which a cell is asked for its builds. Its report comes by another."""
-    if rehydrated and rehydrated.status != "Unknown":
-        return None
-    why = rehydrated.message if rehydrated else "no cell has reported the tenant's builds"
-    reason = f"{why}; limited builds get no slot on a cell that the controller's POST to /varroa-topic/ does not reach"
-    return Effect(False if rehydrated and rehydrated.reason == "NoReport" else None, reason)
+def _trouble_with_permits(seats: Sequence[Seat], cells: Mapping[str, Json | None]) -> Effect | None:
+    """Permits go by a request of their own, which can fail while the cell's report arrives."""
+    for cell in (seat.key for seat in seats if seat.role == ACTIVE):
+        if fault := (cells.get(cell) or {}).get("status", {}).get("limitsFault"):
+            return Effect(False, f"limited builds get no slot on {cell}, and wait: {fault}")
+    return None
 
 
 def _trouble_with_record(rehydrated: Condition | None) -> Effect | None:

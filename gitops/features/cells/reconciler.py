@@ -8,6 +8,7 @@ from gitops.cluster import apis
 from gitops.cluster.children import Children, Progress, owned_by, owners_of
 from gitops.cluster.conditions import readiness, report
 from gitops.cluster.context import Context
+from gitops.features.builds.cell_queues import CellQueues
 from gitops.features.builds.retention import Retention
 from gitops.features.cells.loaded import cell_loaded, reachable
 from gitops.features.cells.objects import key_in, key_secret, render_cell
@@ -30,6 +31,7 @@ class CellReconciler:
     def __init__(self, context: Context) -> None:
         self._context, self._children, self._renewals = context, context.the(Children), context.the(Renewals)
         self._retention, self._read_back = context.the(Retention), context.the(ReadBack)
+        self._queues = context.the(CellQueues)
         self._watch(context.controller("cell", self._reconcile, workers=2))
 
     def _watch(self, cells: Controller) -> None:
@@ -95,6 +97,7 @@ class CellReconciler:
                 tenants=state.loads.get(key, 0),
                 started_at=started_at,
                 supports=self._read_back.supports(key),
+                limits_fault=self._queues.fault_of(live),
                 retention=self._retention.report_of(live),
             )
             await report(self._context, state.caches["Cell"], live, status)
