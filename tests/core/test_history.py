@@ -7,6 +7,8 @@ import pytest
 
 from gitops.features.builds.effects import effects_for
 from gitops.features.history import builds, losses, retries
+from gitops.features.history.answers import Answer, TenantNews
+from gitops.features.history.conversation import Conversation, Situation
 from gitops.features.history.record import INTERRUPTED, REFUSED, Build, Job, Order, Record, Schedule
 from gitops.features.history.verify import history_steps
 from gitops.jenkins.report import NoReport
@@ -116,6 +118,28 @@ def test_numbers_skip_ahead_when_the_old_home_stays_silent():
         nexts.append(record.jobs["deploy"].next)
     assert nexts == [8, 8, 108, 108]
     assert record.jobs["deploy"].builds[0].result is None
+
+
+def test_each_loss_also_raises_the_numbers_of_jobs_that_were_never_reported():
+    keeper = building()
+    keeper.take(says("second", fresh=True, waiting=1, first=1, jobs=[NIGHTLY | {"name": "new", "next": 1}]))
+    asked = keeper.question()
+    assert (asked["release"], asked["first"], asked["floors"]) == (1, 101, {"deploy": 108})
+    keeper.take(says("second", first=101))
+    assert "first" not in keeper.question()
+
+    keeper.take(says("third", fresh=True, waiting=1, first=1))
+    asked = keeper.question()
+    assert (asked["first"], asked["floors"]) == (201, {"deploy": 208, "new": 201})
+
+
+def test_a_cell_that_fails_on_one_tenant_is_silent_about_it():
+    keeper, answer = building(), Answer(volume="first", now=NOW)
+    situation = Situation(CELL, "uid", [CELL], Pipelines())
+    keeper.record = Conversation().take(keeper.record, answer, TenantNews(error="it fails"), situation)
+    assert (keeper.record.copies[CELL].silent, keeper.results()) == (NOW, [(7, None)])
+    keeper.take(says())
+    assert keeper.record.copies[CELL].silent is None
 
 
 @pytest.mark.parametrize(("keep", "kept"), [(0, [2]), (2, [6, 5, 2])])

@@ -56,6 +56,8 @@ class TenantNews(Model):
     waiting: int = 0
     """Since when its builds wait for their numbers."""
     late: bool = False
+    first: int | None = None
+    """The least number that it gives any job. None from a runtime that cannot be told one."""
     jobs: list[JobNews] = Field(default=[])
     builds: list[BuildNews] = Field(default=[])
     read: list[BuildNews] = Field(default=[])

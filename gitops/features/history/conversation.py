@@ -49,6 +49,7 @@ class Conversation:
         self._numbers: dict[str, int] = {}
         """What the cell has, by its own word or because it was told."""
         self._floors: dict[str, int] = {}
+        self._first: int | None = None
         self._unread: dict[tuple[str, int], None] = {}
         self._looked: dict[tuple[str, str], tuple[int, int]] = {}
         """By job and schedule: up to when that has been looked at, and its next minute."""
@@ -75,6 +76,7 @@ class Conversation:
         orders = [each for each in stored.orders if each.volume == self._volume and each in record.orders]
         more = {
             "floors": self._floors,
+            "first": record.first if self._is_active and self._first and self._first < record.first else 0,
             "release": self._release if copy and copy.open and copy.volume == self._volume else 0,
             "orders": [asdict(each) for each in orders],
             "read": [{"job": job, "number": number} for job, number in islice(self._unread, _MOST_READS)],
@@ -106,6 +108,9 @@ class Conversation:
         cell, self._now, self._volume = situation.cell, answer.now, answer.volume
         if (copy := record.copies.get(cell)) and copy.volume != answer.volume:
             record, copy = losses.after_loss(record, cell, answer.now, retries=situation.retries), None
+        if news and news.error:
+            is_active = cell in situation.active
+            return losses.after_silence(record, cell, answer.now, is_active=is_active) if copy else record
         if copy and copy.silent:
             record = record.with_copy(cell, replace(copy, silent=None))
         if not news or news.role == ABSENT or news.uid != record.uid:
@@ -173,6 +178,7 @@ class Conversation:
         else:
             self._numbers |= self._floors
         self._epoch, self._cursor, self._floors = news.epoch, news.cursor, {}
+        self._first = news.first
         self._numbers |= {each.name: each.next for each in news.jobs}
         for build in (*news.read, *news.builds):
             self._unread.pop((build.job, build.number), None)

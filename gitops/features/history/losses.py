@@ -36,8 +36,8 @@ def _closed(record: Record, cell: str, timers_until: int) -> Record:
     copy = record.copies[cell]
     if copy.open:
         record = record.with_jobs(
-            {name: replace(job, next=job.next + GAP) for name, job in record.jobs.items()}
-        )
+            {name: replace(job, next=max(job.next, record.first) + GAP) for name, job in record.jobs.items()}
+        ).but(first=record.first + GAP)
     if copy.home:
         record = excused(record, timers_until)
     return record.with_copy(cell, replace(copy, open=False, home=False))

@@ -107,7 +107,7 @@ class HistoryReconciler:
         if self._errors.get((cell, team)) != news.error:
             log.warning("a cell cannot report a tenant's builds", team=team, error=news.error)
         self._errors[cell, team] = news.error
-        return None
+        return news
 
     async def _unheard(self, cell: str, teams: Iterable[str]) -> None:
         now = int(self._context.clock.now().timestamp() * 1000)

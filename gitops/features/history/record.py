@@ -91,6 +91,8 @@ class Record(Packed):
     copies: dict[str, Copy] = Field(default={})
     """By Cell."""
     jobs: dict[str, Job] = Field(default={})
+    first: int = 1
+    """The least number of any job, also of one that no cell has reported."""
     orders: tuple[Order, ...] = ()
     backstop: bool = True
     """The Team's `cronBackstop`, as it last was."""

@@ -24,8 +24,12 @@ class BuildNotes {
       result: hasEnded ? run.result?.toString() ?: 'UNKNOWN' : null,
       commit: commitOf(run),
       parameters: hasEnded ? null : parametersOf(run),
-      again: causesOf(run).any { it instanceof Cause.RemoteCause && it.addr == SENDER && it.note?.startsWith(RETRY) },
+      again: isRetry(run),
     ]
+  }
+
+  static boolean isRetry(actionable) {
+    causesOf(actionable).any { it instanceof Cause.RemoteCause && it.addr == SENDER && it.note?.startsWith(RETRY) }
   }
 
   static List<Cause> causesOf(actionable) { actionable.getActions().findAll { it instanceof CauseAction }.collectMany { it.causes } }

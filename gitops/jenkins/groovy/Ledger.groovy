@@ -26,6 +26,8 @@ class Ledger {
   final String epoch = UUID.randomUUID().toString()
   /** By job, the least number that its next build may have, until the job has been given that. */
   final Map<String, Integer> floors = new ConcurrentHashMap<>()
+  /** The least number of any job. It rises when a cell is lost, which may have built jobs that it never reported. */
+  volatile int first
   /** By job, the time up to which its schedule owes no build. */
   final Map<String, Long> marks = [:]
   /** The latest orders that were carried out. */
@@ -59,6 +61,7 @@ class Ledger {
     isSynced = saved ? saved.isSynced : folder.allJobs.any { it.nextBuildNumber > 1 }
     waitingSince = saved.waitingSince ?: 0
     lateAt = saved.lateAt ?: 0
+    first = saved.first ?: 1
     floors.putAll(saved.floors ?: [:])
     marks.putAll(saved.marks ?: [:])
     schedules.putAll(saved.schedules ?: [:])
@@ -86,7 +89,7 @@ class Ledger {
 
   synchronized void save() {
     String text = JsonOutput.toJson(
-      isSynced: isSynced, waitingSince: waitingSince, lateAt: lateAt,
+      isSynced: isSynced, waitingSince: waitingSince, lateAt: lateAt, first: first,
       floors: floors, marks: marks, schedules: schedules, carried: carried, done: done,
     )
     isChanged = false
@@ -137,7 +140,7 @@ class Ledger {
     'varroa-gitops is giving this job its next build number.'
   }
 
-  int floorOf(String name) { name ==~ PROBE ? PROBE_NUMBER : floors.get(name) ?: 1 }
+  int floorOf(String name) { name ==~ PROBE ? PROBE_NUMBER : Math.max(first, floors.get(name) ?: 1) }
 
   /** Since the job was last looked at. Earlier firings are in `marks`. */
   boolean hasTimerFired(String name, long minute) { (timers.get(team + '/' + name) ?: 0) >= minute }
@@ -211,7 +214,7 @@ class Ledger {
         job.updateNextBuildNumber(floor)
       }
     }
-    isChanged |= floors.remove(name, floor)
+    isChanged |= (floors.get(name) ?: 1) <= floor && floors.remove(name) != null
     Long fired = timers.remove(team + '/' + name)
     String schedule = role == 'home' ? Schedules.of(job) : null, before = schedules.get(name)
     boolean isAnother = schedule != null && schedule != (before ?: '')
@@ -252,7 +255,7 @@ class Ledger {
         uid: uid, epoch: epoch, cursor: count, fresh: isFresh, role: role,
         // A build that left the queue just before the jobs were disabled has its number by now.
         stopped: !active && scannedAt - roleSince >= SETTLE_MILLIS,
-        waiting: waitingSince, late: System.currentTimeMillis() - lateAt < LATE_MILLIS,
+        waiting: waitingSince, late: System.currentTimeMillis() - lateAt < LATE_MILLIS, first: first,
         jobs: since(jobs), builds: since(builds),
       ]
     }

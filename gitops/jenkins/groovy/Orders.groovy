@@ -29,7 +29,7 @@ class Orders {
       long now = System.currentTimeMillis()
       told = [probe: ledger.probe, hourly: Schedules.minutes(ledger.team, 'TZ=UTC\nH * * * *', now - HOUR, now).size()]
     } else if (asked.epoch == ledger.epoch) {
-      giveNumbers(asked.floors ?: [:], asked.release ?: 0)
+      giveNumbers(asked.floors ?: [:], asked.first ?: 1, asked.release ?: 0)
       told.outcomes = (asked.orders ?: []).collectEntries { [it.id, carryOut(it)] }.findAll { it.value }
       told.due = inTime(asked.schedules) { due(it, asked.grace) }
       told.read = inTime(asked.read) { read(it.job, it.number) }
@@ -50,16 +50,17 @@ class Orders {
     answers
   }
 
-  void giveNumbers(Map<String, Integer> floors, long release) {
+  void giveNumbers(Map<String, Integer> floors, int first, long release) {
     synchronized (ledger) {
       if (ledger.floors.size() > MOST_FLOORS) {
         ledger.floors.keySet().retainAll(ledger.floors.keySet().take(MOST_FLOORS) as Set)
       }
       floors.each { name, floor -> ledger.floors.put(name, Math.max(floor, ledger.floorOf(name))) }
+      ledger.first = Math.max(first, ledger.first)
       if (release && release == ledger.waitingSince) {
         ledger.release(false)
       }
-      if (floors) {
+      if (floors || first > 1) {
         ledger.save()
       }
     }
@@ -96,7 +97,7 @@ class Orders {
         return 'done'
       }
       Job job = ledger.jobNamed(order.job)
-      if (job == null || ledger.role != 'home') {
+      if (job == null || ledger.role != 'home' || (!order.minute && hasRetryLike(job, order))) {
         return null
       }
       List actions = order.minute ? backstop(job, order) : retry(job, order)
@@ -151,6 +152,14 @@ class Orders {
       }
     }
     false
+  }
+
+  /** Jenkins merges a request into a queued one with the same parameters, so two lost builds would get one retry. */
+  static boolean hasRetryLike(Job job, Map order) {
+    Jenkins.get().queue.items.findAll { it.task.is(job) && BuildNotes.isRetry(it) }.any { item ->
+      def queued = item.getActions().find { it instanceof ParametersAction }
+      (order.parameters ?: [:]).every { name, value -> queued?.getParameter(name)?.value?.toString() == value.toString() }
+    }
   }
 
   /** A job that is new here has no parameters until its Jenkinsfile has run, so each is named as safe. */
