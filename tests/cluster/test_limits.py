@@ -9,8 +9,10 @@ from gitops.features.builds.claims import Claim, Start
 from gitops.features.builds.store import annotated, precise_now
 from tests.cluster.test_dashboard import api, request
 from tests.jenkins.stories import DEPLOY, tenant, why_waiting
+from tests.support.brisk import brisk_controller
 from tests.support.builds import Agent
 from tests.support.jenkins import Sidecar, StandIn
+from tests.support.outages import crash, failing
 from tests.support.repos import cell
 from tests.support.waiting import eventually
 
@@ -21,7 +23,7 @@ ROLLOUTS = [{"name": "rollouts", "jobs": ["deploy/*"], "max": 1}]
 
 @pytest.fixture
 def cells(platform, tmp_path):
-    with ExitStack() as stack:
+    with brisk_controller(platform), ExitStack() as stack:
         both = {name: stack.enter_context(StandIn(tmp_path / name)) for name in ("lts-1", "lts-2")}
         files = {f"{name}.yaml": cell(name, jenkinsUrl=each.url) for name, each in both.items()}
         platform.push(files, tenant(jobs=JOBS, members=2, concurrency="cancelInProgress"))
@@ -38,9 +40,19 @@ def cells(platform, tmp_path):
         yield both.values()
 
 
-def test_one_slot_goes_to_the_oldest_across_cells_gates_and_starts_through_kills_of_each(platform, cells):
+def until_limits_are(platform, viewer, verdict):
+    """On the Team's page and by `explain team`. Returns what that says of each setting."""
+    words = f"concurrencyLimits: rollouts</code> <strong>{verdict}"
+    eventually(lambda: words in request(platform.controller, "/teams/payments", viewer)[1])
+    told = json.loads(platform.cli("explain", "team", "payments", "--format", "json").stdout)["effects"]
+    assert told["concurrencyLimits"]["inEffect"] == (verdict == "In effect")
+    return told
+
+
+def test_one_slot_goes_to_the_oldest_across_cells_gates_and_starts_through_kills_of_each(
+    platform, viewer, cells
+):
     (one, two), agent = cells, Agent(platform, "payments")
-    viewer = {"Authorization": f"Bearer {platform.product.viewer_token()}"}
 
     def shows(running, waiting):
         def check():
@@ -66,7 +78,7 @@ def test_one_slot_goes_to_the_oldest_across_cells_gates_and_starts_through_kills
         platform.cli("status", "--wait", "--loaded")
         two.trigger("payments/deploy/b")
         shows(["deploy/a"], ["deploy/b"])
-        one.trigger("payments/deploy/c")
+        one.trigger("payments/deploy/c", "timer")
         home = shows(["deploy/a"], ["deploy/b", "deploy/c"])
         assert (home["waiting"][0]["cell"], home["waiting"][0]["limits"]) == ("jenkins/lts-2", ["rollouts"])
         why_waiting(two, "payments/deploy/b", "concurrency limit rollouts")
@@ -76,7 +88,13 @@ def test_one_slot_goes_to_the_oldest_across_cells_gates_and_starts_through_kills
         eventually(lambda: agent.state("inside") == "running")
         agent.must("DELETE", "claims/inside")
 
-        platform.controller.stop(grace=0)
+        with failing(two, "limits"):
+            told = until_limits_are(platform, viewer, "Not in effect")
+            assert "jenkins/lts-2" in told["concurrencyLimits"]["reason"]
+            assert (told["concurrency"]["inEffect"], told["rehydrateBuilds"]["inEffect"]) == (True, True)
+        shows(["deploy/a"], ["deploy/b", "deploy/c", "deploy/x"])
+
+        crash(platform)
         assert two.build("payments/test")["result"] == "SUCCESS"
         with one.holding("test") as until_testing:
             one.trigger("payments/test")
@@ -97,17 +115,7 @@ def test_one_slot_goes_to_the_oldest_across_cells_gates_and_starts_through_kills
         until_b_is_held()
         shows(["deploy/b"], ["deploy/c", "deploy/x"])
         assert numbered() == ["deploy/a", "deploy/b"]
-        explained = json.loads(platform.cli("explain", "team", "payments", "--format", "json").stdout)[
-            "effects"
-        ]
-        assert (explained["concurrencyLimits"]["inEffect"], explained["concurrency"]["inEffect"]) == (
-            True,
-            True,
-        )
-        assert (
-            "concurrencyLimits: rollouts</code> <strong>In effect"
-            in request(platform.controller, "/teams/payments", viewer)[1]
-        )
+        assert until_limits_are(platform, viewer, "In effect")["concurrency"]["inEffect"]
         two.kill()
     shows(["deploy/b?"], ["deploy/c", "deploy/x"])
     platform.kubectl(

@@ -81,6 +81,8 @@ public final class Control {
         .forEach(run -> run.getExecutor().interrupt(Result.ABORTED)));
     action("checkout", a -> ((Job<?, ?>) item.apply(a)).getLastBuild().getActions().add(
         (Action) jenkins.pluginManager.uberClassLoader.loadClass("hudson.plugins.git.util.BuildData").getConstructor(String.class).newInstance(a.get(1))));
+    // As the script console does.
+    action("script", a -> new groovy.lang.GroovyShell(jenkins.pluginManager.uberClassLoader).evaluate(a.get(0)));
     action("rename", a -> item.apply(a)._rename(a.get(1)));
     action("disable", a -> item.apply(a).getClass().getMethod("makeDisabled", boolean.class).invoke(item.apply(a), true));
     action("create", a -> ((ModifiableTopLevelItemGroup) (a.get(0).isEmpty() ? jenkins : item.apply(a))).createProject(
