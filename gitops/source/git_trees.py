@@ -1,6 +1,8 @@
 """A commit's files, read as blobs. Nothing is checked out, so nothing outside the tree can be reached."""
 
+import contextlib
 import io
+import os
 import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -23,6 +25,8 @@ from gitops.source.git_commands import CommandFailed, GitCommands
 
 _ANCESTORS = 50
 _LONGEST_TEXT = 200
+# Changed files are listed by name while the names, which go on a command line, take no more than this.
+_MOST_NAMED_BYTES = 32 * 1024
 _LINK_MODE, _SUBMODULE_MODE = "120000", "160000"
 
 
@@ -58,8 +62,9 @@ def _entry(record: bytes) -> _Entry | None:
 class TreeReader:
     def __init__(self, git: GitCommands) -> None:
         self._git = git
-        self._records: set[bytes] = set()
-        """The last tree that was read, as git listed it."""
+        self._tree: str | None = None
+        self._records: dict[bytes, bytes] = {}
+        """The last tree that was read, as git listed each of its paths."""
         self._files: dict[str, bytes | Refused] = {}
         self._totals = 0, 0
 
@@ -68,11 +73,16 @@ class TreeReader:
         tree = commit if path == "." else self._git.resolve(f"{commit}:{path}", "tree")
         if tree is None:
             raise NoSuchFolder(f'commit {commit[:12]} has no folder "{path}"')
-        records = set(self._git.run("ls-tree", "--full-tree", "-r", "-l", "-z", tree).split(b"\0")[:-1])
-        gone, new = list(filter(None, map(_entry, self._records - records))), []
+        paths = self._changed_paths(tree)
+        listed = self._list(tree, paths)
+        replaced = (
+            self._records if paths is None else {p: self._records[p] for p in paths if p in self._records}
+        )
+        before, now = set(replaced.values()), set(listed.values())
+        gone, new = list(filter(None, map(_entry, before - now))), []
         number = self._totals[0] - sum(isinstance(entry.content, str) for entry in gone)
         size = self._totals[1] - sum(entry.size for entry in gone)
-        for entry in filter(None, map(_entry, sorted(records - self._records))):
+        for entry in filter(None, map(_entry, sorted(now - before))):
             number, size = number + isinstance(entry.content, str), size + entry.size
             check_totals(number, size)
             new.append(entry)
@@ -83,11 +93,31 @@ class TreeReader:
         for name in {entry.name for entry in gone} - {entry.name for entry in new}:
             del files[name]
         # Two names that are not UTF-8 can decode alike. Removing one must not hide the other, so keep nothing.
-        has_twins = len(files) != len(self._files) - len(gone) + len(new)
-        self._records, self._files, self._totals = (
-            (set(), {}, (0, 0)) if has_twins else (records, files, (number, size))
-        )
+        if len(files) != len(self._files) - len(gone) + len(new):
+            self._tree, self._records, self._files, self._totals = None, {}, {}, (0, 0)
+        else:
+            records = self._records | listed
+            for each in replaced.keys() - listed.keys():
+                del records[each]
+            self._tree, self._records, self._files, self._totals = tree, records, files, (number, size)
         return Snapshot(self._without_links_to_files(files, commit, path), self._describe(commit))
+
+    def _changed_paths(self, tree: str) -> list[bytes] | None:
+        """Since the last tree. None if there are many, or there is no last tree, or the clone has dropped it."""
+        if self._tree:
+            options = "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"
+            with contextlib.suppress(CommandFailed):
+                names = self._git.run("diff-tree", *options, self._tree, tree, "--", ":/")
+                return names.split(b"\0")[:-1] if len(names) <= _MOST_NAMED_BYTES else None
+        return None
+
+    def _list(self, tree: str, paths: list[bytes] | None) -> dict[bytes, bytes]:
+        """The record of each of those paths that the tree has. With None, of all that it has."""
+        if paths == []:
+            return {}
+        named = (f":(literal){os.fsdecode(path)}" for path in paths or ())
+        listing = self._git.run("ls-tree", "--full-tree", "-r", "-l", "-z", tree, "--", *named)
+        return {record.partition(b"\t")[2]: record for record in listing.split(b"\0")[:-1]}
 
     def _without_links_to_files(
         self, files: dict[str, bytes | Refused], commit: str, folder: str

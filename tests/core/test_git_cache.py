@@ -9,6 +9,7 @@ import pytest
 
 from gitops.model import limits
 from gitops.source import git_commands
+from gitops.source.checkout import Checkout
 from gitops.source.errors import SourceError
 from gitops.source.git_cache import GitCache
 from tests.support.repos import GitRepo
@@ -151,3 +152,54 @@ def test_in_a_git_hook_nothing_is_written_to_the_users_repository(repo, clone, t
     monkeypatch.setenv("GIT_WORK_TREE", str(tmp_path))
     assert GitCache(clone, str(repo.folder), as_user=True).fetch("main").files == {"a.yaml": b"a: 1"}
     assert list(theirs.iterdir()) == []
+
+
+def test_each_commit_reads_as_it_would_in_a_new_clone(repo, clone, tmp_path):
+    """Only the paths that git finds changed are listed again, so their names must not be taken for patterns."""
+    odd = ["*.yaml", ":(top)b.yaml", "-r.yaml", "new\nline.yaml", "\udcff.yaml", "é.yaml", ":/c.yaml"]
+    module = '[submodule "m"]\npath = m\nignore = all\n'
+
+    def write(**files):
+        return lambda: repo.commit(files)
+
+    def folder_to_file():
+        shutil.rmtree(repo.folder / "d.yaml")
+        repo.commit({"d.yaml": "d: 1"})
+
+    def submodule():
+        (repo.folder / "m").mkdir()
+        repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},m")
+        repo.commit({".gitmodules": module})
+
+    def lose_the_clone():
+        shutil.rmtree(clone)
+        repo.git("reset", "--soft", "HEAD^")
+        repo.commit({"a.yaml": "a: 9"})
+
+    steps = [
+        write(**dict.fromkeys(odd, "a: 1"), **{"d.yaml/e.yaml": "e: 1", "notes.txt": "words"}),
+        write(**{"*.yaml": "a: 2"}),
+        write(**dict.fromkeys(odd, "a: 2")),
+        write(**{"notes.txt": "other words"}),
+        folder_to_file,
+        write(**{"d.yaml": None, "*.yaml": None}),
+        write(**{"\\xff.yaml": "a: 2"}),  # Both names decode alike.
+        write(**{"\udcff.yaml": None}),
+        submodule,
+        write(**{f"many/{'x' * 200}{number}.yaml": "m: 1" for number in range(200)}),
+        lose_the_clone,
+    ]
+    cache = GitCache(clone, str(repo.folder))
+    cache.fetch("main")
+    for step in steps:
+        step()
+        afresh = GitCache(tmp_path / "new" / "clone", str(repo.folder))
+        assert cache.fetch("main") == afresh.fetch("main")
+        afresh.close()
+    assert {"m", "é.yaml", "\\xff.yaml"} <= cache.fetch("main").files.keys()
+
+
+def test_a_checkout_sees_changes_to_the_folder_that_it_is_asked_about(repo):
+    first, checkout = repo.commit({"config/a.yaml": "a: 1"}), Checkout(repo.folder / "config")
+    assert checkout.snapshot(first).files == {"a.yaml": b"a: 1"}
+    assert checkout.snapshot(repo.commit({"config/a.yaml": "a: 2"})).files == {"a.yaml": b"a: 2"}
