@@ -1,10 +1,13 @@
 """Making what the caches keep smaller, by keeping equal parts once."""
 
+import sys
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic_core import from_json, to_json
 
+from gitops.bundles.content import Content
 from gitops.model.base import Model
 from gitops.objects import Json
 
@@ -31,6 +34,23 @@ def compacted(model: M) -> M:
 @lru_cache(maxsize=1024)
 def _shared_set(fields: frozenset[str]) -> set[str]:
     return set(fields)
+
+
+def compacted_content(content: Content) -> Content:
+    """The same content. A catalog item has the same lines in every bundle that uses it."""
+    for entry in content.entries:
+        vars(entry)["lines"] = shared_lines(entry.lines)
+    return compacted(content)
+
+
+def shared_lines(lines: Mapping[str, int]) -> Mapping[str, int]:
+    """Of each field in a file. Files of one kind name the same fields, often on the same lines."""
+    return _shared_lines(*lines.items()) if sum(map(len, lines)) <= _LARGEST_SHARED_BYTES else lines
+
+
+@lru_cache(maxsize=256)
+def _shared_lines(*lines: tuple[str, int]) -> dict[str, int]:
+    return {sys.intern(field): line for field, line in lines}
 
 
 def with_shared_parts(obj: Json) -> Json:

@@ -7,9 +7,9 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from gitops.bundles.content import Content
-from gitops.cluster.compaction import compacted
+from gitops.cluster.compaction import compacted_content
 from gitops.cluster.snapshot import Stored
-from gitops.model import names
+from gitops.model import limits, names
 from gitops.model.base import Model
 from gitops.model.composed_bundle import InputStatus
 from gitops.model.generated import generated
@@ -33,6 +33,11 @@ def packed(home: str, name: str, value: Packed, labels: dict[str, str]) -> Json:
     data = value.pack()
     _written[hashlib.sha256(data).digest()] = value
     return generated("ConfigMap", name, home, labels, binaryData={_KEY: base64.b64encode(data).decode()})
+
+
+def fits(config_map: Json) -> bool:
+    """Whether the API server will take what `packed` has made. It counts the bytes, and not their base64."""
+    return len(config_map["binaryData"][_KEY]) * 3 // 4 <= limits.OBJECT_BYTES
 
 
 def unpack(kind: type[P], config_map: Json) -> P | None:
@@ -66,7 +71,7 @@ def from_config_map(config_map: Json) -> Stored:
     key, source = marks.get(names.BUNDLE_ANNOTATION, ""), marks.get(names.SOURCE_ANNOTATION)
     inputs, revision = _inputs(marks.get(names.INPUTS_ANNOTATION)), marks.get(names.REVISION_ANNOTATION)
     content = unpack(Content, config_map)
-    return Stored(key, content and compacted(content), source, is_ours(config_map), inputs, revision)
+    return Stored(key, content and compacted_content(content), source, is_ours(config_map), inputs, revision)
 
 
 def _inputs(annotation: str | None) -> tuple[InputStatus, ...]:

@@ -6,8 +6,9 @@ it read. With a new memo every result is made, by the same code.
 
 from array import array
 from bisect import bisect
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, compress
 from operator import is_not
 from typing import Any, TypeVar
@@ -20,31 +21,56 @@ V = TypeVar("V")
 # Any other value counts as changed unless it is the same object, since `1 == True` and YAML tells them apart.
 _COMPARED_BY_VALUE = (str, bytes, tuple, Policies)
 _FEW_CHANGES = 8
+_MOST_NOT_JOINED = 64
+_ABSENT = object()
+
+
+class _Reads:
+    """The entries that each result has read, each as the hash of its table's name and its key.
+
+    A collision only makes a result again. A result's hashes are packed into bytes, which take a fifth of the
+    memory and are quick to search.
+    """
+
+    def __init__(self) -> None:
+        self.by_key: dict[Any, bytes] = {}
+        self._not_joined: set[Any] = set()
+
+    def update(self, made: Mapping[Any, bytes], gone: set[Any]) -> None:
+        self._not_joined.update(key for key, read in made.items() if self.by_key.get(key) != read)
+        self.by_key |= made
+        for key in gone:
+            del self.by_key[key]
+        if len(self._not_joined) > _MOST_NOT_JOINED or "_joined" not in vars(self):
+            self._not_joined = set()
+            vars(self).pop("_joined", None)
+
+    def readers(self, entries: set[int]) -> set[Any]:
+        if not entries:
+            return set()
+        suspects = self.by_key if len(entries) > _FEW_CHANGES else self._search(entries)
+        return {key for key in suspects if not entries.isdisjoint(array("q", self.by_key.get(key, b"")))}
+
+    def _search(self, entries: set[int]) -> set[Any]:
+        """One search through all of them is ten times as quick as one search for each result."""
+        joined, ends, keys = self._joined
+        places = (place for each in entries for place in _places(array("q", [each]).tobytes(), joined))
+        return {keys[bisect(ends, place)] for place in places} | self._not_joined
+
+    @cached_property
+    def _joined(self) -> tuple[bytes, Sequence[int], list[Any]]:
+        reads = self.by_key.values()
+        return b"".join(reads), array("q", accumulate(map(len, reads))), list(self.by_key)
 
 
 @dataclass
 class _Results:
     tables: set[str | tuple[str]] = field(default_factory=set)
     """Those of which any of them has read an entry, and as `(name,)` those that one has read whole."""
-    # An entry is noted by the hash of its table's name and its key. A collision only makes a result again.
-    # A result's hashes are packed into bytes, which take a fifth of the memory and are quick to search.
-    reads: dict[Any, bytes] = field(default_factory=dict)
+    reads: _Reads = field(default_factory=_Reads)
     changed: set[int] = field(default_factory=set)
     keys: list[Any] = field(default_factory=list)
     """Those that were last asked for."""
-
-    def stale(self) -> set[Any]:
-        if not self.changed:
-            return set()
-        if len(self.changed) > _FEW_CHANGES:
-            return {key for key, read in self.reads.items() if not self.changed.isdisjoint(array("q", read))}
-        # One search through all of them is ten times as quick as one search for each result.
-        joined = b"".join(self.reads.values())
-        places = [place for each in self.changed for place in _places(array("q", [each]).tobytes(), joined)]
-        if not places:
-            return set()
-        keys, ends = list(self.reads), list(accumulate(map(len, self.reads.values())))
-        return {keys[bisect(ends, place)] for place in places}
 
 
 class Memo:
@@ -53,38 +79,32 @@ class Memo:
         """How many results it has had to make."""
         self._reading: tuple[set[str | tuple[str]], set[int]] | None = None
         self._tables: dict[str, Mapping[Any, Any]] = {}
+        self._keys: dict[str, list[Any]] = {}
+        """Of each table, as the same list for as long as no entry comes or goes."""
         self._results: dict[str, _Results] = {}
         self._inverted: dict[str, object] = {}
 
     def given(self, name: str, table: Mapping[K, V]) -> "Table[K, V]":
         """Takes the present state of an input. The caller must not change it afterwards."""
         before = self._tables.get(name, {})
-        if before is table or not self._results:
-            return self._put(name, table, [])
-        if list(before) == list(table):
-            suspects = list(compress(table, map(is_not, before.values(), table.values())))
-        else:
-            suspects = [*table, *(before.keys() - table.keys())]
-        return self._put(name, table, [k for k in suspects if not _is_same(before.get(k), table.get(k))])
+        return self._put(name, table, changed_keys(before, table) if self._results else [])
 
     def derive(self, name: str, keys: Iterable[K], make: Callable[[K], V | None]) -> "Table[K, V]":
         """A table of what `make` returns for each key, less the Nones. Its order means nothing.
 
         Whatever `make` depends on that can change, it has to read from a table of this memo.
         """
-        results, wanted = self._results.setdefault(name, _Results()), list(keys)
-        reads, values = results.reads, self._tables.get(name, {})
-        stale = results.stale()
-        new, gone = (
-            (set(), set()) if wanted == results.keys else (wanted - reads.keys(), reads.keys() - wanted)
-        )
+        results = self._results.setdefault(name, _Results())
+        wanted = self._keys_of(keys) if isinstance(keys, Table) else list(keys)
+        known, values = results.reads.by_key.keys(), self._tables.get(name, {})
+        stale = results.reads.readers(results.changed)
+        is_same = wanted is results.keys or wanted == results.keys
+        new, gone = (set(), set()) if is_same else (wanted - known, known - wanted)
         # Nothing is stored until all are made, so that a `make` which raises leaves the memo as it was.
         made = {key: self._make(results, make, key) for key in (stale - gone) | new}
         self.made += len(made)
-        reads |= {key: read for key, (_, read) in made.items()}
+        results.reads.update({key: read for key, (_, read) in made.items()}, gone)
         results.changed, results.keys = set(), wanted
-        for key in gone:
-            del reads[key]
         latest = {key: value for key, (value, _) in made.items()} | dict.fromkeys(gone)
         if differing := {key: each for key, each in latest.items() if not _is_same(values.get(key), each)}:
             values = {**values, **differing}
@@ -108,6 +128,13 @@ class Memo:
             self._reading[0].add(table)
             self._reading[1].add(entry)
 
+    def _keys_of(self, table: "Table[K, Any]") -> list[K]:
+        if table.whole() is not self._tables.get(table.name):
+            return list(table)
+        if table.name not in self._keys:
+            self._keys[table.name] = list(table)
+        return self._keys[table.name]
+
     def _make(self, results: _Results, make: Callable[[K], V], key: K) -> tuple[V, bytes]:
         entries: set[int] = set()
         self._reading = results.tables, entries
@@ -117,7 +144,9 @@ class Memo:
             self._reading = None
 
     def _put(self, name: str, table: Mapping[K, V], changed: list[K]) -> "Table[K, V]":
-        self._tables[name] = table
+        before, self._tables[name] = self._tables.get(name, {}), table
+        if any(key not in before or key not in table for key in changed):
+            self._keys.pop(name, None)
         for results in self._results.values() if changed else ():
             if name in results.tables:
                 results.changed.update(hash((name, key)) for key in changed)
@@ -128,10 +157,10 @@ class Memo:
 
 class Table(Mapping[K, V]):
     def __init__(self, memo: Memo, name: str, entries: Mapping[K, V]) -> None:
-        self._memo, self._name, self._entries = memo, name, entries
+        self._memo, self.name, self._entries = memo, name, entries
 
     def __getitem__(self, key: K) -> V:
-        self._memo.note(self._name, hash((self._name, key)))
+        self._memo.note(self.name, hash((self.name, key)))
         return self._entries[key]
 
     def __iter__(self) -> Iterator[K]:
@@ -142,8 +171,18 @@ class Table(Mapping[K, V]):
 
     def whole(self) -> Mapping[K, V]:
         """A result that reads this is made again when any entry changes."""
-        self._memo.note((self._name,), hash(self._name))
+        self._memo.note((self.name,), hash(self.name))
         return self._entries
+
+
+def changed_keys(before: Mapping[K, object], now: Mapping[K, object]) -> list[K]:
+    if before is now:
+        return []
+    if list(before) == list(now):
+        suspects = list(compress(now, map(is_not, before.values(), now.values())))
+    else:
+        suspects = [*now, *(before.keys() - now.keys())]
+    return [key for key in suspects if not _is_same(before.get(key, _ABSENT), now.get(key, _ABSENT))]
 
 
 def _places(part: bytes, whole: bytes) -> Iterator[int]:

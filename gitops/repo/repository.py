@@ -2,10 +2,10 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, KeysView, Mapping
+from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from gitops.bundles import files as bundle_files
 from gitops.bundles.files import FileTree, in_folder, stem
@@ -17,7 +17,7 @@ from gitops.model.diagnostics import Diagnostic, quote
 from gitops.model.snapshot import IGNORE_FILE, Refused, Snapshot, is_data_file
 from gitops.repo.kustomizations import is_kustomization, not_applied
 from gitops.repo.manifests import Identity, Manifest, ManifestFile, emptied, read_manifests
-from gitops.repo.memo import Memo
+from gitops.repo.memo import Memo, Table, changed_keys
 from gitops.repo.overlay_folders import (
     OverlayFolder,
     find_overlays,
@@ -28,6 +28,7 @@ from gitops.repo.overlay_folders import (
 from gitops.repo.relevance import Relevance, folders_above, ignored_paths
 
 R = TypeVar("R", bound=Resource)
+V = TypeVar("V")
 
 
 @dataclass
@@ -55,6 +56,14 @@ class Repository:
             by_kind[kind][key] = manifest
         return by_kind
 
+    def edited(self, tree: FileTree, edits: dict[Identity, Manifest]) -> "Repository":
+        """With other files, and new versions of some manifests that it has."""
+        other = replace(self, tree=tree, manifests=self.manifests | edits if edits else self.manifests)
+        other._by_kind = defaultdict(dict, {kind: dict(its) for kind, its in self._by_kind.items()})
+        for (kind, key), manifest in edits.items():
+            other._by_kind[kind][key] = manifest
+        return other
+
     def keys_of(self, kind: type[Resource]) -> KeysView[str]:
         return self._by_kind[kind.__name__].keys()
 
@@ -80,64 +89,70 @@ def without_commit(manifests: Iterable[Manifest] = ()) -> Repository:
     return Repository(FileTree(Snapshot({})), {each.identity: each for each in manifests}, is_known=False)
 
 
+class _Files(NamedTuple):
+    """What a commit's files hold, by path."""
+
+    certain: Mapping[str, ManifestFile]
+    doubtful: Mapping[str, ManifestFile]
+    ignored_overlays: Mapping[str, ManifestFile]
+    unused: Mapping[str, Diagnostic]
+    misnamed: Mapping[str, Diagnostic]
+
+
 class Reader:
     """Reads one commit after another, and parses only the files that have changed."""
 
-    def __init__(self) -> None:
-        self._memo = Memo()
-        self._last: Repository | None = None
+    def __init__(self, read_file: Callable[[str, bytes | Refused], ManifestFile] = read_manifests) -> None:
+        self._memo, self._read_file = Memo(), read_file
+        self._last: tuple[Repository, _Files] | None = None
         self._indexes: list[str] = []
         self._certain: list[str] = []
         self._doubtful: list[str] = []
+        self._named: Mapping[str, object] | None = None
+        self._unnamed: list[str] = []
         self._kustomizations: list[str] = []
         self._ignored_overlays: list[str] = []
         self._list_faults: list[Diagnostic] = []
 
     def read(self, snapshot: Snapshot) -> Repository:
-        last = self._last and self._last.tree
-        if self._last and last and last.snapshot is snapshot:
-            return self._last
-        if last and _has_same_paths(last.snapshot, snapshot):
-            repository = Repository(last.holding(snapshot))
+        last = self._last
+        if last and last[0].tree.snapshot is snapshot:
+            return last[0]
+        if last and _has_same_paths(last[0].tree.snapshot, snapshot):
+            tree = last[0].tree.holding(snapshot)
         else:
-            repository, self._last = Repository(FileTree(snapshot)), None
+            tree = FileTree(snapshot)
+            self._last = last = None
             self._sort_paths(snapshot)
         if self._list_faults:
             # Any manifest may be one that the list is meant to keep out of the cluster.
             return replace(without_commit(), unreadable=self._list_faults)
-        files = self._memo.given("files", snapshot.files)
-        parsed: dict[str, ManifestFile] = {}
-
-        def add(name: str, paths: list[str]) -> Mapping[str, ManifestFile]:
-            table = self._memo.derive(name, paths, lambda path: read_manifests(path, files[path]))
-            parsed.update(sorted(table.whole().items()))
-            return table
-
-        certain = add("certain", self._certain)
-        # A jenkins.yaml is a bundle's if an input names its folder, which the other files have to tell.
-        folders = self._memo.derive(
-            "folders", self._certain, lambda path: named_folders(certain[path].manifests)
-        )
-        named = self._memo.invert("named", folders.whole()).whole()
-        add("doubtful", [path for path in self._doubtful if (path.rpartition("/")[0] or ".") not in named])
-        hidden = self._memo.derive(
-            "ignored overlays", self._ignored_overlays, lambda path: ignored_overlay(path, files[path])
-        )
-        if hidden:
-            intact = {posixpath.dirname(path) for path, file in parsed.items() if file.overlays}
-            parsed |= {path: file for path, file in hidden.items() if posixpath.dirname(path) not in intact}
-        _add_base(repository, _relevant(parsed, snapshot))
-        unused = self._memo.derive(
-            "unused", self._kustomizations, lambda path: not_applied(path, files[path])
-        )
-        repository.warnings += [warning for _, warning in sorted(unused.items())]
-        misnamed = self._memo.derive("misnamed", self._indexes, lambda path: _misnamed(path, files[path]))
-        repository.unreadable += [fault for _, fault in sorted(misnamed.items())]
-        repository.manifests = {
-            identity: repository.manifests[identity] for identity in sorted(repository.manifests)
-        }
-        self._last = repository
+        files = self._parse(snapshot)
+        repository = (last and _edited(*last, tree, files)) or _assembled(tree, files)
+        self._last = repository, files
         return repository
+
+    def _parse(self, snapshot: Snapshot) -> _Files:
+        memo, files = self._memo, self._memo.given("files", snapshot.files)
+
+        def each(
+            name: str, paths: list[str], read: Callable[[str, bytes | Refused], V | None]
+        ) -> Table[str, V]:
+            return memo.derive(name, paths, lambda path: read(path, files[path]))
+
+        certain = each("certain", self._certain, self._read_file)
+        # A jenkins.yaml is a bundle's if an input names its folder, which the other files have to tell.
+        folders = memo.derive("folders", certain, lambda path: named_folders(certain[path].manifests))
+        if (named := memo.invert("named", folders.whole()).whole()) is not self._named:
+            unnamed = [path for path in self._doubtful if (path.rpartition("/")[0] or ".") not in named]
+            self._named, self._unnamed = named, unnamed
+        return _Files(
+            certain.whole(),
+            each("doubtful", self._unnamed, self._read_file).whole(),
+            each("ignored overlays", self._ignored_overlays, ignored_overlay).whole(),
+            each("unused", self._kustomizations, not_applied).whole(),
+            each("misnamed", self._indexes, _misnamed).whole(),
+        )
 
     def _sort_paths(self, snapshot: Snapshot) -> None:
         is_ignored, self._list_faults = ignored_paths(snapshot.files.get(IGNORE_FILE))
@@ -152,7 +167,7 @@ class Reader:
         )
         self._indexes = [path for path in paths if bundle_files.is_index(path)]
         self._kustomizations = [path for path in paths if is_kustomization(path)]
-        self._certain, self._doubtful = [], []
+        self._certain, self._doubtful, self._named = [], [], None
         for path in paths:
             if _may_be_manifest(path, bundles):
                 is_implied = posixpath.basename(stem(path)) in bundle_files.IMPLIED
@@ -161,6 +176,42 @@ class Reader:
 
 def read_repository(snapshot: Snapshot) -> Repository:
     return Reader().read(snapshot)
+
+
+def _assembled(tree: FileTree, files: _Files) -> Repository:
+    repository, parsed = (
+        Repository(tree),
+        dict([*sorted(files.certain.items()), *sorted(files.doubtful.items())]),
+    )
+    if hidden := files.ignored_overlays:
+        intact = {posixpath.dirname(path) for path, file in parsed.items() if file.overlays}
+        parsed |= {path: file for path, file in hidden.items() if posixpath.dirname(path) not in intact}
+    _add_base(repository, _relevant(parsed, tree.snapshot))
+    repository.warnings += [warning for _, warning in sorted(files.unused.items())]
+    repository.unreadable += [fault for _, fault in sorted(files.misnamed.items())]
+    repository.manifests = {
+        identity: repository.manifests[identity] for identity in sorted(repository.manifests)
+    }
+    return repository
+
+
+def _edited(last: Repository, before: _Files, tree: FileTree, now: _Files) -> Repository | None:
+    """For the usual commit, which only edits bundles, or objects of the base that one file declares."""
+    if any(map(changed_keys, before[1:], now[1:])):
+        return None
+    edits: dict[Identity, Manifest] = {}
+    for path in changed_keys(before.certain, now.certain):
+        old, new = before.certain[path], now.certain[path]
+        if not (
+            old.manifests
+            and old == replace(new, manifests=old.manifests)
+            and not (old.unreadable or old.overlays)
+            and [each.identity for each in old.manifests] == [each.identity for each in new.manifests]
+            and all(last.manifests.get(each.identity) is each for each in old.manifests)
+        ):
+            return None
+        edits |= {each.identity: each for each in new.manifests}
+    return last.edited(tree, edits)
 
 
 def _has_same_paths(one: Snapshot, other: Snapshot) -> bool:

@@ -101,7 +101,7 @@ def decide(
     losses, deletions = Losses(), Deletions()
     if repository.is_known:
         losses = decide_losses(present, facts, holds, contents, memo)
-        deletions = decide_deletions(repository, present, holds, losses)
+        deletions = decide_deletions(repository, present, facts, holds, losses, memo)
     is_released = deletions.is_approved and losses.titles
     holds.withheld = memo.given("withheld", dict.fromkeys(() if is_released else losses.withheld, True))
     namespaces = memo.given("namespaces", present.namespaces or {})

@@ -12,8 +12,9 @@ from gitops.model.live import approval_of, is_online, pause_of, seats_of, source
 from gitops.model.team import Team
 from gitops.objects import Json, is_terminating, title_of
 from gitops.repo.manifests import Identity, Manifest
+from gitops.repo.memo import Memo
 from gitops.repo.repository import Repository
-from gitops.rules.kinds import KINDS
+from gitops.sync.facts import RepoFacts
 from gitops.sync.holds import Holds
 from gitops.sync.losses import Losses
 
@@ -39,15 +40,19 @@ class Deletions:
 
 
 def decide_deletions(
-    repository: Repository, present: ClusterSnapshot, holds: Holds, losses: Losses
+    repository: Repository,
+    present: ClusterSnapshot,
+    facts: RepoFacts,
+    holds: Holds,
+    losses: Losses,
+    memo: Memo,
 ) -> Deletions:
     """Nothing goes while there is any doubt that it left git, or that its author meant it to."""
     deletions, shown = Deletions(), present.held_deletions
     left = {
-        (kind, key): obj
+        (kind, key): objects[key].obj
         for kind, objects in present.objects.items()
-        for key in sorted(objects.keys() - repository.keys_of(KINDS[kind]))
-        if source_of(obj := objects[key].obj)
+        for key in sorted(_left_git(kind, facts, memo))
     }
     absent = {identity: obj for identity, obj in left.items() if not is_terminating(obj)}
     deletions.under_way = [_with_reason(obj) for obj in left.values() if is_terminating(obj)]
@@ -79,6 +84,15 @@ def decide_deletions(
         deletions.held = held
         deletions.problems.append(Diagnostic(Code.DELETION_HELD, message, hint=hint))
     return deletions
+
+
+def _left_git(kind: str, facts: RepoFacts, memo: Memo) -> Iterable[str]:
+    live = facts.live[kind]
+    return memo.derive(
+        f"{kind} left git",
+        live,
+        lambda key: None if (kind, key) in facts.manifests else source_of(live[key].obj) or None,
+    )
 
 
 def _with_reason(obj: Json) -> str:

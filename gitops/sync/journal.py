@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection
 
 from gitops.cluster.context import Context
+from gitops.cluster.stored_content import fits
 from gitops.features.delivery.log_store import LogStore
 from gitops.features.delivery.pins import is_overruled
 from gitops.features.delivery.releases import History, Release, Rollback, fingerprint
@@ -111,7 +112,10 @@ class ReleaseLog:
             update={"fingerprints": fingerprints if known is None else known, "lacks_fingerprints": False}
         )
         history = before.after(origin, fingerprints, leaving, self._context.clock.now().timestamp())
-        return fingerprints, self.store.packed(history.trimmed()) if is_due or history is not before else None
+        if history is before and not is_due:
+            return fingerprints, None
+        packed = self.store.packed(history)
+        return fingerprints, packed if fits(packed) else self.store.packed(history.trimmed())
 
     def _source(self, title: str) -> str | None:
         """The file that the object came from, for as long as it is in the cluster, even while being deleted."""
@@ -128,19 +132,16 @@ class ReleaseLog:
         """What was not applied, or is not gone yet, counts as it was. With the objects that have left git."""
         plan = execution.plan
 
-        def of_applied(identity: Identity) -> str | None:
+        def of_applied(identity: Identity) -> tuple[str, str] | None:
             resource = plan.facts.manifests[identity].resource
             key = resource.bundle_key if isinstance(resource, Team) else None
             # A bundle with an input in another repository changes on its own time, and makes no release.
             content = plan.contents.after(key) if key and plan.contents.is_all_in_repo(key) else None
-            return None if identity in plan.holds else fingerprint(resource, content)
+            return None if identity in plan.holds else (" ".join(identity), fingerprint(resource, content))
 
-        applied = plan.memo.derive("fingerprints", plan.facts.manifests, of_applied).whole()
-        found = {
-            " ".join(identity): each
-            for identity, each in applied.items()
-            if identity not in execution.refused
-        }
+        found = dict(plan.memo.derive("fingerprints", plan.facts.manifests, of_applied).whole().values())
+        for identity in execution.refused:
+            found.pop(" ".join(identity), None)
         repository, leaving = plan.repository, set()
         unreadable = {fault.file for fault in repository.unreadable}
         for title in before.keys() - found.keys():

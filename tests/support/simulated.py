@@ -24,6 +24,11 @@ def snapshot_of(files):
     return Snapshot({path: encoded(text) for path, text in files.items() if text is not None})
 
 
+def read_from(repository):
+    """All that was read of a commit."""
+    return replace(repository, tree=None), list(repository.manifests)
+
+
 def gist(plan):
     """All that a plan says."""
     contents = plan.contents
@@ -63,6 +68,7 @@ class Simulated:
         for _ in range(10):
             repository = self._patcher.apply(self._reader.read(snapshot), self.overlay)
             afresh = with_overlay(read_repository(snapshot), self.overlay)
+            assert read_from(repository) == read_from(afresh)
             self.plan = decide(repository, self.present, self.remotes, self.memo, self._composed)
             assert gist(self.plan) == gist(decide(afresh, self.present, self.remotes, None, self._composed))
             if orders := self.plan.contents.orders:
