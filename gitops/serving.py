@@ -22,6 +22,7 @@ from gitops.flags import address
 # Longer than the API server keeps an idle connection, so that it is never the one to find it closed.
 _KEEP_ALIVE_SECONDS = 120
 _DRAIN_SECONDS = 10
+_QUICK_COLLECTIONS = 20
 
 
 def probe_routes(trouble: Callable[[], str | None]) -> list[Route]:
@@ -119,11 +120,14 @@ async def until_signal() -> None:
 
 async def collect_garbage(seconds: float = 60) -> None:
     """The collector goes by the count of new objects, so a settled server never runs it, while each broken
-    connection leaves its buffers in a cycle. This takes at most a hundredth of the time.
+    connection leaves its buffers in a cycle. Looking at everything takes at most a hundredth of the time.
+    Between those looks, it frees what is new, which costs next to nothing.
     """
     took = 0.0
     while True:
-        await asyncio.sleep(max(seconds, 100 * took))
+        for _ in range(_QUICK_COLLECTIONS):
+            await asyncio.sleep(max(seconds, 100 * took) / _QUICK_COLLECTIONS)
+            gc.collect(1)
         began = time.monotonic()
         gc.collect()
         took = time.monotonic() - began

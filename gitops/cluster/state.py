@@ -291,9 +291,11 @@ class ClusterState:
 
     def has_bundle(self, key: str) -> bool:
         # A ComposedBundle from git can be created only after its Team has made its namespace.
+        return key in self.caches["ComposedBundle"].objects or self.has_bundle_from_git(key)
+
+    def has_bundle_from_git(self, key: str) -> bool:
         stored = self.stored_content(key)
-        from_git = stored is not None and names.SOURCE_ANNOTATION in annotations_of(stored)
-        return from_git or key in self.caches["ComposedBundle"].objects
+        return stored is not None and names.SOURCE_ANNOTATION in annotations_of(stored)
 
     def stored_content(self, key: str) -> Json | None:
         return self.stored.get(f"{self.home}/{names.bundle_config(key)}")

@@ -18,8 +18,9 @@ _LONGEST_KEY = 1000
 def apply_patch(obj: Json) -> bytes:
     """Characters past U+FFFF stay as they are, since YAML does not know JSON's escapes for them."""
     text = json.dumps(obj, ensure_ascii=False, separators=(",", ":"))
-    text = _NOT_PRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-    return _STRING.sub(_announced, text).encode()
+    if not text.isascii() or "\x7f" in text:
+        text = _NOT_PRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return (_STRING.sub(_announced, text) if len(text) > _LONGEST_KEY else text).encode()
 
 
 def _announced(string: re.Match[str]) -> str:

@@ -67,6 +67,7 @@ class Contents:
         self._files = memo.given("files", repository.tree.snapshot.files)
         self._stems = memo.given("file stems", repository.tree.by_stem)
         self._remotes, self._stored = memo.given("remotes", remotes), memo.given("stored", present.stored)
+        self._in_cluster = {} if present.namespaces is None else present.stored
         self._input_holds = memo.given("input holds", present.input_holds)
         self._is = memo.given(
             "modes",
@@ -82,13 +83,13 @@ class Contents:
         )
         self._users = memo.invert("bundle users", used.whole())
 
-        bundles = {*repository.keys_of(ComposedBundle), *facts.live["ComposedBundle"]}
+        bundles = [*repository.keys_of(ComposedBundle), *facts.live["ComposedBundle"]]
         self._recipes = memo.derive("recipes", bundles, self._recipe)
         self._variables = FleetVariables(
             repository, facts, holds, memo, self._recipes, is_offline=present.namespaces is None
         )
         catalog = [names.fleet_bundle(facts.home), *(names.cloud_bundle(facts.home, name) for name in clouds)]
-        self.resolved = memo.derive("resolved", [*self._recipes, *catalog], self._resolve)
+        self.resolved = memo.derive("resolved", [*self._recipes, *catalog], self._resolve_and_share)
         """What each resolves to now. A bundle is left out while it waits for another repository."""
         self._needed = memo.derive("needed remotes", self._recipes, lambda key: self._remotes_of(key) or None)
         self.orders = memo.derive("orders", self._needed, self._order)
@@ -124,7 +125,7 @@ class Contents:
         return [stored for stored in self._leftovers.values() if stored.content]
 
     def stored(self, key: str) -> Stored | None:
-        return self._stored.get(f"{self._facts.home}/{names.bundle_config(key)}")
+        return self._stored.get(self._config_map(key))
 
     def before(self, key: str) -> Content | None:
         return found.content if (found := self.stored(key)) else None
@@ -167,6 +168,16 @@ class Contents:
     def _remotes_of(self, key: str) -> list[Remote]:
         recipe = self._recipes.get(key)
         return remotes_of(recipe) if isinstance(recipe, ComposedBundle) else []
+
+    def _resolve_and_share(self, key: str) -> Content | None:
+        """Content that is stored already is held once. Either copy will do, so the memo is not told of this."""
+        content = self._resolve(key)
+        stored = self._in_cluster.get(self._config_map(key)) if self._in_cluster else None
+        last = stored.content if stored else None
+        return last if content and last and last.digest == content.digest else content
+
+    def _config_map(self, key: str) -> str:
+        return f"{self._facts.home}/{names.bundle_config(key)}"
 
     def _resolve(self, key: str) -> Content | None:
         if not (recipe := self._recipes.get(key)):

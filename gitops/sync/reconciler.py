@@ -9,6 +9,7 @@ import structlog
 
 from gitops.bundles.compose import Remote
 from gitops.cluster import metrics
+from gitops.cluster.compaction import compacted, shared_lines
 from gitops.cluster.conditions import condition, report
 from gitops.cluster.context import Context
 from gitops.cluster.leader_report import SyncRecord
@@ -20,9 +21,10 @@ from gitops.model.config_repo import ConfigRepoStatus
 from gitops.model.diagnostics import some
 from gitops.model.durations import parse_duration
 from gitops.model.live import pause_of
-from gitops.model.snapshot import Snapshot
+from gitops.model.snapshot import Refused, Snapshot
 from gitops.model.status import Condition, Pause
 from gitops.objects import Json, annotations_of
+from gitops.repo.manifests import ManifestFile, read_manifests
 from gitops.repo.memo import Memo
 from gitops.repo.overlays import Patcher
 from gitops.repo.repository import Reader, without_commit
@@ -53,7 +55,7 @@ class Sync:
         self._pollers, self._log = context.the(Pollers), context.the(ReleaseLog)
         self._recorder = context.the(Recorder)
         self._chooser, self._reports = context.the(CommitChooser), context.the(ForgeReports)
-        self._reader, self._memo, self._composer = Reader(), Memo(), context.the(Composer)
+        self._reader, self._memo, self._composer = Reader(_read_to_keep), Memo(), context.the(Composer)
         self._patcher = Patcher()
         self._overlay: str | None = None
         self._unapplied = context.the(Unapplied)
@@ -65,7 +67,8 @@ class Sync:
         self._uid: str | None = None
         self._unsettled_since: float | None = None
         self._controller = context.controller("configrepo", self._reconcile, deadline=None, is_awaited=False)
-        self._cache.on_change(lambda old, new: self._wake())
+        # Its status is our own doing. A pass for that would write the next, for as long as effects are pending.
+        self._controller.watch(self._cache, lambda repo: [names.SINGLETON], when=_without_status)
         for cache in self._state.informers:
             # While effects are pending most changes are those, and their end brings a pass anyway.
             cache.on_change(lambda old, new: self._wake() if self._of_writes.have_ended else None)
@@ -212,3 +215,21 @@ class Sync:
         )
         if self._context.leader_report is not before:
             metrics.SYNCS.labels(result).inc()
+
+
+def _without_status(repo: Json) -> object:
+    return repo["spec"], repo["metadata"] | {"resourceVersion": None}
+
+
+def _read_to_keep(path: str, data: bytes | Refused) -> ManifestFile:
+    """The manifests stay in memory until their file changes."""
+    found = read_manifests(path, data)
+    manifests = [
+        replace(
+            each,
+            resource=compacted(each.resource),
+            origin=replace(each.origin, lines=shared_lines(each.origin.lines)),
+        )
+        for each in found.manifests
+    ]
+    return replace(found, manifests=manifests)

@@ -15,7 +15,7 @@ from gitops.yaml.writer import write_yaml
 
 _PLACEHOLDER = "digest-to-come"
 # A tenant's own text is always indented further than this.
-_ENTRY = re.compile(r'^    varroa\.(\S+): "?([\w+/=-]+)"?$', re.MULTILINE)
+_ENTRY = re.compile(r'\n    varroa\.(\S+): "?([\w+/=-]+)"?$', re.MULTILINE)
 
 
 def write_file(key: str, document: Json, data: Mapping[str, str] = {}, script: str | None = None) -> str:

@@ -35,6 +35,10 @@ def watch_for_teams(teams: Controller, context: Context) -> None:
     def users(bundle: str) -> list[str]:
         return [name for user in by_bundle[bundle] for name in (user, *namesakes(user))]
 
+    def users_unless_stored(bundle: Json) -> list[str]:
+        """A bundle from git counts from when its content is stored, whether or not its object is there."""
+        return [] if state.has_bundle_from_git(key := key_of(bundle)) else users(key)
+
     def concerned_by(cloud: Json) -> Iterator[str]:
         for part in _terms(cloud):
             named = [key_of(cloud), *part.get("teams", []), *state.teams_listing[part.get("namespace", "")]]
@@ -61,7 +65,7 @@ def watch_for_teams(teams: Controller, context: Context) -> None:
     context.the(PolicyReconciler).on_change(teams, lambda: sorted(cache.objects))
     teams.watch_changes(caches["ConfigRepo"], _blocked_or_freed)
     teams.watch(caches["SharedCloud"], concerned_by, when=_terms)
-    teams.watch(caches["ComposedBundle"], lambda bundle: users(key_of(bundle)), when=existence)
+    teams.watch(caches["ComposedBundle"], users_unless_stored, when=existence)
     teams.watch(state.stored, lambda stored: users(annotations_of(stored).get(names.BUNDLE_ANNOTATION, "")))
     teams.watch(state.namespaces, lambda namespace: state.teams_listing[key_of(namespace)])
     teams.watch(
