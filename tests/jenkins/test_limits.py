@@ -6,6 +6,7 @@ from gitops.jenkins.runtime import SOURCES
 from gitops.model.globs import glob
 from tests.jenkins.stories import API, DEPLOY, cell, give, rest, start, tenant, why_waiting
 from tests.jenkins.test_report import with_runtime
+from tests.support.outages import slow_to_look_at_executors
 from tests.support.waiting import eventually
 
 ROLLOUTS = [{"name": "rollouts", "jobs": ["deploy*", "apps/**"], "max": 1}]
@@ -51,7 +52,7 @@ def test_a_limited_build_waits_with_no_number_until_it_has_a_permit_and_no_other
 
     jenkins.push(DEPLOY["repoURL"], {"main": "node { hold 'deploy' }"})
     with jenkins.holding("deploy") as until_held:
-        assert [job for job, _ in running(ask(jenkins, permits=permit(found, "deploy")))][:1] == ["deploy"]
+        assert [job for job, _ in running(ask(jenkins, permits=permit(found, "deploy")))] == ["deploy"]
         until_held()
         jenkins.trigger("payments/deploy")
         waiting(jenkins, 2)
@@ -62,6 +63,16 @@ def test_a_limited_build_waits_with_no_number_until_it_has_a_permit_and_no_other
     give(jenkins, cell(tenant(jobs=[*jobs("deploy", "test"), API]), tenant("search")))
     rest(jenkins)
     assert results(jenkins, "payments/deploy") == ["SUCCESS"] * 2
+
+
+def test_a_build_that_starts_while_the_cell_answers_is_reported_once(jenkins):
+    give(jenkins, cell(tenant(jobs=jobs("deploy"), concurrencyLimits=ROLLOUTS)))
+    jenkins.push(DEPLOY["repoURL"], {"main": "hold 'deploy'"})
+    jenkins.trigger("payments/deploy")
+    found = waiting(jenkins, 1)
+    with jenkins.holding("deploy"), slow_to_look_at_executors(jenkins, until_built="payments/deploy"):
+        assert running(ask(jenkins, permits=permit(found, "deploy"))) == [("deploy", 1)]
+    assert jenkins.finished("payments/deploy")["result"] == "SUCCESS"
 
 
 def test_an_upgrade_keeps_permits_and_a_crash_voids_them_while_resumed_builds_count(stopped):

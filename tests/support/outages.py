@@ -55,6 +55,25 @@ def failing(jenkins, topic):
         _in_runtime(jenkins, f"runtime.onTopic('{topic}', runtime.kept.remove('answer'))")
 
 
+@contextmanager
+def slow_to_look_at_executors(jenkins, until_built):
+    """In an answer about limits, the job's first build starts just after the queue has been read."""
+    limits = "def limits = runtime.@features.Limits"
+    job = f"jenkins.model.Jenkins.get().getItemByFullName('{until_built}')"
+    _in_runtime(
+        jenkins,
+        f"""{limits}
+        def take = limits.metaClass.getMetaMethod('takePermits', List)
+        limits.metaClass.takePermits = {{ List given ->
+          def items = take.invoke(limits, [given] as Object[])
+          while (!{job}.getBuildByNumber(1)) {{ Thread.sleep(5) }}
+          items
+        }}""",
+    )
+    yield
+    _in_runtime(jenkins, f"{limits}\nlimits.metaClass = null")
+
+
 def wait_longer(jenkins, minutes):
     """Each tenant that waits for its numbers has now waited so much longer."""
     waiting = "runtime.@features.History.ledgers.values().findAll { it.waitingSince }"

@@ -113,8 +113,9 @@ class Limits extends QueueTaskDispatcher {
     // In this order: whatever got past the queue before these rules is then seen, in the queue or on an executor.
     Map<String, TenantLimits> loaded = rules
     List<Queue.Item> items = takePermits(question.teams.values().collectMany { it.permits })
-    Map<String, List> queued = items.findAll { !runtime.isProbe(it.task) }.groupBy { teamOf(it.task) }
-    Map<String, List> started = started().groupBy { it.team }
+    Set<Long> taken = new HashSet()
+    Map<String, List> started = started(taken).groupBy { it.team }
+    Map<String, List> queued = items.findAll { !taken.contains(it.id) && !runtime.isProbe(it.task) }.groupBy { teamOf(it.task) }
     Map teams = (loaded.keySet() + question.teams.keySet()).collectEntries { team ->
       [team, describe(loaded.get(team), question.teams.get(team) ?: [:], queued.get(team) ?: [], started.get(team) ?: [])]
     }
@@ -165,19 +166,26 @@ class Limits extends QueueTaskDispatcher {
     new ArrayList(new LinkedHashSet(oldest + ofStarts.findAll()))
   }
 
-  /** Every build that has left the queue and has not ended. One from before a restart may have no executor yet. */
-  List<Map> started() {
+  /**
+   * Every build that has left the queue and has not ended. `taken` gets the ids of the queue items that executors have.
+   * A build's own `queueId` will not do for that, since one from before a crash can share it with an item of today.
+   */
+  List<Map> started(Set<Long> taken) {
     List<Map> found = []
     Set<Run> runs = Collections.newSetFromMap(new IdentityHashMap())
+    // One from before a restart may have no executor yet. These are read first, so that one which starts now is found once.
+    runs.addAll(FlowExecutionList.get().iterator().collect { it.owner.executable }.findAll { it instanceof Run })
     for (executor in Jenkins.get().computers.collectMany { it.allExecutors }) {
       def work = executor.currentWorkUnit?.context, executable = executor.currentExecutable
+      if (work?.task instanceof Job) {
+        taken.add(work.item.id)
+      }
       if (executable instanceof Run) {
         runs.add(executable)
       } else if (work?.task instanceof Job && !runtime.isProbe(work.task)) {
         found << entry(work.item)
       }
     }
-    runs.addAll(FlowExecutionList.get().iterator().collect { it.owner.executable }.findAll { it instanceof Run })
     found + runs.findAll { it.logUpdated && !runtime.isProbe(it.parent) }.collect {
       [team: teamOf(it.parent), job: pathOf(it.parent), number: it.number, queueId: it.queueId, since: it.startTimeInMillis]
     }
