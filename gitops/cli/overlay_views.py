@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from gitops.cli.cores import on_all_cores
 from gitops.cli.working_tree import chosen, fetch_remotes, present_of, snapshot_of
 from gitops.model.diagnostics import Diagnostic, in_order
 from gitops.repo.memo import Memo
@@ -13,6 +14,7 @@ from gitops.sync.intent import intent_of
 from gitops.sync.preview import Preview, preview_of
 
 
+@on_all_cores()
 def preview_each(folder: Path, home: str, overlay: str | None, *, fetch: bool) -> dict[str | None, Preview]:
     """Of the one overlay; or of the base, under None, and of every overlay."""
     base, present = read_repository(snapshot_of(folder)), present_of(folder, home, fetch=fetch)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from gitops.cli import plan_reports
+from gitops.cli.cores import on_all_cores
 from gitops.cli.exits import FINE, FOUND_ERRORS, give_up
 from gitops.cli.options import EachOverlay, Fetch, Folder
 from gitops.cli.working_tree import chosen, fetch_remotes, present_of, snapshot_of
@@ -104,6 +105,7 @@ def _code(word: str) -> Code:
     return Code(word)
 
 
+@on_all_cores()
 def _plan(
     folder: Path,
     base: str,

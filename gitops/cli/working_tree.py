@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gitops.bundles.compose import Remote, remotes_of
 from gitops.bundles.files import FileTree
+from gitops.cli.cores import on_all_cores
 from gitops.cli.exits import give_up
 from gitops.cli.progress import progress
 from gitops.cluster.snapshot import ClusterSnapshot
@@ -21,6 +22,7 @@ from gitops.sync.facts import RepoFacts
 from gitops.sync.preview import Preview, preview
 
 
+@on_all_cores()
 def preview_folder(folder: Path, home: str, *, fetch: bool, overlay: str | None = None) -> Preview:
     repository = chosen(read_repository(snapshot_of(folder)), overlay)
     present = present_of(folder, home, fetch=fetch)

@@ -8,11 +8,12 @@ from array import array
 from bisect import bisect
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, compress
 from operator import is_not
 from typing import Any, TypeVar
 
+from gitops.batches import batch, in_turn
 from gitops.model.policy_index import Policies
 
 K = TypeVar("K", bound=Hashable)
@@ -89,10 +90,13 @@ class Memo:
         before = self._tables.get(name, {})
         return self._put(name, table, changed_keys(before, table) if self._results else [])
 
-    def derive(self, name: str, keys: Iterable[K], make: Callable[[K], V | None]) -> "Table[K, V]":
+    def derive(
+        self, name: str, keys: Iterable[K], make: Callable[[K], V | None], *, is_heavy: bool = False
+    ) -> "Table[K, V]":
         """A table of what `make` returns for each key, less the Nones. Its order means nothing.
 
-        Whatever `make` depends on that can change, it has to read from a table of this memo.
+        Whatever `make` depends on that can change, it has to read from a table of this memo. With `is_heavy`,
+        the results are made as a `batch`.
         """
         results = self._results.setdefault(name, _Results())
         wanted = self._keys_of(keys) if isinstance(keys, Table) else list(keys)
@@ -101,11 +105,13 @@ class Memo:
         is_same = wanted is results.keys or wanted == results.keys
         new, gone = (set(), set()) if is_same else (wanted - known, known - wanted)
         # Nothing is stored until all are made, so that a `make` which raises leaves the memo as it was.
-        made = {key: self._make(results, make, key) for key in (stale - gone) | new}
+        due, run = list((stale - gone) | new), batch if is_heavy else in_turn
+        made = dict(zip(due, run(partial(self._make, make), due), strict=True))
         self.made += len(made)
-        results.reads.update({key: read for key, (_, read) in made.items()}, gone)
+        results.tables.update(*(tables for _, tables, _ in made.values()))
+        results.reads.update({key: read for key, (_, _, read) in made.items()}, gone)
         results.changed, results.keys = set(), wanted
-        latest = {key: value for key, (value, _) in made.items()} | dict.fromkeys(gone)
+        latest = {key: value for key, (value, _, _) in made.items()} | dict.fromkeys(gone)
         if differing := {key: each for key, each in latest.items() if not _is_same(values.get(key), each)}:
             values = {**values, **differing}
             for key in [key for key, value in differing.items() if value is None]:
@@ -135,11 +141,11 @@ class Memo:
             self._keys[table.name] = list(table)
         return self._keys[table.name]
 
-    def _make(self, results: _Results, make: Callable[[K], V], key: K) -> tuple[V, bytes]:
-        entries: set[int] = set()
-        self._reading = results.tables, entries
+    def _make(self, make: Callable[[K], V], key: K) -> tuple[V, set[str | tuple[str]], bytes]:
+        """The result, and the tables and entries that it read."""
+        tables, entries = self._reading = set(), set()
         try:
-            return make(key), array("q", entries).tobytes()
+            return make(key), tables, array("q", entries).tobytes()
         finally:
             self._reading = None
 

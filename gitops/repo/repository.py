@@ -138,7 +138,7 @@ class Reader:
         def each(
             name: str, paths: list[str], read: Callable[[str, bytes | Refused], V | None]
         ) -> Table[str, V]:
-            return memo.derive(name, paths, lambda path: read(path, files[path]))
+            return memo.derive(name, paths, lambda path: read(path, files[path]), is_heavy=True)
 
         certain = each("certain", self._certain, self._read_file)
         # A jenkins.yaml is a bundle's if an input names its folder, which the other files have to tell.

@@ -89,7 +89,9 @@ class Contents:
             repository, facts, holds, memo, self._recipes, is_offline=present.namespaces is None
         )
         catalog = [names.fleet_bundle(facts.home), *(names.cloud_bundle(facts.home, name) for name in clouds)]
-        self.resolved = memo.derive("resolved", [*self._recipes, *catalog], self._resolve_and_share)
+        self.resolved = memo.derive(
+            "resolved", [*self._recipes, *catalog], self._resolve_and_share, is_heavy=True
+        )
         """What each resolves to now. A bundle is left out while it waits for another repository."""
         self._needed = memo.derive("needed remotes", self._recipes, lambda key: self._remotes_of(key) or None)
         self.orders = memo.derive("orders", self._needed, self._order)

@@ -11,7 +11,7 @@ from gitops.cluster.snapshot import ClusterSnapshot
 from gitops.features.bundles.rules import bundle_is_in_a_teams_namespace
 from gitops.features.policies.marks import marked
 from gitops.features.policies.selection import team_rules
-from gitops.features.teams.assessment import Assessment, assess
+from gitops.features.teams.assessment import Assessment, assess, judge_ahead
 from gitops.features.teams.objects import render_team, surely_fits
 from gitops.features.teams.placement import place
 from gitops.model import names
@@ -134,6 +134,7 @@ def evaluate(
     for team, _ in valid:
         seats = [seat for seat in place(team, facts).seats if seat.role != DRAINING]
         facts.seat(team.name, seats, facts.status(team.name).bundle)
+    judge_ahead((team for team, _ in valid), facts)
     for team, manifest in valid:
         assessment = result.assessments[team.name] = assess(team, facts)
         if before and _has_same_inputs(assessment, facts, before):

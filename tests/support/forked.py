@@ -25,6 +25,8 @@ _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
 
 def _become(module, arguments, env, streams):
     os.setsid()
+    # multiprocessing would otherwise refuse it processes of its own.
+    multiprocessing.current_process().daemon = False
     # While a child holds this, the process that it was forked from outlives the tests.
     os.close(forkserver._forkserver._forkserver_alive_fd)
     die_with_parent()

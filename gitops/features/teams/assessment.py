@@ -1,14 +1,16 @@
 """Everything that follows for one valid Team from the facts, short of its objects."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from gitops.batches import batch
 from gitops.bundles.content import Content, PipelineTemplate
 from gitops.bundles.pipeline_templates import with_own_credentials
 from gitops.bundles.pod_templates import Lifted, Tenant, default_template, lift
 from gitops.features.clouds.offers import limited_to
 from gitops.features.policies.guardrails import Guardrails, guardrails_of
+from gitops.features.policies.pod_rules import PodRule
 from gitops.features.policies.selection import team_rules
 from gitops.features.policies.violations import judged
 from gitops.features.teams.advice import advice, lacks
@@ -122,19 +124,39 @@ def content_in_use(team: Team, facts: Facts) -> tuple[str | None, Content, list[
 
 def templates_of(team: Team, content: Content, facts: Facts) -> Lifted:
     """The tenant's pod templates, less those that are skipped and those that a policy refuses."""
-    tenant, skip_invalid, rules = key = (
-        tenant_of(team),
-        facts.settings.invalid_templates == "skip",
-        team_rules(team, facts),
-    )
+    terms = _terms(team, facts)
     # The sync's decision, on its own thread, may be asking about the same content.
-    lifted: Lifted | None = content.memo.get(key)
+    lifted: Lifted | None = content.memo.get(terms)
     if lifted is None:
-        default = default_template(tenant, facts.settings.agent_image)
-        lifted = judged(lift(content.entries, tenant, skip_invalid=skip_invalid), rules, default)
+        lifted = _judged(content, terms, facts)
         content.memo.clear()
-        content.memo[key] = lifted
+        content.memo[terms] = lifted
     return lifted
+
+
+def judge_ahead(teams: Iterable[Team], facts: Facts) -> None:
+    """Does in one batch what `templates_of` would do for each of these Teams."""
+    contents = ((content_in_use(team, facts)[1], team) for team in teams)
+    due = [
+        (content, _terms(team, facts)) for content, team in contents if content.entries and not content.memo
+    ]
+    for (content, terms), lifted in zip(due, batch(lambda each: _judged(*each, facts), due), strict=True):
+        content.memo[terms] = lifted
+
+
+class _Terms(NamedTuple):
+    tenant: Tenant
+    skip_invalid: bool
+    rules: tuple[PodRule, ...]
+
+
+def _terms(team: Team, facts: Facts) -> _Terms:
+    return _Terms(tenant_of(team), facts.settings.invalid_templates == "skip", team_rules(team, facts))
+
+
+def _judged(content: Content, terms: _Terms, facts: Facts) -> Lifted:
+    default = default_template(terms.tenant, facts.settings.agent_image)
+    return judged(lift(content.entries, terms.tenant, skip_invalid=terms.skip_invalid), terms.rules, default)
 
 
 def _label_collisions(
