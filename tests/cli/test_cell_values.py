@@ -17,8 +17,10 @@ import yaml
 
 from gitops.features.cells.plugins import CHART_VERSION, OIDC_PLUGINS, PLUGINS
 from gitops.localcluster.processes import free_port
+from tests.cli.test_docs import FOLDERS
 from tests.cli.test_offline_commands import run
 from tests.core.test_render import merge_as_jcasc
+from tests.support.manual import Shell, sample
 from tests.support.programs import provide
 from tests.support.repos import FIXTURES, ROOT, Offline, cell, lifted, settings, tenant, write_files
 
@@ -402,6 +404,20 @@ def test_the_sidecar_watches_the_label_of_the_cell_whatever_the_release_is_calle
     labels = [release.env(each)["LABEL"] for each in ("config-reload", "config-reload-init")]
     assert labels == ["ci-jenkins-config"] * 2
     assert ("Service", "ci") in release.objects
+
+
+@needs_chart
+def test_the_manuals_helm_command_makes_the_service_that_the_manual_forwards(tmp_path):
+    provide("helm", "kubernetes-helm")
+    write_files(tmp_path, FOLDERS["cell-setup.md", "varroa-gitops cell values"])
+    Shell(tmp_path, tmp_path).run(sample("cell-setup.md", "varroa-gitops cell values").text)
+    command = sample("cell-setup.md", "helm upgrade").text.replace("jenkins/jenkins", CHART)
+    words = command.replace("upgrade --install", "template").split()
+    printed = subprocess.check_output(words, cwd=tmp_path, env=os.environ | {"KUBECONFIG": os.devnull})
+    services = [each for each in yaml.safe_load_all(printed) if each and each["kind"] == "Service"]
+    assert ("lts-1", 8080) in [
+        (each["metadata"]["name"], each["spec"]["ports"][0]["port"]) for each in services
+    ]
 
 
 @needs_chart

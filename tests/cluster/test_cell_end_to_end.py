@@ -54,7 +54,9 @@ def test_a_commit_becomes_a_build_and_a_tenant_that_leaves_keeps_only_its_histor
     assert run(jenkins, "search/deploy", f"node {{ {uses_key} }}")["result"] == "FAILURE"
 
     # The stand-in has only the plugins that the runtime touches, and that must not pass for a whole Jenkins.
-    answers, plugins, fix, *steps = platform.cli("cell", "verify", "lts-1", code=1).stdout.splitlines()
+    verify = sample("jenkins.md", "kubectl --namespace").text.splitlines()[1]
+    words = verify.replace("http://127.0.0.1:8080", jenkins.url).split()[1:]
+    answers, plugins, fix, *steps = platform.cli(*words, code=1).stdout.splitlines()
     assert (plugins.startswith("FAIL  plugins: missing"), "cell values" in fix) == (True, True)
     assert [step.partition(":")[0] for step in (answers, *steps)] == [
         f"pass  {name}"

@@ -2,7 +2,10 @@
 
 import json
 import re
+import subprocess
+import sys
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import pytest
 import yaml
@@ -12,9 +15,11 @@ from gitops.model import names
 from tests.cli.test_docs import OVERLAYS, STARTER
 from tests.cli.test_help import leaves
 from tests.support.api import key_of
-from tests.support.manual import Shell, sample, samples
+from tests.support.builds import Agent
+from tests.support.manual import Shell, sample, samples, script_of
+from tests.support.programs import provide
 from tests.support.receivers import Webhooks
-from tests.support.repos import ROOT, dump, jenkins, jenkins_url, team, write_files
+from tests.support.repos import ROOT, dump, jenkins, jenkins_url, settings, team, write_files
 from tests.support.waiting import eventually
 
 REPO = STARTER | {
@@ -253,6 +258,63 @@ def a_typo(platform, shell):
 
 def test_every_scene_has_its_sample():
     assert [key for key in SCENES if not any(each.has_key(key) for each in samples("cluster"))] == []
+
+
+def test_a_pipelines_step_fetches_a_template(synced, shell):
+    agent, step = Agent(synced, "payments"), script_of(sample("pipelines.md", "sh "))
+    step = step.replace("/var/run/secrets/kubernetes.io/serviceaccount/token", str(agent.token_file))
+    step = step.replace("http://varroa-controller.varroa-system.svc", synced.controller.url)
+    files = {
+        "catalog/pipeline-templates/go.yaml": sample("pipelines.md", "- name: go-service").text,
+        "settings.yaml": settings(pipelineTemplates=["go"]),
+    }
+    provide("curl", "curl")
+    with committed(synced, files):
+        subprocess.run(["sh", "-ec", step], cwd=shell.folder, check=True)
+    assert (shell.folder / "template.groovy").read_text() == "sh 'go test ./...'\n"
+
+
+def test_a_pipelines_step_runs_a_command_under_a_lock(synced, shell):
+    agent, step = Agent(synced, "payments"), script_of(sample("policy.md", "sh "))
+    (write_files(shell.folder, {"deploy.sh": "#!/bin/sh\necho deployed"}) / "deploy.sh").chmod(0o755)
+    env = shell.env | agent.env | {"PATH": f"{Path(sys.executable).parent}:{shell.env['PATH']}"}
+    assert subprocess.check_output(["sh", "-ec", step], cwd=shell.folder, env=env) == b"deployed\n"
+
+
+@pytest.mark.parametrize(
+    ("page", "start"),
+    [("dashboard.md", "kubectl -n varroa-system port"), ("jenkins.md", "kubectl --namespace")],
+)
+def test_a_port_forward_finds_its_service_and_port_and_lacks_only_a_running_pod(page, start, synced, shell):
+    """This cluster has no kubelet. The cell's Service is as the Jenkins chart makes it."""
+    printed = yaml.load_all(synced.cli("install", "--print").stdout, yaml.CSafeLoader)
+    ours = next(
+        obj for obj in printed if (obj["kind"], obj["metadata"]["name"]) == ("Service", "varroa-controller")
+    )
+    cells = {
+        "metadata": {"name": "lts-1", "namespace": "jenkins"},
+        "spec": {"selector": {"app": "lts-1"}, "ports": [{"port": 8080}]},
+    }
+    service = ours if page == "dashboard.md" else ours | cells
+    container = {"name": "main", "image": "none", "ports": [{"name": "http", "containerPort": 8080}]}
+    locked_down = {
+        "runAsNonRoot": True,
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": service["metadata"] | {"labels": service["spec"]["selector"]},
+        "spec": {"containers": [container | {"securityContext": locked_down}]},
+    }
+    synced.apply(objects := dump(service, pod))
+    try:
+        command = sample(page, start).text.splitlines()[0].removesuffix(" &")
+        shell.run(f"$ {command}\nunable to forward port because pod is not running\n")
+    finally:
+        synced.kubectl("delete", "--filename=-", stdin=objects)
 
 
 def stops_the_controller(example):

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shlex
 import signal
 import subprocess
 
@@ -9,6 +10,7 @@ import pytest
 import yaml
 
 from gitops import __version__
+from tests.support.manual import sample
 from tests.support.repos import ROOT
 
 pytestmark = pytest.mark.timeout(600)
@@ -70,6 +72,19 @@ def test_from_a_git_url_init_check_and_the_demo_work(installed, tmp_path):
     installed.run("varroa-gitops", "init", tmp_path)
     assert "1 Team, 0 errors" in installed.run("varroa-gitops", "check", tmp_path)
     assert "the Team has 5 faults" in installed.run("varroa-gitops", "demo", "--once")
+
+
+def test_in_a_clone_the_readmes_first_commands_work():
+    """The demo ends by itself, and of the tests only one file runs."""
+    given = {"demo": "--once", "test": "tests/cli/test_help.py"}
+    demo, test = (
+        subprocess.run(
+            [*words, f"ARGS={given[words[1]]}"], cwd=ROOT, capture_output=True, text=True, check=True
+        )
+        for line in sample("README.md", "make demo").text.splitlines()
+        for words in [shlex.split(line, comments=True)]
+    )
+    assert ("the Team has 5 faults" in demo.stdout, " passed" in test.stdout) == (True, True)
 
 
 def test_from_a_wheel_the_tutorial_works_and_the_documented_uninstall_leaves_the_namespaces(

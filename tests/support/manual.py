@@ -47,17 +47,17 @@ RUN_ELSEWHERE = {
     ("teams.md", "apiVersion: external-secrets"): "core/test_jobs.py::test_the_recipes_of_the_manual_fit",
     ("guardrails.md", "exemptions:"): "cli/test_docs.py::test_the_steps_from_warn_to_enforce",
     ("connecting.md", "HTTPS_PROXY="): "cli/test_docs.py::test_the_proxy_variables",
+    ("README.md", "make demo"): "install/test_installed.py::test_in_a_clone_the_readmes_first_commands_work",
+    ("dashboard.md", "kubectl -n varroa-system port-forward"): "cluster/test_manual.py::test_a_port_forward",
+    ("jenkins.md", "kubectl --namespace"): "cluster/test_cell_end_to_end.py::test_a_commit_becomes_a_build",
+    ("pipelines.md", "sh '''"): "cluster/test_manual.py::test_a_pipelines_step_fetches",
+    ("policy.md", "sh '"): "cluster/test_manual.py::test_a_pipelines_step_runs",
 }
 
 # These are only parsed. The value is what they would need.
 CANNOT_RUN = {
-    ("README.md", "make demo"): "to start this suite from itself; test_demo.py runs the demo",
-    ("architecture.md", "from gitops"): "the rest of its made-up kind",
-    ("cell-setup.md", "helm upgrade"): "the Jenkins chart's repository",
-    ("dashboard.md", "kubectl -n varroa-system port-forward"): "a kubelet",
-    ("jenkins.md", "kubectl --namespace jenkins port-forward"): "a kubelet and a real Jenkins",
-    ("pipelines.md", "sh '''"): "a real Jenkins",
-    ("policy.md", "sh '"): "a real Jenkins",
+    ("architecture.md", "from gitops"): "the rest of its kind",
+    ("cell-setup.md", "helm upgrade"): "the Jenkins chart; test_cell_values.py runs it where there is one",
 }
 
 _FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
@@ -114,6 +114,11 @@ def steps(text):
     if not text.startswith("$ "):
         return [(line, "") for line in text.splitlines() if line]
     return [tuple(part.split("\n", 1)) for part in re.split(r"(?m)^\$ ", text)[1:]]
+
+
+def script_of(step):
+    """What a pipeline's `sh` step gives to the shell."""
+    return re.match(r"(?s)sh '+(.*?)'+\n", step.text)[1].replace("\\\n", "")
 
 
 def assert_shows(output, shown):
