@@ -28,6 +28,12 @@ _OVERRIDES = {
     "GIT_DIR": ("GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_INDEX_FILE"),
 }
 
+_ALWAYS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    # If the user has set one, git may refuse a path such as `:/`, or find nothing there.
+    **{f"GIT_{manner}_PATHSPECS": "0" for manner in ("LITERAL", "GLOB", "NOGLOB", "ICASE")},
+}
+
 
 class CommandFailed(SourceError):
     pass
@@ -37,7 +43,7 @@ class GitCommands:
     def __init__(
         self, folder: Path, env: Mapping[str, str] | None = None, timeout: float = DEFAULT_TIMEOUT
     ) -> None:
-        self._folder, self._env, self._timeout = folder, {"GIT_TERMINAL_PROMPT": "0", **(env or {})}, timeout
+        self._folder, self._env, self._timeout = folder, {**_ALWAYS, **(env or {})}, timeout
         self._process: Any = None
         self._closed = False
 

@@ -203,3 +203,14 @@ def test_a_checkout_sees_changes_to_the_folder_that_it_is_asked_about(repo):
     first, checkout = repo.commit({"config/a.yaml": "a: 1"}), Checkout(repo.folder / "config")
     assert checkout.snapshot(first).files == {"a.yaml": b"a: 1"}
     assert checkout.snapshot(repo.commit({"config/a.yaml": "a: 2"})).files == {"a.yaml": b"a: 2"}
+
+
+@pytest.mark.parametrize("manner", ["LITERAL", "ICASE", "GLOB", "NOGLOB"])
+def test_how_the_user_has_git_match_paths_hides_no_change(repo, monkeypatch, manner):
+    """`git --literal-pathspecs`, as some editors run it, sets such a variable for its hooks."""
+    base, head = repo.commit({"a.yaml": "a: 2"}), repo.commit({"a.yaml": "a: 3"})
+    (repo.folder / "untracked.yaml").write_text("b: 1")
+    monkeypatch.setenv(f"GIT_{manner}_PATHSPECS", "1")
+    checkout = Checkout(repo.folder)
+    assert [checkout.snapshot(each).files["a.yaml"] for each in (base, head)] == [b"a: 2", b"a: 3"]
+    assert checkout.changed_paths(base, None) == ["a.yaml", "untracked.yaml"]
