@@ -38,7 +38,8 @@ def write_yaml(*documents: Any) -> str:
 
 def most_bytes(document: Any) -> int:
     """An upper bound on the size of its YAML, at a tenth of the cost of writing that."""
-    text = to_json(document, ensure_ascii=True)
+    # DEL is the one character that YAML escapes and this JSON does not.
+    text = to_json(document, ensure_ascii=True).replace(b"\x7f", b"\\x7f")
     lines = 1 + sum(map(text.count, (b",", b"{", b"[", b"\\n")))
     return 2 * len(text) + lines * _DEEPEST_INDENT
 

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from gitops.model.globs import glob
 from gitops.yaml.reader import read_yaml
 from gitops.yaml.scalars import KUBECTL
+from gitops.yaml.writer import most_bytes, write_yaml
 from tests.support.repos import CELL, Offline, dump, lifted, pipelines, team, template, tenant
 from tests.support.scalars import AS_KUBECTL_READS
 
@@ -80,6 +81,12 @@ def test_text_survives_both_kinds_of_parser(text):
     written = lifted([{"name": "a", "nodeSelector": text}]).jcasc_text()
     for parsed in (yaml.safe_load(written), YAML(typ="safe", pure=True).load(written)):
         assert parsed["jenkins"]["clouds"][0]["kubernetes"]["templates"][1]["nodeSelector"] == text
+
+
+def test_no_text_is_written_longer_than_its_bound():
+    for character in map(chr, [*range(0x100), 0x2028, 0xFEFF, 0x1F600]):
+        document = {"key": character * 1000}
+        assert len(write_yaml(document).encode()) <= most_bytes(document), repr(character)
 
 
 SAVED_AS = {
