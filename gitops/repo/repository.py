@@ -179,10 +179,8 @@ def read_repository(snapshot: Snapshot) -> Repository:
 
 
 def _assembled(tree: FileTree, files: _Files) -> Repository:
-    repository, parsed = (
-        Repository(tree),
-        dict([*sorted(files.certain.items()), *sorted(files.doubtful.items())]),
-    )
+    repository = Repository(tree)
+    parsed = dict([*sorted(files.certain.items()), *sorted(files.doubtful.items())])
     if hidden := files.ignored_overlays:
         intact = {posixpath.dirname(path) for path, file in parsed.items() if file.overlays}
         parsed |= {path: file for path, file in hidden.items() if posixpath.dirname(path) not in intact}
@@ -202,16 +200,19 @@ def _edited(last: Repository, before: _Files, tree: FileTree, now: _Files) -> Re
     edits: dict[Identity, Manifest] = {}
     for path in changed_keys(before.certain, now.certain):
         old, new = before.certain[path], now.certain[path]
-        if not (
-            old.manifests
-            and old == replace(new, manifests=old.manifests)
-            and not (old.unreadable or old.overlays)
-            and [each.identity for each in old.manifests] == [each.identity for each in new.manifests]
-            and all(last.manifests.get(each.identity) is each for each in old.manifests)
-        ):
+        # A patch of an overlay's is not in the base, and a manifest that has a duplicate is there as a copy.
+        is_in_base = all(last.manifests.get(each.identity) is each for each in old.manifests)
+        if not (is_in_base and _differ_only_within_manifests(old, new)):
             return None
         edits |= {each.identity: each for each in new.manifests}
     return last.edited(tree, edits)
+
+
+def _differ_only_within_manifests(old: ManifestFile, new: ManifestFile) -> bool:
+    if not old.manifests or old.unreadable or old.overlays:
+        return False
+    has_same_objects = [each.identity for each in old.manifests] == [each.identity for each in new.manifests]
+    return has_same_objects and old == replace(new, manifests=old.manifests)
 
 
 def _has_same_paths(one: Snapshot, other: Snapshot) -> bool:

@@ -67,7 +67,8 @@ class Sync:
         self._uid: str | None = None
         self._unsettled_since: float | None = None
         self._controller = context.controller("configrepo", self._reconcile, deadline=None, is_awaited=False)
-        # Its status is our own doing. A pass for that would write the next, for as long as effects are pending.
+        # Its status is our own doing, and a pass for each would write the next while effects are pending.
+        # So a change of status wakes the sync only as any other cache does, below.
         self._controller.watch(self._cache, lambda repo: [names.SINGLETON], when=_without_status)
         for cache in self._state.informers:
             # While effects are pending most changes are those, and their end brings a pass anyway.
