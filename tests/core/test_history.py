@@ -133,6 +133,24 @@ def test_each_loss_also_raises_the_numbers_of_jobs_that_were_never_reported():
     assert (asked["first"], asked["floors"]) == (201, {"deploy": 208, "new": 201})
 
 
+def test_a_record_that_begins_anew_learns_the_least_number_from_its_cell():
+    keeper = Keeper()
+    keeper.take(says(fresh=True, first=101))
+    keeper.take(says("second", fresh=True, waiting=1, first=1))
+    assert keeper.question()["first"] == 201
+
+
+def test_a_silent_cell_stays_so_while_its_answers_leave_the_tenant_out():
+    record = losses.after_silence(building().record, CELL, NOW, is_active=True)
+    answer = Answer(volume="first", now=NOW + losses.PATIENCE)
+    stays, has_moved = (
+        Conversation().take(record, answer, None, Situation(CELL, "uid", [home], Pipelines()))
+        for home in (CELL, NEW)
+    )
+    assert (stays.copies[CELL].silent, stays.jobs["deploy"].next) == (NOW, 8)
+    assert (has_moved.copies[CELL].open, has_moved.jobs["deploy"].next) == (False, 108)
+
+
 def test_a_cell_that_fails_on_one_tenant_is_silent_about_it():
     keeper, answer = building(), Answer(volume="first", now=NOW)
     situation = Situation(CELL, "uid", [CELL], Pipelines())

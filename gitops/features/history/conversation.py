@@ -108,7 +108,8 @@ class Conversation:
         cell, self._now, self._volume = situation.cell, answer.now, answer.volume
         if (copy := record.copies.get(cell)) and copy.volume != answer.volume:
             record, copy = losses.after_loss(record, cell, answer.now, retries=situation.retries), None
-        if news and news.error:
+        # A full answer leaves tenants out, so that begins no silence. It ends none either.
+        if (news and news.error) or (not news and copy and copy.silent):
             is_active = cell in situation.active
             return losses.after_silence(record, cell, answer.now, is_active=is_active) if copy else record
         if copy and copy.silent:
@@ -127,7 +128,7 @@ class Conversation:
     def _take(self, record: Record, answer: Answer, news: TenantNews, situation: Situation) -> Record:
         self._is_active = news.role in (HOME, "active")
         self._is_home = news.role == HOME and list(situation.active[:1]) == [situation.cell]
-        record = builds.with_numbers(record, news.jobs)
+        record = builds.with_numbers(record, news.jobs).but(first=max(record.first, news.first or 1))
         record = builds.with_builds(record, [*news.read, *news.builds], answer.volume)
         record = backstop.with_schedules(record, news.jobs, answer.now, is_home=news.role == HOME)
         record = self._with_copy(record, answer, news, situation)
