@@ -13,7 +13,7 @@ from tests.jenkins.test_history import daily, hours_ago, numbers, sets
 from tests.jenkins.test_jobs import AT_TWO, HUB, ORGANIZATION, STEPS, counts, declared
 from tests.support.brisk import brisk_controller
 from tests.support.jenkins import Sidecar, StandIn
-from tests.support.outages import crash, rewind, stored
+from tests.support.outages import crash, leave_a_retry, rewind, stored
 from tests.support.repos import cell, dump
 from tests.support.waiting import eventually
 
@@ -30,7 +30,7 @@ LIBRARIES = {
     "bundles/payments/bundle.yaml": "jobs: [jobs.yaml]\nlibraries: [libraries.yaml]",
     "bundles/payments/libraries.yaml": dump([STEPS]),
 }
-MISSED = "payments/missed"
+MISSED, RETRIED = "payments/missed", "payments/retried"
 
 
 def missing(minutes_ago):
@@ -41,7 +41,8 @@ def missing(minutes_ago):
 
 def test_jobs_and_schedules_outlive_both_sides_and_a_missing_plugin_is_named(platform, viewer, tmp_path):
     hub = HUB | {"credentialsId": "app", "orphanedBranches": {"keepDays": 0}}
-    jobs = [NIGHTLY, API, hub, LAB, TEA, ORGANIZATION, DEPLOY | {"name": "missed"}, missing(30)]
+    jobs = [NIGHTLY, API, hub, LAB, TEA, ORGANIZATION, missing(30)]
+    jobs += [DEPLOY | {"name": name} for name in ("missed", "retried")]
     limits = [{"name": "fleet", "jobs": ["all/**"], "max": 1}]
     with brisk_controller(platform), StandIn(tmp_path) as jenkins:
         for url in (DEPLOY["repoURL"], API["repoURL"], "https://github.com/fleet/one"):
@@ -63,10 +64,11 @@ def test_jobs_and_schedules_outlive_both_sides_and_a_missing_plugin_is_named(pla
             long_ago = hours_ago(3)
             miss_schedules(platform, jenkins, long_ago)
 
-            # Both die, and only the cell's volume knows that the minute has had its build.
+            # Both die, and only the cell's volume knows that the minute and the retry have had their builds.
             jenkins.kill()
             crash(platform)
             rewind(platform, "payments", long_ago, "missed", "due")
+            leave_a_retry(platform, "retried", hours_ago(0))
             assert jenkins.start() is None
             jenkins.command("giteaServers", "https://gitea.example.com")
             jenkins.command("reload")
@@ -80,7 +82,7 @@ def test_jobs_and_schedules_outlive_both_sides_and_a_missing_plugin_is_named(pla
             platform.cli("status", "--wait", "--loaded", "--timeout", "60s")
             eventually(lambda: stored(platform).jobs["missed"].schedule.through > long_ago)
             eventually(lambda: not stored(platform).orders)
-            assert numbers(jenkins, MISSED) == [1, 2]
+            assert (numbers(jenkins, MISSED), numbers(jenkins, RETRIED)) == ([1, 2], [1])
 
             # One is within its grace, one is only counted, and one is not looked for.
             eventually(lambda: stored(platform, "search").jobs["due"].schedule.missed == 1)
@@ -132,7 +134,9 @@ def miss_schedules(platform, jenkins, since):
     crash(platform)
     for team, names in owing.items():
         rewind(platform, team, since, *names)
+    leave_a_retry(platform, "retried", hours_ago(0))
     platform.start_controller()
+    assert jenkins.finished(RETRIED)["causes"] == ["RemoteCause"]
     assert jenkins.finished(MISSED, 2)["causes"] == ["TimerTriggerCause", "RemoteCause"]
 
 

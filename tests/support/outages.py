@@ -4,6 +4,7 @@ import base64
 from contextlib import contextmanager
 from dataclasses import replace
 
+from gitops.features.history.record import Order
 from gitops.features.history.store import record_in
 from tests.upgrade.recording import restore
 
@@ -29,7 +30,19 @@ def rewind(platform, team, time, *jobs):
         for name in jobs
         for job in [record.jobs[name]]
     }
-    packed = {"record.json.gz": base64.b64encode(record.with_jobs(owing).pack()).decode()}
+    _store(platform, team, record.with_jobs(owing))
+
+
+def leave_a_retry(platform, job, time):
+    """Leaves a record as a leader does that dies after it has ordered a retry, and before it stores the outcome."""
+    record = stored(platform)
+    [copy] = record.copies.values()
+    order = Order("a-retry", job, copy.volume, time, number=7)
+    _store(platform, "payments", record.but(orders=(*record.orders, order)))
+
+
+def _store(platform, team, record):
+    packed = {"record.json.gz": base64.b64encode(record.pack()).decode()}
     platform.api.patch("configmaps", RECORD.format(team), {"binaryData": packed})
 
 
