@@ -69,6 +69,16 @@ def test_only_an_answer_to_a_question_that_carried_the_permit_frees_its_slot():
     assert updated(stored, Sighting(OnCell(), stored.holders), ONE) == OnCell()
 
 
+def test_a_build_holds_one_slot_when_its_cell_is_asked_again_before_the_first_answer_is_stored():
+    known = [owed(queued(1))]
+    leaving, started = (
+        OnCell(holders=[queued(1)]),
+        OnCell(holders=[queued(1).model_copy(update={"number": 7})]),
+    )
+    stored = updated(OnCell(holders=known), Sighting(leaving, known), ONE)
+    assert (stored, updated(stored, Sighting(started, known), ONE)) == (leaving, started)
+
+
 def test_after_a_restart_an_item_with_the_same_id_waits_again():
     stored, seen = (
         OnCell(holders=[owed(queued(1))]),

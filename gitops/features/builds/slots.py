@@ -61,8 +61,10 @@ class Sighting:
 
 
 def updated(stored: OnCell, sighting: Sighting, pipelines: Pipelines | None) -> OnCell:
-    known = {(each.key, each.is_owed_permit) for each in sighting.known}
-    holders = {each.key: each for each in stored.holders if (each.key, each.is_owed_permit) not in known}
+    known = {each.key for each in sighting.known}
+    # A build that is owed a permit is freed only by the answer to a question that carried it.
+    carried = {each.key for each in sighting.known if each.is_owed_permit}
+    holders = {b.key: b for b in stored.holders if b.key not in (carried if b.is_owed_permit else known)}
     holders |= {
         each.key: each for each in sighting.seen.holders if not pipelines or limits_of(pipelines, each.job)
     }
