@@ -1,6 +1,7 @@
 """Spreading an offline command's work over the machine's cores."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -34,6 +35,8 @@ def _in_processes(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     if number < 2:
         return in_turn(work, items)
     own, *others = (items[len(items) * n // number : len(items) * (n + 1) // number] for n in range(number))
+    # The collector would otherwise write to all that is there, and each process would have to copy it.
+    gc.freeze()
     with contextlib.ExitStack() as stack:
         waiting = [stack.enter_context(_elsewhere(work, share)) for share in others]
         return [*in_turn(work, own), *(result for results in waiting for result in results())]
