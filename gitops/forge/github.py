@@ -1,8 +1,6 @@
 import base64
 from collections.abc import AsyncIterator, Mapping
 
-from nacl.public import PublicKey, SealedBox
-
 from gitops.forge.base import Checks, Comment, Forge, State, same, signature
 from gitops.forge.github_runs import check_runs, worst
 from gitops.forge.http import ForgeError
@@ -51,6 +49,9 @@ class GitHub(Forge):
             await self.http.call("POST", f"/repos/{repository}/releases", release)
 
     async def put_secret(self, repository: str, name: str, value: str) -> None:
+        # Most controllers never seal a secret, and need not hold this in memory.
+        from nacl.public import PublicKey, SealedBox  # noqa: PLC0415
+
         key = await self.http.call("GET", f"/repos/{repository}/actions/secrets/public-key")
         sealed = SealedBox(PublicKey(base64.b64decode(key["key"]))).encrypt(value.encode())
         body = {"encrypted_value": base64.b64encode(sealed).decode(), "key_id": key["key_id"]}

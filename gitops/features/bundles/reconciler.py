@@ -14,7 +14,7 @@ class BundleReconciler:
             context.state,
             context.state.caches["ComposedBundle"],
         )
-        controller = context.controller("bundle", self._reconcile, workers=16)
+        controller = context.controller("bundle", self._reconcile, workers=4)
         controller.watch(self._cache)
         controller.watch(
             self._state.stored, lambda stored: [annotations_of(stored).get(names.BUNDLE_ANNOTATION, "")]
