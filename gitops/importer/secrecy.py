@@ -24,6 +24,9 @@ _SHAPE = re.compile(
     r"|\beyJ[\w-]{8,2000}\.eyJ"
     r"|\{AQAAAB[\w+/=]{16}"  # As Jenkins exports one.
     r"|://[^\s/:@]{0,200}:(?!\$)[^\s/@]{1,500}@"
+    # The same with no scheme, as for a proxy or a database. An image's digest or a package's version is no host.
+    r"|(?<![^\s=\"'])(?!mailto:)[\w.%-]{1,200}:(?![$^])[^\s/@]{1,500}@"
+    r"(?!sha\d{3}:)(?:[A-Za-z][\w-]{0,62}[.:(]\w|(?:\d{1,3}\.){3}\d)"
     r"|https?://[\w-]{20,500}@"
     r"|hooks\.slack\.com/services/\w"
     r"|\b(?:Bearer|Basic) (?=[A-Za-z]{0,200}[0-9=])[\w+/=.-]{8}"

@@ -233,6 +233,9 @@ def test_secret_variables_move_to_a_secret_with_placeholders(imported):
         running(args=f"curl -H 'Authorization: Bearer {SECRET}'"),
         running(args=f"mysql -uroot -p{SECRET}"),
         running(args=f"sshpass -p {SECRET} ssh host"),
+        running(args=f"--proxy me:{SECRET}@proxy.example.com"),
+        running(args=f"migrate -database=app:{SECRET}@tcp(db)/shop"),
+        running(args=f"--upstream me:{SECRET}@10.0.0.7"),
         running(args=f"mvn -Dsonar.login={SECRET}"),
         running(args=f"sqlcmd 'Server=db;Uid=sa;Pwd={SECRET};'"),
         running() | {"annotations": [{"key": "example.com/api-token", "value": SECRET}]},
@@ -247,6 +250,11 @@ def test_secret_variables_move_to_a_secret_with_placeholders(imported):
 def test_a_template_with_any_other_secret_is_left_out(imported, leaky):
     assert list(imported(clouds([leaky, running("fine")])).templates()) == ["fine"]
     assert list(imported.left()) == ["jenkins.clouds[0].kubernetes.templates[0]"]
+
+
+def test_a_colon_and_an_at_sign_need_not_hold_a_password(imported):
+    words = f"golang:1.25@sha256:{'a' * 64} npm:left-pad@1.3.0 mailto:ci@example.com me:$PASS@db.example.com"
+    assert list(imported(clouds([running(args=words)])).templates()) == ["go"]
 
 
 def test_a_secrets_name_need_not_be_split_into_words(imported):
