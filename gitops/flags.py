@@ -30,10 +30,12 @@ def seconds(value: str, option: str = "--timeout") -> float:
 
 
 def without_flag_types(command: Any) -> Any:
-    """Typer's help would print `<bool>` after each flag, as if it took a value."""
+    """Typer's help would print `<bool>` after each flag, as if it took a value, and a type after an argument."""
     for option in command.get_params(typer.Context(command)):
         if getattr(option, "is_flag", False):
             option.metavar = ""
+        elif option.param_type_name == "argument":
+            option.display_type_rich = lambda ctx: None
     return command
 
 

@@ -22,9 +22,7 @@ from gitops.objects import Json
 
 app = typer.Typer()
 
-TeamName = Annotated[
-    str | None, typer.Argument(metavar="[TEAM]", help="One Team. Without it, the whole sync.")
-]
+TeamName = Annotated[str | None, typer.Argument(metavar="TEAM", help="One Team. Without it, the whole sync.")]
 
 
 @app.command()

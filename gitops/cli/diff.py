@@ -43,7 +43,7 @@ _GENERATED = (
 
 @app.command()
 def diff(
-    team: Annotated[str | None, typer.Argument(metavar="[TEAM]", help="Only what is this Team's.")] = None,
+    team: Annotated[str | None, typer.Argument(metavar="TEAM", help="Only what is this Team's.")] = None,
     ref: Annotated[str | None, text_option("REF", GIT_REF, "Defaults to the ConfigRepo's ref.")] = None,
     repo: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Read this folder, and fetch nothing.")

@@ -74,8 +74,9 @@ def place_of(name: str) -> int:
 
 def presented(command: Any, path: str) -> Any:
     command.rich_help_panel = _TITLES.get(path)
-    if path in EXAMPLES:
-        command.epilog = f"Example: varroa-gitops {EXAMPLES[path]}"
+    # A group shows the example of its first command.
+    if example := next((each for each in EXAMPLES.values() if f"{each} ".startswith(f"{path} ")), None):
+        command.epilog = f"Example: varroa-gitops {example}"
     # A group that loads its commands one by one presents each as it does so.
     if isinstance(children := getattr(command, "commands", None), dict):
         for name, child in children.items():

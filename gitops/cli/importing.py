@@ -53,7 +53,7 @@ def import_(
     sources: Annotated[
         list[Path],
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="A JCasC file or folder, the Jenkins chart's values, or a CloudBees bundle.",
         ),
     ],

@@ -9,7 +9,7 @@ import typer
 from gitops.model.constraints import Pattern
 
 Timeout = Annotated[str, typer.Option(metavar="DURATION", help="How long to wait.")]
-Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The config repo.", show_default=False)]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The config repo.", show_default=False)]
 Fetch = Annotated[bool, typer.Option("--fetch", help="Also read the bundles that are in other repositories.")]
 CellName = Annotated[str, typer.Argument(metavar="CELL", help="Its name, or NAMESPACE/NAME.")]
 Repo = Annotated[Path | None, typer.Option(metavar="DIR", help="Answer offline, from this config repo.")]

@@ -21,13 +21,18 @@ def _sections(command: Any, path: list[str]) -> Iterator[str]:
         for name in command.list_commands(None):
             yield from _sections(command.commands[name], [*path, name])
         return
-    arguments = [each.metavar for each in command.params if each.param_type_name == "argument"]
+    arguments = [_argument(each) for each in command.params if each.param_type_name == "argument"]
     yield f"### `{' '.join([*path, *arguments])}`\n\n{' '.join(command.help.split())}\n"
     if example := EXAMPLES.get(" ".join(path)):
         yield f"Example: `varroa-gitops {example}`\n"
     options = [each for each in command.params if each.param_type_name == "option" and not _is_common(each)]
     if options:
         yield "".join(f"- `{_usage(each)}`: {each.help}{_default(each)}\n" for each in options)
+
+
+def _argument(argument: Any) -> str:
+    name = argument.metavar + "..." * (argument.nargs != 1)
+    return name if argument.required else f"[{name}]"
 
 
 def _is_common(option: Any) -> bool:

@@ -15,7 +15,7 @@ app = typer.Typer()
 
 @app.command()
 def schema(
-    kind: Annotated[str | None, typer.Argument(metavar="[KIND]", help="Only this kind.")] = None,
+    kind: Annotated[str | None, typer.Argument(metavar="KIND", help="Only this kind.")] = None,
 ) -> None:
     """Print JSON Schema for the manifests, for an editor."""
     kinds = authored_kinds()

@@ -26,7 +26,7 @@ app = typer.Typer()
 
 @app.command()
 def status(
-    team: Annotated[str | None, typer.Argument(metavar="[TEAM]", help="Show this Team in full.")] = None,
+    team: Annotated[str | None, typer.Argument(metavar="TEAM", help="Show this Team in full.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait until it is Ready.")] = False,
     revision: Annotated[
         str | None, typer.Option(metavar="SHA", help="Count as Ready only once this commit is applied.")

@@ -45,3 +45,17 @@ def test_a_long_command_shows_progress_on_a_terminal_alone(tmp_path):
     assert (b"checking 1 Team" in os.read(leader, 65536), b"wrote" in shown.stdout) == (True, True)
     os.close(leader)
     assert subprocess.run([*command, tmp_path / "b"], capture_output=True).stderr == b""
+
+
+@pytest.mark.parametrize(
+    ("path", "usage"), [("history", " [TEAM]"), ("check", " [DIR]"), ("import", " {SOURCE}...")]
+)
+def test_an_argument_is_marked_once_and_has_no_python_type(path, usage):
+    text = run(path, "--help", COLUMNS="120").stdout
+    assert f"[OPTIONS]{usage} " in text
+    assert [each for each in ("<str>", "<path>", "<list[") if each in text] == []
+
+
+@pytest.mark.parametrize("group", sorted({path.split()[0] for path in EXAMPLES if " " in path}))
+def test_a_group_of_commands_has_an_example_too(group):
+    assert f"Example: varroa-gitops {group} " in run(group, "--help", COLUMNS="120").stdout

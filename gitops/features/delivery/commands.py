@@ -38,7 +38,7 @@ _RELEASE_KEYS = {"version", "revision", "author", "subject", "committed", "relea
 @app.command()
 def promote(
     ref: Annotated[
-        str | None, typer.Argument(metavar="[REF]", help="Defaults to the ConfigRepo's ref, as it is now.")
+        str | None, typer.Argument(metavar="REF", help="Defaults to the ConfigRepo's ref, as it is now.")
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what it would change, as diff does, and promote nothing.")
@@ -96,7 +96,7 @@ def promote(
 @app.command()
 def history(
     team: Annotated[
-        str | None, typer.Argument(metavar="[TEAM]", help="Only what concerns it, or the whole sync.")
+        str | None, typer.Argument(metavar="TEAM", help="Only what concerns it, or the whole sync.")
     ] = None,
     format: Format = OutputFormat.TEXT,
     full: Annotated[bool, typer.Option("--full", help="Name every object of a long list.")] = False,
