@@ -138,11 +138,17 @@ def _field(console: Console, name: str, value: str, style: str = "") -> None:
 
 def _standings(console: Console, standings: list[Standing]) -> None:
     for each in standings:
-        signature = "".join(
-            f", {word} {value}" for word, value in (("by", each.by), ("at", each.at)) if value
-        )
-        way_out = f". Run: {each.command}" * bool(each.command)
-        console.print(Text(printable(f"  {each.message}{signature}{way_out}"), "yellow"))
+        way_out = f"Run: {each.command}" * bool(each.command)
+        sentences = filter(None, [each.message, _origin(each), way_out])
+        console.print(Text(printable(f"  {'. '.join(sentences)}"), "yellow"))
+
+
+def _origin(standing: Standing) -> str:
+    """Who caused it and when, as a sentence of its own. Empty if neither is known."""
+    if not standing.by:
+        return f"Since {standing.at}" * bool(standing.at)
+    verb = {"Paused": "Paused", "Pinned": "Pinned", "PinFollows": "Pinned"}.get(standing.reason, "Caused")
+    return f"{verb} by {standing.by}" + f", since {standing.at}" * bool(standing.at)
 
 
 def _doubts(console: Console, overview: Overview) -> None:

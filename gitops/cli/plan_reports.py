@@ -69,10 +69,8 @@ def _sections(plan: Plan, show: Callable[[str], str]) -> dict[str, list[str]]:
 def _losses(plan: Plan, show: Callable[[str], str]) -> Iterator[str]:
     if teams := {team for loss in plan.losses for team in loss.teams}:
         limit = plan.after.facts.settings.hold_template_loss
-        why = (
-            "is not set" if limit is None else f"lets up to {count(limit, 'Team')} lose one without approval"
-        )
-        fate = _HELD if plan.held_losses else f"at once, as holdTemplateLoss {why}"
+        why = "is not set" if limit is None else f"allows up to {count(limit, 'Team')}"
+        fate = _HELD if plan.held_losses else f"no approval is needed, because holdTemplateLoss {why}"
         yield f"{count(len(teams), 'Team')} would lose a pod template: {fate}"
     for loss in plan.losses[:_MOST_LISTED]:
         what = f"the label {show(loss.label)}" if loss.label else f"the template {show(loss.templates[0])}"

@@ -45,7 +45,7 @@ def test_one_broken_item_is_told_first_and_once(tmp_path):
 
 def test_a_loss_that_is_not_held_says_why_and_a_removal_is_none(tmp_path):
     repo = fleet(tmp_path, 2)
-    assert "at once, as holdTemplateLoss is not set" in planned(repo, TYPO, format="text")
+    assert "no approval is needed, because holdTemplateLoss is not set" in planned(repo, TYPO, format="text")
     assert planned(repo, {ITEM: "[]"})["templateLoss"] == {"teams": 0, "held": False, "labels": []}
 
 

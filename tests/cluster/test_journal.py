@@ -59,7 +59,7 @@ def test_a_held_deletion_is_put_down_to_its_own_commit_across_a_restart(platform
     assert platform.sync().status["heldBy"] == [deleting]
     assert not [write for write in platform.writes(since) if "configmaps" in write]
 
-    assert re.search(r"or approve, by editor, at \d{4}-", platform.cli("status", code=1).stdout)
+    assert re.search(r"or approve\. Caused by editor, since \d{4}-", platform.cli("status", code=1).stdout)
     assert f"Version {deleting} removed" in platform.cli("approve").stdout
     entries = story(platform, 5)
     assert who(entries) == [
