@@ -177,11 +177,15 @@ def test_the_proxy_variables_exempt_the_cluster_and_not_the_forge(monkeypatch):
 def test_the_steps_from_warn_to_enforce_work_on_the_demo_repo():
     warn, exemptions = (sample("guardrails.md", start).text for start in ("apiVersion", "exemptions:"))
 
-    def violations(policy):
-        found = Offline(DEMO, {"policies/standard.yaml": policy}).diagnostics
+    path = re.search(r"`(policies/\S+)`", (ROOT / "docs/guardrails.md").read_text())[1]
+    assert path not in DEMO
+
+    def violations(files):
+        found = Offline(DEMO, files).diagnostics
         return sorted({(each.team, each.severity) for each in found if each.code == "PolicyViolation"})
 
-    assert violations(DEMO["policies/standard.yaml"]) == [("payments", "warning")]
-    assert violations(warn) == [("payments", "warning"), ("release", "warning")]
-    exempting = warn + textwrap.indent(exemptions, "  ")
-    assert violations(exempting.replace("mode: warn", "mode: enforce")) == [("release", "error")]
+    assert violations({}) == [("payments", "warning")]
+    assert violations({path: warn}) == [("payments", "warning"), ("release", "warning")]
+    enforcing = (warn + textwrap.indent(exemptions, "  ")).replace("mode: warn", "mode: enforce")
+    # The warning is from the demo's own policy.
+    assert violations({path: enforcing}) == [("payments", "warning"), ("release", "error")]
