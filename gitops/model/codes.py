@@ -147,7 +147,7 @@ class Code(StrEnum):
     TOO_MANY_ENVIRONMENTS = (
         "TooManyEnvironments",
         ERROR,
-        "The Team has as many Environments as `maxEnvironments` allows. Kept namespaces count too.",
+        "The Team has as many Environments as `maxEnvironments` allows. Namespaces kept after a stop count too.",
     )
     TEAM_INVALID = "TeamInvalid", ERROR, "The Environment's Team is invalid, so it is not started."
     NAMESPACE_TERMINATING = (
@@ -257,7 +257,7 @@ class Code(StrEnum):
     LABEL_COLLISION = (
         "LabelCollision",
         WARNING,
-        "Two tenants of a cell have the same agent label once their names are put in front.",
+        "Two tenants of a cell get the same agent label: Team `a`'s `b-c` and Team `a-b`'s `c` are both `a-b-c`.",
     )
     CREDENTIAL_SKIPPED = (
         "CredentialSkipped",
@@ -295,7 +295,7 @@ class Code(StrEnum):
     OBJECT_NOT_OURS = (
         "ObjectNotOurs",
         ERROR,
-        "An object that varroa-gitops did not create has a name that it needs. Delete or rename that object.",
+        "varroa-gitops needs this name, but someone else's object has it. Delete or rename that object.",
     )
     APPLY_FAILED = "ApplyFailed", ERROR, "The API server refused a write. It is tried again."
     DELETION_HELD = (
