@@ -15,7 +15,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 from benchmarks.cluster import Cluster, fresh_cluster, until
-from benchmarks.repos import bundle, manifest, team_name
+from benchmarks.repos import GUARDS, bundle, manifest, team_name
 from benchmarks.rows import Row, ratio
 from benchmarks.syncing import change, cold_sync
 from gitops.features.cells.objects import key_in
@@ -178,7 +178,7 @@ def rows(scratch: Path) -> Iterator[Row]:
         teams, url = list(map(team_name, range(_TENANTS + 1))), f"http://127.0.0.1:{busy.server_port}"
         files = {"cell.yaml": cell(profile="lts", jenkinsUrl=url, maxTenants=len(teams))}
         repo = GitRepo(
-            write_files(scratch / "repo-builds", files, *map(manifest, teams), *map(bundle, teams))
+            write_files(scratch / "repo-builds", files, GUARDS, *map(manifest, teams), *map(bundle, teams))
         )
         repo.commit()
         cold_sync(cluster, repo, len(teams))

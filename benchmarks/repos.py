@@ -111,6 +111,7 @@ def write_repo(folder: Path, teams: int) -> Path:
 
 
 def committed_repo(folder: Path, teams: int) -> GitRepo:
-    repo = GitRepo(write_repo(folder, teams))
+    """With every guardrail on."""
+    repo = GitRepo(write_files(write_repo(folder, teams), GUARDS))
     repo.commit()
     return repo

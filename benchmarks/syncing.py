@@ -25,7 +25,10 @@ _CHANGES, _PAIRS, _SECRETS = 21, 3, 300
 # What each edit leaves in the tenant's file on its cell.
 _TRACES = {bundle: "1.24-{}\n", manifest: "revision {}"}
 # In an order in which kubectl can apply them.
-_FINAL_KINDS = "namespaces cells teams composedbundles serviceaccounts roles rolebindings configmaps secrets"
+_FINAL_KINDS = (
+    "platformsettings teampolicies namespaces cells teams composedbundles serviceaccounts roles rolebindings "
+    "configmaps secrets resourcequotas limitranges networkpolicies"
+)
 # Any commit moves these two: the ConfigRepo's status, with an Event, and the log of releases.
 _OF_THE_COMMIT = ("/configrepos/default", "/configmaps/varroa-releases")
 
