@@ -54,17 +54,26 @@ def _shared_lines(*lines: tuple[str, int]) -> dict[str, int]:
 
 
 def with_shared_parts(obj: Json) -> Json:
-    """A Team's objects repeat their labels and their owner, and all tenants' Roles have the same rules."""
-    return _sharing(obj, "rules") | {"metadata": _sharing(obj["metadata"], "labels", "ownerReferences")}
+    """A Team's objects repeat their labels and their owner, and many Teams have the same roles and quotas."""
+    metadata = _sharing(obj["metadata"], "labels", "ownerReferences")
+    return _sharing(obj, "rules", "roleRef", "spec", "status") | {"metadata": metadata}
+
+
+def with_shared_conditions(obj: Json) -> Json:
+    """Objects that were synced in the same second mostly have the same."""
+    if not (conditions := obj.get("status", {}).get("conditions")):
+        return obj
+    return obj | {"status": obj["status"] | {"conditions": list(map(_shared, conditions))}}
 
 
 def _sharing(parent: Json, *keys: str) -> Json:
-    texts = {key: to_json(parent[key]) for key in keys if key in parent}
-    return parent | {
-        key: _shared_part(text) for key, text in texts.items() if len(text) <= _LARGEST_SHARED_BYTES
-    }
+    return parent | {key: _shared(parent[key]) for key in keys if key in parent}
 
 
-@lru_cache(maxsize=4096)
+def _shared(part: Any) -> Any:
+    return _shared_part(text) if len(text := to_json(part)) <= _LARGEST_SHARED_BYTES else part
+
+
+@lru_cache(maxsize=2048)
 def _shared_part(text: bytes) -> Any:
     return from_json(text)

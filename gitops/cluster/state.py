@@ -9,7 +9,7 @@ from gitops.bundles.content import Content
 from gitops.bundles.pod_templates import name_stems
 from gitops.cluster import apis
 from gitops.cluster.clouds import CloudCache
-from gitops.cluster.compaction import compacted
+from gitops.cluster.compaction import compacted, with_shared_conditions
 from gitops.cluster.derived import Derived, read_as
 from gitops.cluster.evidence import Evidence
 from gitops.cluster.snapshot import ClusterSnapshot, Live
@@ -55,7 +55,7 @@ class ClusterState:
         home: str,
         clock: Clock | None = None,
         *,
-        slim: Callable[[Json], Json] = lambda obj: obj,
+        slim: Callable[[Json], Json] = with_shared_conditions,
     ) -> None:
         """`slim` gives what is kept of each object of our own kinds."""
         self.home, self._clock = home, clock or Clock()

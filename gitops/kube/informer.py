@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import Context, copy_context
@@ -32,7 +31,8 @@ class Index:
 
     def __init__(self, values_of: Callable[[Json], Iterable[str]]) -> None:
         self._values_of = values_of
-        self._keys: dict[str, set[str]] = defaultdict(set)
+        # Most values have one key, and a tuple takes a quarter of the memory of a set.
+        self._keys: dict[str, tuple[str] | set[str]] = {}
 
     def __getitem__(self, value: str) -> list[str]:
         return sorted(self._keys.get(value, ()))
@@ -42,13 +42,23 @@ class Index:
 
     def remove(self, key: str, obj: Json) -> None:
         for value in set(self._values_of(obj)):
-            self._keys[value].discard(key)
-            if not self._keys[value]:
+            keys = self._as_set(value)
+            keys.discard(key)
+            if not keys:
                 del self._keys[value]
 
     def add(self, key: str, obj: Json) -> None:
         for value in self._values_of(obj):
-            self._keys[value].add(key)
+            if value in self._keys:
+                self._as_set(value).add(key)
+            else:
+                self._keys[value] = (key,)
+
+    def _as_set(self, value: str) -> set[str]:
+        if isinstance(keys := self._keys.get(value, ()), set):
+            return keys
+        self._keys[value] = as_set = set(keys)
+        return as_set
 
 
 class Informer:

@@ -1,6 +1,7 @@
 """Which policies, and which of their rules for pods, hold for a Team or a shared cloud."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from gitops.features.policies.exemptions import exempt_rules
 from gitops.features.policies.pod_rules import PodRule, full_name
@@ -10,6 +11,9 @@ from gitops.rules.facts import Facts
 
 # The kubernetes plugin adds a container of this image to a pod that has no agent container.
 STOCK_AGENT = "docker.io/jenkins/inbound-agent"
+
+# Each Team keeps the rules that its templates were judged by.
+_shared_rule = lru_cache(maxsize=1024)(PodRule)
 
 
 def policies_of(labels: Mapping[str, str], facts: Facts) -> list[TeamPolicy]:
@@ -53,4 +57,4 @@ def _rules(policy: TeamPolicy, exempt: Collection[str], facts: Facts) -> Iterato
     wanted += [(MAX_RESOURCES, pair) for pair in sorted(pods.max_resources.items())]
     for name, terms in wanted:
         if name not in exempt:
-            yield PodRule(policy.name, name, policy.spec.mode == ENFORCE, terms)
+            yield _shared_rule(policy.name, name, policy.spec.mode == ENFORCE, terms)
