@@ -1,12 +1,16 @@
 """The valid TeamPolicies, indexed by their selectors, since a fleet may have one for each Team."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
+from typing import Any, TypeVar
 
 from gitops.model.team_policy import TeamPolicy, TeamSelector
 
 Label = tuple[str, str]
+T = TypeVar("T")
+
+_MOST_KEPT = 1024
 
 
 class Policies(tuple[TeamPolicy, ...]):
@@ -15,6 +19,19 @@ class Policies(tuple[TeamPolicy, ...]):
     def selecting(self, labels: Mapping[str, str]) -> list[TeamPolicy]:
         candidates = {index for label in (None, *labels.items()) for index in self._by_label.get(label, ())}
         return [self[index] for index in sorted(candidates) if self[index].spec.team_selector.matches(labels)]
+
+    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        """For what follows from some of them, and is the same for many Teams. The caller must not change it."""
+        found: T | None = self._kept.get(key)
+        if found is None:
+            if len(self._kept) >= _MOST_KEPT:
+                self._kept.clear()
+            found = self._kept[key] = make()
+        return found
+
+    @cached_property
+    def _kept(self) -> dict[Hashable, Any]:
+        return {}
 
     @cached_property
     def _by_label(self) -> dict[Label | None, list[int]]:

@@ -40,8 +40,13 @@ class Guardrails:
 
 
 def guardrails_of(team: Team, facts: Facts) -> Guardrails:
-    return (
-        added_up(policies, team) if (policies := policies_of(team.metadata.labels, facts)) else Guardrails()
+    if not (policies := policies_of(team.metadata.labels, facts)):
+        return Guardrails()
+    # Only the agents' annotations can depend on the Team.
+    if any(policy.spec.agents.service_account_annotations for policy in policies):
+        return added_up(policies, team)
+    return facts.policies.kept(
+        ("guardrails", *(each.name for each in policies)), lambda: added_up(policies, team)
     )
 
 

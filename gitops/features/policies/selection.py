@@ -1,7 +1,6 @@
 """Which policies, and which of their rules for pods, hold for a Team or a shared cloud."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Mapping, Sequence
 
 from gitops.features.policies.exemptions import exempt_rules
 from gitops.features.policies.pod_rules import PodRule, full_name
@@ -11,9 +10,6 @@ from gitops.rules.facts import Facts
 
 # The kubernetes plugin adds a container of this image to a pod that has no agent container.
 STOCK_AGENT = "docker.io/jenkins/inbound-agent"
-
-# Each Team keeps the rules that its templates were judged by.
-_shared_rule = lru_cache(maxsize=1024)(PodRule)
 
 
 def policies_of(labels: Mapping[str, str], facts: Facts) -> list[TeamPolicy]:
@@ -44,9 +40,15 @@ def cloud_rules(teams: Sequence[str], facts: Facts) -> tuple[PodRule, ...]:
     return tuple(rules)
 
 
-def _rules(policy: TeamPolicy, exempt: Collection[str], facts: Facts) -> Iterator[PodRule]:
+def _rules(policy: TeamPolicy, exempt: Collection[str], facts: Facts) -> list[PodRule]:
+    agent = facts.settings.agent_image
+    rules = facts.policies.kept(("rules", policy.name, agent), lambda: _all_rules(policy, agent))
+    return [rule for rule in rules if rule.name not in exempt] if exempt else rules
+
+
+def _all_rules(policy: TeamPolicy, agent: str) -> list[PodRule]:
     """No rule refuses the agent image that the platform has chosen, since no build could then start."""
-    pods, agent = policy.spec.pods, facts.settings.agent_image
+    pods = policy.spec.pods
     wanted: list[tuple[str, tuple[str, ...]]] = [
         (name, (agent,) if name == LATEST_TAG else ()) for name in pods.deny
     ]
@@ -55,6 +57,4 @@ def _rules(policy: TeamPolicy, exempt: Collection[str], facts: Facts) -> Iterato
             (ALLOWED_IMAGES, tuple(dict.fromkeys([*pods.allowed_images, full_name(agent), STOCK_AGENT])))
         )
     wanted += [(MAX_RESOURCES, pair) for pair in sorted(pods.max_resources.items())]
-    for name, terms in wanted:
-        if name not in exempt:
-            yield _shared_rule(policy.name, name, policy.spec.mode == ENFORCE, terms)
+    return [PodRule(policy.name, name, policy.spec.mode == ENFORCE, terms) for name, terms in wanted]
