@@ -63,7 +63,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     write_files(guarded, bundle(team_name(7), revision=1))
 
     took = _medians(
-        9,
+        51,
         demo=_run(ROOT, "check", data.DEMO_REPO),
         earlier=earlier and _run(earlier, "check", earlier / data.DEMO_REPO.relative_to(ROOT)),
         small=_run(ROOT, "check", small),
@@ -73,7 +73,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row("`check`, 100 Teams", f"{took['small']:.2f} s; `kustomize build` {took['kustomize']:.2f} s")
 
     took = _medians(
-        5,
+        11,
         guarded=_run(ROOT, "check", guarded),
         plain=_run(ROOT, "check", plain),
         earlier=earlier and _run(earlier, "check", plain),
