@@ -63,9 +63,11 @@ def failing(jenkins, topic):
     """The runtime fails on this topic, and goes on with all else."""
     fail = "{ throw new IOException('out of order') }"
     _in_runtime(jenkins, f"runtime.kept.answer = runtime.@topics.put('{topic}', {fail})")
-    yield
-    if jenkins.request("GET", "/login"):
-        _in_runtime(jenkins, f"runtime.onTopic('{topic}', runtime.kept.remove('answer'))")
+    try:
+        yield
+    finally:
+        if jenkins.request("GET", "/login"):
+            _in_runtime(jenkins, f"runtime.onTopic('{topic}', runtime.kept.remove('answer'))")
 
 
 @contextmanager
@@ -83,8 +85,10 @@ def slow_to_look_at_executors(jenkins, until_built):
           items
         }}""",
     )
-    yield
-    _in_runtime(jenkins, f"{limits}\nlimits.metaClass = null")
+    try:
+        yield
+    finally:
+        _in_runtime(jenkins, f"{limits}\nlimits.metaClass = null")
 
 
 def wait_longer(jenkins, minutes):

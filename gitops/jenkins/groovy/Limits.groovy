@@ -175,17 +175,20 @@ class Limits extends QueueTaskDispatcher {
     Set<Run> runs = Collections.newSetFromMap(new IdentityHashMap())
     // One from before a restart may have no executor yet. These are read first, so that one which starts now is found once.
     runs.addAll(FlowExecutionList.get().iterator().collect { it.owner.executable }.findAll { it instanceof Run })
-    for (executor in Jenkins.get().computers.collectMany { it.allExecutors }) {
-      def work = executor.currentWorkUnit?.context, executable = executor.currentExecutable
-      if (work?.task instanceof Job) {
-        taken.add(work.item.id)
+    // An item becomes a build under this lock, so none is seen as both.
+    Queue.withLock((Runnable) {
+      for (executor in Jenkins.get().computers.collectMany { it.allExecutors }) {
+        def work = executor.currentWorkUnit?.context, executable = executor.currentExecutable
+        if (work?.task instanceof Job) {
+          taken.add(work.item.id)
+        }
+        if (executable instanceof Run) {
+          runs.add(executable)
+        } else if (work?.task instanceof Job && !runtime.isProbe(work.task)) {
+          found << entry(work.item)
+        }
       }
-      if (executable instanceof Run) {
-        runs.add(executable)
-      } else if (work?.task instanceof Job && !runtime.isProbe(work.task)) {
-        found << entry(work.item)
-      }
-    }
+    })
     found + runs.findAll { it.logUpdated && !runtime.isProbe(it.parent) }.collect {
       [team: teamOf(it.parent), job: pathOf(it.parent), number: it.number, queueId: it.queueId, since: it.startTimeInMillis]
     }
