@@ -16,6 +16,8 @@ def test_a_broken_catalog_item_waits_for_approval(platform):
     platform.push({ITEM: dump([template("maven", "maven:${tga}")])})
     repo, held = platform.config_repo(), [f"PodTemplates {name} (maven)" for name in TEAMS]
     assert (repo.reason, repo.status["heldDeletions"], platform.images()) == ("DeletionHeld", held, images)
+    # When git was last read comes with the next renewal of the Lease.
+    eventually(lambda: "It is not known" not in platform.cli("status", code=1).stdout)
     shown = " ".join(platform.cli("status", code=1).stdout.split())
     assert "Git and the cluster differ; template loss in 2 Teams held" in shown
     assert "Team search is held: git would take pod templates from it (maven)" in shown
