@@ -4,6 +4,8 @@ import atexit
 import gc
 import os
 
+from gitops.postponed import postpone
+
 USERS_ENVIRONMENT: dict[str, str] = {}
 """As the process was given it, for a command of the user's that it runs."""
 
@@ -16,3 +18,5 @@ def tune_process() -> None:
     USERS_ENVIRONMENT.update(os.environ)
     # pydantic would search every installed package for plugins, and show them all that it validates.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
+    # Even so it would load the means to search, and with them the packages for e-mail and zip files.
+    postpone("pydantic.plugin._loader", get_plugins=tuple)

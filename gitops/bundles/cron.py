@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
+from pkgutil import get_data
 from typing import NamedTuple
 
 from gitops.model.diagnostics import did_you_mean, quote
@@ -90,7 +90,7 @@ def _term_fault(term: str, field: _Field) -> tuple[str, str | None] | None:
 @cache
 def _zones() -> frozenset[str]:
     """From a package, so that `check` and the controller agree whatever their machines have."""
-    known = (files("tzdata") / "zones").read_text("utf-8").split() + _JAVA_ONLY_ZONES.split()
+    known = (get_data("tzdata", "zones") or b"").decode().split() + _JAVA_ONLY_ZONES.split()
     return frozenset(known) - {"Factory", "ROC"}
 
 

@@ -15,7 +15,6 @@ from gitops.model.diagnostics import some
 from gitops.model.snapshot import Snapshot
 from gitops.repo.overlays import with_overlay
 from gitops.repo.repository import Repository, read_repository
-from gitops.scratch import scratch_folder
 from gitops.source.errors import SourceError
 from gitops.source.folder import read_folder, top_of_checkout
 from gitops.sync.facts import RepoFacts
@@ -60,6 +59,7 @@ def path_in_checkout(folder: Path) -> str:
 
 
 def fetch_remotes(repositories: list[Repository], present: ClusterSnapshot) -> dict[Remote, FileTree | str]:
+    from gitops.scratch import scratch_folder  # noqa: PLC0415
     from gitops.source.git_cache import GitCache  # noqa: PLC0415
 
     wanted = {

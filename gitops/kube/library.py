@@ -5,27 +5,12 @@ oauthlib and PyYAML. That costs each process 10 MiB and a few tenths of a second
 if other code in the process asks for a name that they define.
 """
 
-import sys
 from importlib import import_module
-from importlib.util import find_spec, module_from_spec
-from typing import Any
 
-
-def _postpone(package: str) -> None:
-    if package in sys.modules or not (spec := find_spec(package)) or not (loader := spec.loader):
-        return
-    module = sys.modules[package] = module_from_spec(spec)
-
-    def load_after_all(name: str) -> Any:
-        del vars(module)["__getattr__"]
-        loader.exec_module(module)
-        return getattr(module, name)
-
-    vars(module)["__getattr__"] = load_after_all
-
+from gitops.postponed import postpone
 
 for _package in ("kubernetes", "kubernetes.aio", "kubernetes.aio.config", "kubernetes.aio.utils"):
-    _postpone(_package)
+    postpone(_package)
 
 from kubernetes.aio.client import Configuration  # noqa: E402
 from kubernetes.aio.client.rest import RESTClientObject  # noqa: E402

@@ -108,3 +108,19 @@ def test_a_server_starts_without_the_libraries_that_it_may_never_use(parts, unus
 def test_a_program_that_imports_us_still_has_the_whole_kubernetes_package():
     code = "import gitops.kube.client, kubernetes; print(kubernetes.client.CoreV1Api.__name__)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "CoreV1Api\n"
+
+
+def test_check_loads_nothing_with_which_to_search_installed_packages():
+    assert run("check", PLATFORM)[2] & {"importlib.metadata", "importlib.resources", "zipfile"} == set()
+
+
+def test_a_postponed_module_is_loaded_whole_when_a_name_is_missing():
+    code = """
+from gitops.postponed import postpone
+postpone("this", s="known")
+from this import s
+print(s)
+from this import d
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.startswith("known\nThe Zen of Python")

@@ -18,7 +18,6 @@ from gitops.features.policies.selection import STOCK_AGENT
 from gitops.features.teams.assessment import Assessment, tenant_of
 from gitops.features.teams.placement import role_on
 from gitops.features.teams.runners import POD_AGENT_NAMES, node_name, nodes
-from gitops.jenkins import runtime
 from gitops.model import names
 from gitops.model.base import Subject
 from gitops.model.cell import Cell
@@ -120,6 +119,9 @@ def _runner_roles(assessment: Assessment, builder: Subject) -> Iterator[Json]:
 @cache
 def runtime_file() -> str:
     """The same for every cell."""
+    # `check` has no use for the Groovy, and does not wait for it to be read.
+    from gitops.jenkins import runtime  # noqa: PLC0415
+
     sources = {f"source.{name}": text for name, text in runtime.SOURCES.items()}
     return write_file(RUNTIME_KEY, {}, sources, runtime.BOOTSTRAP)
 
