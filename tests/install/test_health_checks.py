@@ -3,7 +3,7 @@ import pytest
 from gitops.cluster.conditions import condition, paused, readiness
 from gitops.model.status import Notice, Pause
 from gitops.rules.kinds import KINDS
-from tests.install.argocd import CHECKS, health
+from tests.install.argo_cd import CHECKS, health
 
 READY = readiness([], "Reconciled", "all is in place")
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from gitops.localcluster.processes import free_port
-from tests.install.argocd import health
+from tests.install.argo_cd import health
 from tests.install.helm import NAMESPACE, Helm, by_title
 from tests.install.node import UID, running_cluster
 from tests.install.prometheus import Prometheus
