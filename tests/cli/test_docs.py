@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-import subprocess
 import textwrap
 from pkgutil import resolve_name
 
@@ -137,9 +136,6 @@ def test_yaml_is_valid_as_what_it_is(example):
         assert (path in DEMO, result.errors) == (True, [])
         # The demo's own policy warns of some images.
         assert {each.code for each in result.diagnostics if each.file == path} <= {"PolicyViolation"}
-    elif first["kind"] == "Application":
-        assert (ROOT / first["spec"]["source"]["path"] / "Chart.yaml").exists()
-        assert_chart_takes(first["spec"]["source"]["helm"]["valuesObject"])
     else:
         assert first["apiVersion"] == "varroa.dev/v1alpha1"
         inputs = {path: data for path, data in DEMO.items() if path.startswith(("bundles/", "catalog/"))}
@@ -148,16 +144,13 @@ def test_yaml_is_valid_as_what_it_is(example):
 
 @pytest.mark.parametrize("example", samples("parsed"), ids=str)
 def test_what_cannot_run_parses_and_names_what_exists(example):
-    if example.language == "python":
-        imports = [each for each in ast.parse(example.text).body if isinstance(each, ast.ImportFrom)]
-        assert all(
-            resolve_name(f"{each.module}:{name.name}")
-            for each in imports
-            if "banners" not in each.module
-            for name in each.names
-        )
-        return
-    assert subprocess.run(["bash", "-nc", example.text]).returncode == 0
+    imports = [each for each in ast.parse(example.text).body if isinstance(each, ast.ImportFrom)]
+    assert all(
+        resolve_name(f"{each.module}:{name.name}")
+        for each in imports
+        if "banners" not in each.module
+        for name in each.names
+    )
 
 
 def test_the_helm_command_for_a_cell_is_the_one_that_its_values_start_with(tmp_path):

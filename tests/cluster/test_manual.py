@@ -1,21 +1,27 @@
 """The manual's commands that need a cluster, on the repo that `init` writes."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager, nullcontext
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 import yaml
 
+from gitops.features.cells.values import CHART_VERSION
 from gitops.localcluster.binaries import conda_programs
 from gitops.model import names
-from tests.cli.test_docs import OVERLAYS, STARTER
+from tests.cli.test_docs import FOLDERS, OVERLAYS, STARTER
 from tests.cli.test_help import leaves
 from tests.support.api import key_of
 from tests.support.builds import Agent
+from tests.support.external_secrets import secret_of
 from tests.support.manual import Shell, sample, samples, script_of
 from tests.support.programs import provide
 from tests.support.receivers import Webhooks
@@ -41,6 +47,8 @@ IN_PLACE_OF = {
     # tests/install/test_helm.py installs and adopts with the same options.
     r"(?m)^(helm .*)": r"\1 --dry-run=client",
 }
+
+EMPTY_CHART = {"apiVersion": "v2", "name": "jenkins", "version": CHART_VERSION}
 
 SCENES = {}
 
@@ -119,6 +127,23 @@ def the_bypass(platform, shell):
     finally:
         platform.product.install()
         eventually(is_refused)
+
+
+@scene("cell-setup.md", "helm upgrade")
+def the_jenkins_chart(platform, shell):
+    """In a chart repository on loopback. Without JENKINS_CHART it is a chart of that name with no template."""
+    files = FOLDERS["cell-setup.md", "varroa-gitops cell values"] | {"empty/Chart.yaml": dump(EMPTY_CHART)}
+    shell.folder = write_files(shell.folder / "cell", files)
+    shell.run(sample("cell-setup.md", "varroa-gitops cell values").text)
+    shell.run(f"helm package {os.environ.get('JENKINS_CHART', 'empty')} -d charts\nhelm repo index charts")
+    handler = partial(SimpleHTTPRequestHandler, directory=shell.folder / "charts")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            shell.run(f"helm repo add jenkins http://127.0.0.1:{server.server_port}")
+            yield
+        finally:
+            server.shutdown()
 
 
 @scene("commands.md", "$ varroa-gitops diff")
@@ -258,6 +283,24 @@ def a_typo(platform, shell):
 
 def test_every_scene_has_its_sample():
     assert [key for key in SCENES if not any(each.has_key(key) for each in samples("cluster"))] == []
+
+
+def test_an_external_secret_becomes_a_credential_and_follows_its_store(synced):
+    def refresh(key):
+        store = {"ci/payments/github": {"id": "7", "key": key}}
+        secret = secret_of(yaml.safe_load(sample("teams.md", "apiVersion: external-secrets").text), store)
+        synced.apply(dump(secret), "--server-side")
+        return secret
+
+    def in_the_cell():
+        found = synced.secrets()[1].get("github", {})
+        return [found.get(key) for key in ("kind", "appID", "privateKey")]
+
+    refresh("first")
+    eventually(lambda: in_the_cell() == ["githubApp", "7", "first"])
+    secret = refresh("rotated")
+    eventually(lambda: in_the_cell() == ["githubApp", "7", "rotated"])
+    synced.api.delete("secrets", key_of(secret))
 
 
 def test_a_pipelines_step_fetches_a_template(synced, shell):

@@ -314,19 +314,6 @@ def example(page, start):
     return yaml.safe_load(text)
 
 
-def test_the_recipes_of_the_manual_fit():
-    script = example("jobs.md", "controller:")["controller"]["JCasC"]["configScripts"]["forges"]
-    assert list(yaml.safe_load(script)["unclassified"]) == ["gitLabServers", "giteaServers"]
-
-    spec = example("teams.md", "apiVersion: external-secrets")["spec"]
-    metadata, data = (
-        spec["target"]["template"]["metadata"],
-        {each["secretKey"]: "MQ==" for each in spec["data"]},
-    )
-    assert metadata["labels"] == {names.CREDENTIAL_LABEL: "true"}
-    assert summary({"metadata": metadata, "data": data})["credential"]["kind"] == "githubApp"
-
-
 def credential(kind, **data):
     annotations = {names.CREDENTIAL_ID_ANNOTATION: "it", names.CREDENTIAL_KIND_ANNOTATION: kind}
     encoded = {key: base64.b64encode(value).decode() for key, value in data.items()}

@@ -3,12 +3,14 @@
 import base64
 from datetime import UTC, datetime
 
+import yaml
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
 
 from tests.core.test_jobs import BAD_CRON, GOOD_CRON, RESERVED_NAMES, USUAL_NAMES
 from tests.jenkins.stories import API, DEPLOY, cell, edited, failures, give, rest, run, secret_text, tenant
 from tests.support import repos
+from tests.support.manual import sample
 from tests.support.waiting import eventually
 
 HUB = {"name": "hub", "repoURL": "https://github.com/acme/hub.git", "pullRequests": True}
@@ -212,6 +214,22 @@ def test_a_tenant_reads_only_listed_servers_and_only_with_its_own_credentials(je
         {"payments", "payments/lab", "payments/tea"},
         [],
     )
+
+
+def test_the_servers_that_the_manual_lists_give_their_tenants_builds(jenkins):
+    lab = HUB | {"name": "lab", "repoURL": "https://gitlab.example.com/a/b"}
+    tea = HUB | {"name": "tea", "repoURL": "https://gitea.example.com/a/b"}
+    for job in (lab, tea):
+        jenkins.push(job["repoURL"], {"main": "echo 'main'"})
+    jenkins.command("gitLabServer")
+    jenkins.command("giteaServers")
+    assert len(jenkins.load(files(lab, tea), by_hand=True).failures) == 2
+
+    # The chart makes a file of each script.
+    scripts = yaml.safe_load(sample("jobs.md", "controller:").text)["controller"]["JCasC"]["configScripts"]
+    give(jenkins, files(lab, tea) | {f"{name}.yaml": text for name, text in scripts.items()})
+    rest(jenkins)
+    assert counts(jenkins, "lab/main", "tea/main") == [1, 1]
 
 
 def test_a_job_that_cannot_be_changed_runs_as_it_was(jenkins):

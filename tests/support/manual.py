@@ -43,8 +43,9 @@ RUN_ELSEWHERE = {
         "$ varroa-gitops explain",
     ): "cli/test_troubleshooting.py::test_a_label_with_no_prefix",
     ("troubleshooting.md", "$ varroa-gitops check\n"): "cli/test_troubleshooting.py::test_a_misspelt_role",
-    ("jobs.md", "controller:"): "core/test_jobs.py::test_the_recipes_of_the_manual_fit",
-    ("teams.md", "apiVersion: external-secrets"): "core/test_jobs.py::test_the_recipes_of_the_manual_fit",
+    ("jobs.md", "controller:"): "jenkins/test_jobs.py::test_the_servers_that_the_manual_lists",
+    ("teams.md", "apiVersion: external-secrets"): "cluster/test_manual.py::test_an_external_secret",
+    ("install.md", "apiVersion: argoproj"): "install/argo_cd_story.py::test_it",
     ("guardrails.md", "exemptions:"): "cli/test_docs.py::test_the_steps_from_warn_to_enforce",
     ("connecting.md", "HTTPS_PROXY="): "cli/test_docs.py::test_the_proxy_variables",
     ("README.md", "make demo"): "install/test_installed.py::test_in_a_clone_the_readmes_first_commands_work",
@@ -57,7 +58,6 @@ RUN_ELSEWHERE = {
 # These are only parsed. The value is what they would need.
 CANNOT_RUN = {
     ("architecture.md", "from gitops"): "the rest of its kind",
-    ("cell-setup.md", "helm upgrade"): "the Jenkins chart; test_cell_values.py runs it where there is one",
 }
 
 _FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)

@@ -146,12 +146,20 @@ public record Config(Map<String, Object> entries, UnaryOperator<String> resolver
 
   public static final Map<String, Maker> SYMBOLS = new ConcurrentHashMap<>();
   public static final Map<String, Root> ROOTS = new ConcurrentHashMap<>();
+  /** The same for a key under `unclassified`. */
+  public static final Map<String, Root> GLOBALS = new ConcurrentHashMap<>();
 
   public static Config of(Object node, UnaryOperator<String> resolver) { return new Config(as(Map.class, node), resolver); }
 
   public static <T> T as(Class<T> shape, Object node) {
     if (!shape.isInstance(node)) throw new IllegalArgumentException("Item isn't a " + shape.getSimpleName());
     return shape.cast(node);
+  }
+
+  /** Stricter than a cell, which only warns of an attribute that it does not know. */
+  public Config only(String... keys) {
+    if (!Set.of(keys).containsAll(entries.keySet())) throw new IllegalArgumentException("Invalid configuration elements among " + entries.keySet());
+    return this;
   }
 
   public boolean has(String key) { return entries.containsKey(key); }

@@ -145,7 +145,14 @@ public class Start {
     Control.action("reload", a -> ConfigurationAsCode.get().configure());
     Control.COMMANDS.put("resolve", texts -> texts.stream().map(SecretSourceResolver::_resolve).toList());
 
-    for (String ignored : List.of("configuration-as-code", "security", "unclassified")) Config.ROOTS.put(ignored, (node, resolver) -> () -> {});
+    for (String ignored : List.of("configuration-as-code", "security")) Config.ROOTS.put(ignored, (node, resolver) -> () -> {});
+    Config.ROOTS.put("unclassified", (node, resolver) -> {
+      List<Do.Work> checked = new ArrayList<>();
+      Config.of(node, resolver).entries().forEach((key, value) -> {
+        if (Config.GLOBALS.containsKey(key)) checked.add(Config.GLOBALS.get(key).check(value, resolver));
+      });
+      return () -> { for (Do.Work work : checked) work.run(); };
+    });
     Config.ROOTS.put("jenkins", (node, resolver) -> check(Config.of(node, resolver)));
     Config.SYMBOLS.put("local", config -> new HudsonPrivateSecurityRealm());
     Config.SYMBOLS.put("oic", config -> new SecurityRealm());

@@ -66,5 +66,12 @@ public class GiteaServers {
 package standin.gitea;
 
 public class Start {
-  public static void start() { Control.action("giteaServers", a -> GiteaServers._listed = List.copyOf(a)); }
+  public static void start() {
+    Control.action("giteaServers", a -> GiteaServers._listed = List.copyOf(a));
+    Config.GLOBALS.put("giteaServers", (node, resolver) -> {
+      List<String> urls = Config.of(node, resolver).only("servers").maps("servers").stream()
+          .map(each -> each.only("displayName", "serverUrl", "manageHooks", "credentialsId", "aliasUrl").text("serverUrl")).toList();
+      return () -> GiteaServers._listed = urls;
+    });
+  }
 }

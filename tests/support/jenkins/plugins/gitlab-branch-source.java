@@ -81,5 +81,11 @@ package standin.gitlabbranchsource;
 public class Start {
   public static void start() {
     Control.action("gitLabServer", a -> GitLabServers._listed = a.isEmpty() ? List.of() : List.of(new GitLabServer(a.get(0), "listed", a.get(1))));
+    Config.GLOBALS.put("gitLabServers", (node, resolver) -> {
+      List<GitLabServer> servers = Config.of(node, resolver).only("servers").maps("servers").stream()
+          .map(each -> each.only("serverUrl", "name", "credentialsId"))
+          .map(each -> new GitLabServer(each.text("serverUrl"), each.text("name"), each.text("credentialsId"))).toList();
+      return () -> GitLabServers._listed = servers;
+    });
   }
 }
