@@ -5,11 +5,12 @@ from typing import Any
 from gitops.flags import without_flag_types
 
 # In the order of `--help`. A command that is not listed comes last, under "Commands".
+# Where they can, the examples name what the demo repo has, so that they can be tried on it.
 GROUPS = {
     "Write a config repo": {
         "init": "my-config",
-        "add team": "search --group search-developers",
-        "import": "jenkins.yaml --team search",
+        "add team": "billing --group billing-developers",
+        "import": "jenkins.yaml --team legacy",
         "schema": "Team",
     },
     "Check a change, with no cluster": {
@@ -34,11 +35,11 @@ GROUPS = {
         "doctor": "--format json",
         "explain agent": "payments payments-golang",
         "explain team": "payments",
-        "explain limits": "payments release/api",
+        "explain limits": "payments deploy/staging",
         "explain retention": "payments api/main",
-        "explain export": "payments release --job deploy",
-        "explain template": "payments go",
-        "explain access": "robot payments api/main",
+        "explain export": "payments release --job publish/api",
+        "explain template": "payments go-test",
+        "explain access": "robot payments api/main --group payments-developers",
         "explain cloud": "lts-1 maven",
     },
     "Steer the sync": {
@@ -51,14 +52,14 @@ GROUPS = {
         "unpin": "",
     },
     "Run builds and environments": {
-        "gate": "--job release/api -- make deploy",
+        "gate": "--job deploy/staging -- make deploy",
         "env start": "review/login --team payments --wait",
         "env stop": "review/login --team payments",
         "env list": "--team payments",
         "cloud list": "",
-        "cloud leases": "burst",
-        "cloud online": "burst",
-        "cloud offline": "burst --reason 'replacing its nodes'",
+        "cloud leases": "general",
+        "cloud online": "general",
+        "cloud offline": "general --reason 'replacing its nodes'",
         "cloud force-release": "LEASE",
         "cloud delete": "burst --wait",
     },

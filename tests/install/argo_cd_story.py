@@ -14,29 +14,13 @@ from tests.install.argo_cd import programs
 from tests.install.helm import NAMESPACE
 from tests.install.node import running_cluster
 from tests.support.manual import Shell, sample
+from tests.support.planes import add_kinds
 from tests.support.repos import ROOT, GitRepo, dump, team
 from tests.support.waiting import eventually
 
 
-def schemaless(kind):
-    """The program does not come with its CRDs."""
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{kind.lower()}s.argoproj.io"},
-        "spec": {
-            "group": "argoproj.io",
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": f"{kind.lower()}s"},
-            "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema}],
-        },
-    }
-
-
 def prepare(cluster):
-    cluster.kubectl("apply", "--filename=-", stdin=dump(*map(schemaless, ("Application", "AppProject"))))
-    cluster.kubectl("wait", "crd", "--all", "--for=condition=Established")
+    add_kinds(cluster.plane, "argoproj.io/v1alpha1", "Application", "AppProject")
     cluster.kubectl("create", "namespace", "argocd")
     ours = {"namespace": "argocd", "labels": {"app.kubernetes.io/part-of": "argocd"}}
     cluster.api.create("configmaps", {"metadata": ours | {"name": "argocd-cm"}})

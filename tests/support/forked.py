@@ -90,9 +90,9 @@ class Forked:
         self.send_signal(signal.SIGKILL)
 
 
-def run(*arguments, kubeconfig):
+def run(*arguments, kubeconfig, **variables):
     """A `varroa-gitops` command, to its end."""
-    env = clean_environment(KUBECONFIG=str(kubeconfig))
+    env = clean_environment(KUBECONFIG=str(kubeconfig), **variables)
     with (
         tempfile.TemporaryFile() as nothing,
         tempfile.TemporaryFile("w+", encoding="utf-8") as out,

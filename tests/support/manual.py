@@ -1,6 +1,7 @@
 """The manual's fenced samples, and a shell that runs its commands as they are written.
 
 tests/cli/test_docs.py runs the YAML and the offline commands, and tests/cluster/test_manual.py the other commands.
+tests/cluster/test_manual_sentences.py runs the commands that stand inside sentences.
 A new sample goes to one of them, unless a list here says otherwise.
 """
 
@@ -98,6 +99,11 @@ SAMPLES = [
     for page in PAGES
     for found in _FENCE.finditer(page.read_text())
 ]
+
+
+_WRITTEN = (re.findall(r"`([^`]+)`", _FENCE.sub("", page.read_text())) for page in PAGES)
+SPANS = sorted({" ".join(span.split()) for spans in _WRITTEN for span in spans})
+"""All that is written as code inside a sentence or a table."""
 
 
 def samples(kind):
