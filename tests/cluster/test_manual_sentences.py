@@ -19,6 +19,7 @@ from tests.support.receivers import Webhooks
 from tests.support.repos import ROOT, jenkins, jenkins_url, shared_cloud, template, write_files
 
 PROGRAMS = ("varroa-gitops", "varroa-webhook", "kubectl", "helm", "make", "pip", "python")
+ENVIRONMENT = "environments/storefront.yaml"
 
 # These name a command, and lack what it would act on.
 NAMES = {
@@ -49,7 +50,7 @@ IN_PLACE_OF = {
     r"\[?\bREF\b\]?|40\.934670f4a9b8": "{commit}",
     r"\bDIR\b": "new",
     r"\bLEASE\b": "stuck --yes",
-    r"<name>": "staging",
+    r"<name>": "preview",
     r"(?<= connect )https://\S+": "{repo}",
     r"install --image \S+": "install --image none --webhook-url https://127.0.0.1:{webhook_port}",
     # The webhook's configuration is to keep its URL.
@@ -136,6 +137,8 @@ def demo(running_platform, chat, tmp_path_factory):
         path: re.sub(rb"(?<=jenkinsUrl: )\S+", jenkins_url(path[6:-5]).encode(), data)
         for path, data in DEMO.items()
     }
+    # Another test of this control plane makes the demo's Environment, and would have to wait for its namespace to go.
+    files[ENVIRONMENT] = files[ENVIRONMENT].replace(b"name: staging", b"name: preview")
     platform.put_secret("varroa-system/platform-chat", {"address": chat.address("ops")})
     platform.push(files, {"route.yaml": sample("notifications.md", "apiVersion").text})
     platform.repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
