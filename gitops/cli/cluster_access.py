@@ -48,8 +48,9 @@ def run_against_cluster(
     manager: str = names.CLI_FIELD_MANAGER,
     *,
     refused: int = COULD_NOT_RUN,
+    if_forbidden: str | None = None,
 ) -> T:
-    """`refused` is the exit code for a request that the server answers with an error."""
+    """`refused` is the exit code for a request that the server answers with an error. `if_forbidden` is a hint."""
 
     async def connected() -> T:
         async with connect_to(_access(kubeconfig, context), manager) as client:
@@ -65,8 +66,8 @@ def run_against_cluster(
     except ApiError as error:
         if error.status == 400:
             give_up(str(error), code=FOUND_ERRORS)
-        hint = "has varroa-gitops install been run on this cluster?" if error.status == 404 else None
-        give_up(str(error), hint, refused if error.status else COULD_NOT_RUN)
+        hints = {403: if_forbidden, 404: "has varroa-gitops install been run on this cluster?"}
+        give_up(str(error), hints.get(error.status), refused if error.status else COULD_NOT_RUN)
 
 
 async def connected_repo(client: Client) -> Json:

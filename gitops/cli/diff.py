@@ -91,7 +91,8 @@ def print_diff(
                 await cache.fill()
         return connected["spec"], state, caches | {"Namespace": state.namespaces}
 
-    spec, state, caches = run_against_cluster(read, kubeconfig, context)
+    hint = "a Team's member can run status TEAM; comparing takes the right to list objects in every namespace"
+    spec, state, caches = run_against_cluster(read, kubeconfig, context, if_forbidden=hint)
     snapshot = snapshot_of(source) if isinstance(source, Path) else _fetched(spec, source or spec["ref"])
     overlay = spec.get("overlay") if overlay is None else overlay or None
     repository, present = with_overlay(read_repository(snapshot), overlay), state.copy()

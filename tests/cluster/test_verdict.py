@@ -189,6 +189,8 @@ def test_a_member_gets_status_and_explanations_of_their_own_team_alone(platform,
     assert (serves.startswith("both, with the template"), "hidden" in serves) == (True, False)
     assert "--team" in as_member("explain", "cloud", "lts-1", "linux", code=2)
     assert "no Cell" in as_member("explain", "cloud", "hidden", "linux", "--team", "payments", code=2)
+    for command in ("history", "diff"):
+        assert "hint: a Team's member" in as_member(command, "payments", code=2)
     for name in ("hidden", "absent"):
         assert "that you may see" in as_member("status", name, code=2)
 

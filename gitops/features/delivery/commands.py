@@ -108,12 +108,13 @@ def history(
 
     async def read(client: Client) -> tuple[History | str, Journal | str, InputLog | str]:
         return (
-            await read_log(client, f"{namespace}/{names.RELEASES}", History),
+            await read_log(client, f"{namespace}/{names.RELEASES}", History, is_needed=True),
             await read_log(client, f"{namespace}/{names.JOURNAL}", Journal),
             await read_log(client, f"{namespace}/{names.INPUTS}", InputLog),
         )
 
-    log, journal, inputs = run_against_cluster(read, kubeconfig, context)
+    hint = "a Team's member finds its history on the dashboard; this command takes the role varroa-operator"
+    log, journal, inputs = run_against_cluster(read, kubeconfig, context, if_forbidden=hint)
     if isinstance(log, str):
         give_up(log)
     if isinstance(journal, str):
