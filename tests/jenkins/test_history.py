@@ -207,6 +207,22 @@ def test_a_crash_loses_no_build_and_an_upgraded_cell_neither_waits_nor_reads_all
     assert jenkins.seen("errors") == []
 
 
+def test_the_least_numbers_outlast_a_restart_with_no_controller(stopped):
+    jenkins, files = stopped, cell(tenant(jobs=[API]), deadline=600)
+    jenkins.put(files)
+    assert jenkins.start() is None
+    jenkins.loaded()
+    record = Record(uid="payments-1", jobs={"apps/api/old": Job(next=900)}, first=500)
+    Keeper(record).poll(jenkins, 3)
+    assert numbers(jenkins, "payments/apps/api/main") == [500]
+
+    assert jenkins.restart() is None
+    jenkins.loaded()
+    jenkins.push(API["repoURL"], dict.fromkeys(["main", "old", "new"], "echo 'hello'"))
+    assert jenkins.trigger("payments/apps/api")
+    assert [numbers(jenkins, f"payments/apps/api/{each}") for each in ("old", "new")] == [[900], [500]]
+
+
 def test_after_a_return_the_timer_and_the_backstop_mean_the_same_minute_by_h(stopped):
     jenkins, spec, names = stopped, "H * * * *", ("a", "b", "c")
     files = cell(tenant(jobs=[DEPLOY | {"name": name, "triggers": {"cron": spec}} for name in names]))
