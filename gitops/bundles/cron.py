@@ -90,7 +90,9 @@ def _term_fault(term: str, field: _Field) -> tuple[str, str | None] | None:
 @cache
 def _zones() -> frozenset[str]:
     """From a package, so that `check` and the controller agree whatever their machines have."""
-    known = (get_data("tzdata", "zones") or b"").decode().split() + _JAVA_ONLY_ZONES.split()
+    listed = get_data("tzdata", "zones")
+    assert listed, "the package tzdata is not installed"
+    known = listed.decode().split() + _JAVA_ONLY_ZONES.split()
     return frozenset(known) - {"Factory", "ROC"}
 
 
