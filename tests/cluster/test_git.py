@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.gitea import USER, ssh_key_pair
+from tests.support.manual import in_a_sentence
 from tests.support.programs import processes_naming, provide
 from tests.support.proxy import Tarpit
-from tests.support.repos import CELL, GitRepo, bundle, jenkins, settings, team, template, tenant
+from tests.support.repos import CELL, GitRepo, Offline, bundle, jenkins, settings, team, template, tenant
 from tests.support.waiting import eventually
 
 TEMPLATES = "bundles/payments/jenkins.yaml"
@@ -170,6 +171,14 @@ def test_a_private_repo_over_ssh_needs_the_right_host_key(platform, gitea):
     assert platform.team_names == []
     platform.put_secret("varroa-system/git", {"identity": private.strip(), "known_hosts": gitea.known_hosts})
     assert (platform.sync().is_ready, platform.team_names) == (True, ["payments"])
+
+
+def test_the_host_keys_that_the_manual_scans_are_accepted(gitea):
+    provide("ssh-keyscan", "openssh")
+    command = in_a_sentence("ssh-keyscan").replace("HOST", f"-p {gitea.ssh_port} 127.0.0.1")
+    lines = subprocess.check_output(command.split(), text=True).splitlines()
+    assert gitea.known_hosts.strip() in lines
+    assert Offline({"settings.yaml": settings(sshKnownHosts=lines)}).errors == []
 
 
 def test_a_bundle_from_a_tenants_own_repo_is_polled_with_its_own_secret(platform, gitea, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -22,7 +23,7 @@ from tests.cli.test_help import leaves
 from tests.support.api import key_of
 from tests.support.builds import Agent
 from tests.support.external_secrets import secret_of
-from tests.support.manual import Shell, sample, samples, script_of
+from tests.support.manual import Shell, in_a_sentence, sample, samples, script_of
 from tests.support.programs import provide
 from tests.support.receivers import Webhooks
 from tests.support.repos import ROOT, dump, jenkins, jenkins_url, settings, team, write_files
@@ -321,7 +322,11 @@ def test_a_pipelines_step_runs_a_command_under_a_lock(synced, shell):
     agent, step = Agent(synced, "payments"), script_of(sample("policy.md", "sh "))
     (write_files(shell.folder, {"deploy.sh": "#!/bin/sh\necho deployed"}) / "deploy.sh").chmod(0o755)
     env = shell.env | agent.env | {"PATH": f"{Path(sys.executable).parent}:{shell.env['PATH']}"}
-    assert subprocess.check_output(["sh", "-ec", step], cwd=shell.folder, env=env) == b"deployed\n"
+    provide("curl", "curl")
+    shutil.copy(ROOT / "docs/gate.sh", shell.folder)
+    env["PATH"] += f":{Path(shutil.which('curl')).parent}"
+    for script in (step, in_a_sentence("sh gate.sh deploy/prod payments/staging-db --")):
+        assert subprocess.check_output(["sh", "-ec", script], cwd=shell.folder, env=env) == b"deployed\n"
 
 
 @pytest.mark.parametrize(

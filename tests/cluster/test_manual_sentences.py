@@ -6,8 +6,8 @@ import shlex
 import shutil
 
 import pytest
+import typer
 
-from gitops.cli.commands import COMMANDS
 from tests.cli.test_docs import DEMO
 from tests.cli.test_help import leaves
 from tests.cluster.test_clouds import Borrower
@@ -17,13 +17,18 @@ from tests.support.manual import SPANS, sample
 from tests.support.planes import add_kinds
 from tests.support.receivers import Webhooks
 from tests.support.repos import ROOT, jenkins, jenkins_url, shared_cloud, template, write_files
+from webhook.main import app as webhook
 
-PROGRAMS = ("varroa-gitops", "varroa-webhook", "kubectl", "helm", "make", "pip", "python")
+COMMANDS = dict(leaves())
 ENVIRONMENT = "environments/storefront.yaml"
+
+# Code that starts with a word in lower case and a space is a command, unless it starts as these do.
+# They are Groovy, labels, messages and a key.
+NO_COMMAND = re.compile(r"(a|agent|failed|golang|no|node|not|payments-\w+|reload|ssh-ed25519) ")
 
 # These name a command, and lack what it would act on.
 NAMES = {
-    *("helm template", "helm uninstall", "helm upgrade"),
+    *("helm template", "helm uninstall", "helm upgrade", "kustomize build", "ssh -L"),
     *("kubectl apply", "kubectl explain", "kubectl get -o yaml", "kubectl wait --for=condition=Ready"),
     *("kubectl delete --cascade=orphan", "kubectl delete --kustomize"),
     *("kubectl apply --kustomize", "kubectl port-forward"),
@@ -35,6 +40,11 @@ RUN_ELSEWHERE = {
     "make test": "install/test_installed.py",
     "pip install .": "install/test_installed.py",
     "pip install '.[demo]'": "install/test_installed.py",
+    "openssl pkcs8 -topk8 -nocrypt -in key.pem": "core/test_jobs.py",
+    "sh gate.sh deploy/prod payments/staging-db -- ./deploy.sh": "cluster/test_manual.py",
+    "ssh-keyscan HOST": "cluster/test_git.py",
+    "varroa-gitops controller --trust-proxy-headers": "cluster/test_dashboard.py",
+    "varroa-gitops install --webhook-port 10250": "cluster/test_installing_again.py",
     "varroa-gitops demo --once": "cli/test_demo.py",
     "varroa-gitops controller --once": "cluster/test_commands.py",
     "varroa-gitops status --wait --loaded": "cluster/test_cell_end_to_end.py",
@@ -51,7 +61,8 @@ IN_PLACE_OF = {
     r"\bDIR\b": "new",
     r"\bLEASE\b": "stuck --yes",
     r"<name>": "preview",
-    r"(?<= connect )https://\S+": "{repo}",
+    r"(?<= connect )(https://\S+|URL)": "{repo}",
+    r"\.\./platform": "{repo}",
     r"install --image \S+": "install --image none --webhook-url https://127.0.0.1:{webhook_port}",
     # The webhook's configuration is to keep its URL.
     r"apply --kustomize": "apply --dry-run=client --kustomize",
@@ -67,7 +78,7 @@ OUTCOMES = {
     "varroa-gitops explain cloud": (0, "general-maven"),
     "varroa-gitops explain export": (0, "allowed"),
     "varroa-gitops explain limits": (0, "staging"),
-    "varroa-gitops explain template": (0, "go-test"),
+    "varroa-gitops explain template": (0, "go vet"),
     "varroa-gitops gate": (0, "deployed"),
     "kubectl get namespaces": (0, "storefront"),
 }
@@ -95,7 +106,27 @@ def place_of(span):
     return next((n for n, each in enumerate(IN_ORDER) if starts(span.partition(" ")[2], each)), -1)
 
 
-WHOLE = [span for span in SPANS if span.split()[0] in PROGRAMS and " " in span]
+def is_ours(span):
+    """The manual often leaves out the program's name."""
+    return any(starts(path, span.split()[0]) for path in COMMANDS)
+
+
+def is_complete(span):
+    """It has all that the command needs, and no placeholder."""
+    if re.search(r"\b[A-Z]{3,}\b", span):
+        return False
+    for path, command in COMMANDS.items():
+        with contextlib.suppress(typer.TyperException):
+            if starts(span, path):
+                return bool(command.make_context(path, shlex.split(span.removeprefix(path))))
+    return False
+
+
+WRITTEN = [span for span in SPANS if re.match(r"[a-z][a-z\d-]* ", span) and not NO_COMMAND.match(span)]
+WHOLE = sorted(
+    {span for span in WRITTEN if not is_ours(span)}
+    | {f"varroa-gitops {span}" for span in WRITTEN if is_complete(span)}
+)
 TO_RUN = sorted(
     (span for span in WHOLE if span not in {*NAMES, *RUN_ELSEWHERE} and not NOT_RUN.match(span)), key=place_of
 )
@@ -104,21 +135,23 @@ TO_RUN = sorted(
 def test_the_lists_name_what_the_manual_has():
     assert {*NAMES, *RUN_ELSEWHERE} - set(WHOLE) == set()
     assert [start for start in OUTCOMES if not any(starts(span, start) for span in TO_RUN)] == []
-    assert [file for file in RUN_ELSEWHERE.values() if not (ROOT / "tests" / file).exists()] == []
+    for span, file in RUN_ELSEWHERE.items():
+        words = [word for word in span.split() if word.startswith("-")] or span.split()[:1]
+        assert [word for word in words if word not in (ROOT / "tests" / file).read_text()] == [], span
 
 
 def test_a_command_that_is_only_named_exists_and_so_do_its_options():
-    commands, first = dict(leaves()), {path.split()[0] for path in COMMANDS}
-    named = [span.removeprefix("varroa-gitops ") for span in SPANS]
-    named = [span for span in named if span.split()[0] in first and " " in span]
+    commands = COMMANDS | {"varroa-webhook": typer.main.get_command(webhook)}
+    named = [span.removeprefix("varroa-gitops ") for span in WRITTEN if span != "varroa-gitops --help"]
+    named = [span for span in named if is_ours(span) or starts(span, "varroa-webhook")]
     assert len(named) > 100
     unknown = []
     for span in named:
         meant = [
-            commands[path] for path in commands if starts(span, path) or starts(path, span.split(" --")[0])
+            commands[path] for path in commands if starts(span, path) or starts(path, span.split(" -")[0])
         ]
         options = {name for command in meant for each in command.params for name in each.opts}
-        if not meant or not set(re.findall(r"(?<= )--[\w-]+", span)) <= options:
+        if not meant or not set(re.findall(r"(?<=[ \[])--?\w[\w-]*", span)) <= options:
             unknown.append(span)
     assert unknown == []
 
@@ -152,6 +185,8 @@ def prepare(span, platform):
     folder = platform.repo.folder
     if starts(span, "varroa-gitops import"):
         write_files(folder, {"jenkins.yaml": jenkins([template("go")])})
+    elif "--jenkinsfiles" in span:
+        write_files(folder, {"Jenkinsfile": "node('payments-golang') {}"})
     elif "--kustomize" in span:
         write_files(folder, {"kustomization.yaml": sample("install.md", "apiVersion: kustomize").text})
         shutil.copytree(ROOT / "manifests", folder / "manifests")

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -13,6 +14,9 @@ from gitops.features.teams.credentials import summary
 from gitops.model import names
 from gitops.sync.plan_changes import template_changes
 from tests.support import repos
+from tests.support.github_app import app_key, pem
+from tests.support.manual import in_a_sentence
+from tests.support.programs import provide
 
 PLAIN = {"name": "api", "repoURL": "https://git.example.com/acme/api.git"}
 HUB = PLAIN | {"repoURL": "https://github.com/acme/api.git", "pullRequests": True}
@@ -334,6 +338,16 @@ def test_certificates_and_github_apps_are_credentials():
     assert "PKCS#8" in credential("githubApp", appID=b"1", privateKey=b"-----BEGIN RSA PRIVATE KEY-----")
     assert "apiUri" in credential("githubApp", appID=b"1", privateKey=b"k", apiUri=b"file:///etc")
     assert "needs the key appID" in credential("githubApp", privateKey=b"k")
+
+
+def test_the_manual_converts_the_key_that_github_gives(tmp_path):
+    provide("openssl", "openssl")
+    (tmp_path / "key.pem").write_text(given := pem(app_key()))
+    assert "PKCS#8" in credential("githubApp", appID=b"1", privateKey=given.encode())
+    converted = subprocess.check_output(
+        in_a_sentence("openssl pkcs8 -topk8 -nocrypt -in").split(), cwd=tmp_path
+    )
+    assert "BEGIN PRIVATE KEY" in credential("githubApp", appID=b"1", privateKey=converted)["privateKey"]
 
 
 def test_a_parameter_may_have_a_name_that_only_resembles_one_of_gits_variables():

@@ -114,6 +114,10 @@ def sample(page, start):
     return next(each for each in SAMPLES if each.has_key((page, start)))
 
 
+def in_a_sentence(start):
+    return next(span for span in SPANS if span.startswith(start))
+
+
 def steps(text):
     """Each command, with the output that is shown after it. Only a sample with `$ ` prompts shows any."""
     text = text.replace("\\\n", "")
