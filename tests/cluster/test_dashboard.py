@@ -192,12 +192,9 @@ def test_held_deletions_show_their_command_and_a_stale_source_stops_the_green(pl
     eventually(lambda: "varroa-gitops approve" in request(platform.controller, "/", viewer)[1])
     platform.connect("https://127.0.0.1:1/acme/config.git", forge=None)
     platform.sync()
+    eventually(lambda: "Git cannot be read" in request(platform.controller, "/", viewer)[1])
     overview = request(platform.controller, "/", viewer)[1]
-    assert ("Git cannot be read" in overview, 'class="stale"' in overview, "hero synced" in overview) == (
-        True,
-        True,
-        False,
-    )
+    assert ('class="stale"' in overview, "hero synced" in overview) == (True, False)
     platform.api.patch("configrepos", "default", {"spec": {"suspend": True}})
     eventually(lambda: "paused" in platform.config_repo().status)
     paused = eventually(
@@ -214,6 +211,8 @@ def test_held_deletions_show_their_command_and_a_stale_source_stops_the_green(pl
 def test_a_team_or_a_cell_whose_file_is_broken_is_not_shown_as_synced(platform, viewer):
     platform.push(CELL, {"a.yaml": team("a")})
     platform.push({"a.yaml": "spec: [", "cells/lts-1.yaml": cell(bogus=1)})
+    # The API server has the status a moment before the controller's cache does.
+    eventually(lambda: api(platform.controller, "status", viewer)["blockedCells"])
     status, home = (api(platform.controller, path, viewer) for path in ("status", "teams/a"))
     assert (home["state"], [each["reason"] for each in home["diagnostics"]]) == ("blocked", ["SyntaxError"])
     assert [each["key"] for each in status["blockedCells"]] == ["jenkins/lts-1"]

@@ -293,9 +293,8 @@ def test_a_release_log_and_a_team_that_a_policy_refuses_are_told_and_status_foll
         eventually(is_refused)
         commit = platform.push({"a.yaml": None})
         assert (platform.team_names, platform.config_repo().status["appliedRevision"]) == (["b", "c"], commit)
-        assert [each["reason"] for each in api(platform.controller, "status", viewer)["standings"]] == [
-            "NotLogged"
-        ]
+        standings = eventually(lambda: api(platform.controller, "status", viewer)["standings"])
+        assert [each["reason"] for each in standings] == ["NotLogged"]
         platform.push({"b.yaml": team("b", displayName="Refused")})
         [shown] = eventually(lambda: api(platform.controller, "teams/b", viewer)["differences"])
         assert (shown["field"], shown["git"]) == ("spec.displayName", '"Refused"')
@@ -315,7 +314,8 @@ def test_a_labelled_secret_that_no_tenant_can_use_is_told_to_those_who_may_know(
         )
     eventually(lambda: platform.team("payments").warnings == ["CredentialSkipped"])
     eventually(lambda: "Secret default/token" in platform.cli("status").stdout)
-    assert [each["reason"] for each in agreed(platform, viewer, "synced")["standings"]] == ["StraySecrets"]
+    standings = eventually(lambda: agreed(platform, viewer, "synced")["standings"])
+    assert [each["reason"] for each in standings] == ["StraySecrets"]
     assert (
         api(platform.controller, "status", {"Authorization": f"Bearer {DEVELOPER_TOKEN}"})["standings"] == []
     )
