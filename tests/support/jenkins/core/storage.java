@@ -137,8 +137,21 @@ public class Util {
   public static String fixEmpty(String text) { return text == null || text.isEmpty() ? null : text; }
   public static String fixEmptyAndTrim(String text) { return text == null ? null : fixEmpty(text.trim()); }
 
+  /** Jenkins tries three times, 100 ms apart, since another thread may write into the folder meanwhile. */
   public static void deleteRecursive(File file) throws IOException {
-    for (File child : file.isDirectory() ? file.listFiles() : new File[0]) deleteRecursive(child);
+    for (int attempt = 1; ; attempt++) {
+      try {
+        deleteOnce(file);
+        return;
+      } catch (IOException error) {
+        if (attempt == 3) throw error;
+        Do.run(() -> Thread.sleep(100));
+      }
+    }
+  }
+
+  private static void deleteOnce(File file) throws IOException {
+    for (File child : file.isDirectory() ? file.listFiles() : new File[0]) deleteOnce(child);
     Files.deleteIfExists(file.toPath());
   }
 }
