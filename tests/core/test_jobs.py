@@ -313,11 +313,6 @@ def test_the_examples_of_the_manual_pass():
     assert len(result.folder()["libraries"]) == len(yaml.safe_load(libraries))
 
 
-def example(page, start):
-    [text] = re.findall(rf"```yaml\n({start}.*?)```", (repos.ROOT / "docs" / page).read_text(), re.DOTALL)
-    return yaml.safe_load(text)
-
-
 def credential(kind, **data):
     annotations = {names.CREDENTIAL_ID_ANNOTATION: "it", names.CREDENTIAL_KIND_ANNOTATION: kind}
     encoded = {key: base64.b64encode(value).decode() for key, value in data.items()}
