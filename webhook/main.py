@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-import uvloop
 
 from gitops.cluster.state import ClusterState
+from gitops.event_loop import run_loop
 from gitops.flags import Context, Kubeconfig, Namespace, Version, seconds, without_flag_types
 from gitops.kube.client import Client, connect
 from gitops.kube.errors import ApiError, NotConfigured
@@ -80,7 +80,7 @@ def serve(
                 await run(client, listener)
 
     try:
-        uvloop.run(start())
+        run_loop(start())
     except (ApiError, CannotListen, NotConfigured) as error:
         typer.echo(f"error: {printable(str(error))}", err=True)
         raise typer.Exit(2) from None

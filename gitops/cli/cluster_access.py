@@ -9,13 +9,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-import uvloop
-
 from gitops.cli.exits import COULD_NOT_RUN, FOUND_ERRORS, give_up
 from gitops.cli.progress import progress
 from gitops.cluster.apis import CONFIG_REPO
 from gitops.cluster.overview import Overview
 from gitops.cluster.readiness import readiness_of
+from gitops.event_loop import run_loop
 from gitops.kube.apis import SELF_SUBJECT_REVIEW
 from gitops.kube.client import Client, connect_to
 from gitops.kube.errors import ApiError, NotConfigured
@@ -60,7 +59,7 @@ def run_against_cluster(
             return await work(client)
 
     try:
-        return uvloop.run(connected())
+        return run_loop(connected())
     except NotConfigured as error:
         give_up(str(error))
     except ApiError as error:
