@@ -14,13 +14,21 @@ def configure_logs() -> None:
         if sys.stderr.isatty()
         else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
     )
+    processors: list[structlog.typing.Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+    ]
     structlog.configure(
-        processors=[
-            structlog.contextvars.merge_contextvars,
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            *renderers,
-        ],
+        processors=[*processors, *renderers],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+    # What asyncio and uvicorn log gets the same form. A handler on the root logger would also print
+    # for libraries that are silent by default, such as git's, whose messages may hold a password.
+    logging.lastResort = handler = logging.StreamHandler()
+    handler.setLevel(logging.WARNING)
+    formatter = structlog.stdlib.ProcessorFormatter
+    handler.setFormatter(
+        formatter(processors=[formatter.remove_processors_meta, *renderers], foreign_pre_chain=processors)
     )

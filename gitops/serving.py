@@ -82,6 +82,7 @@ async def serving(app: Starlette, listener: socket.socket, **options: Any) -> As
         app,
         lifespan="off",
         ws="none",
+        log_config=None,
         log_level="warning",
         access_log=False,
         server_header=False,

@@ -3,7 +3,9 @@
 import contextlib
 import json
 import signal
+import socket
 from functools import reduce
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -295,6 +297,16 @@ def test_logs_are_json_and_name_the_team_and_the_revision(platform):
     assert {"event": "created", "object": "RoleBinding team-a/team-a", "team": "a", "revision": commit} in [
         {key: record.get(key) for key in ("event", "object", "team", "revision")} for record in records
     ]
+
+
+def test_what_a_library_logs_is_json_too(platform):
+    log, address = platform.controller.log, urlsplit(platform.controller.url)
+    start = log.stat().st_size
+    with socket.create_connection((address.hostname, address.port)) as connection:
+        connection.sendall(b"this is not HTTP\r\n\r\n")
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+    records = [json.loads(line) for line in log.read_bytes()[start:].splitlines()]
+    assert ("warning", "Invalid HTTP request received.") in [(r["level"], r["event"]) for r in records]
 
 
 def test_a_tenants_deeply_nested_object_stops_neither_a_watch_nor_a_list(platform):
