@@ -47,6 +47,7 @@ class Execution:
         self._revision = plan.repository.tree.snapshot.revision or ""
         self._with_remotes = plan.contents.with_remotes
         self._creating = asyncio.Lock()
+        self.began = context.clock.now()
         self.has_written = self.has_written_aside = False
         self.refused: dict[Identity, Diagnostic] = {}
         """The manifests that the API server did not take."""

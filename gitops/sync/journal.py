@@ -85,8 +85,10 @@ class ReleaseLog:
             and all(self._source(title) for each in self.history.leaving for title in each.changes)
         ):
             return
-        self._recorded, now = None, timestamp(self._context.clock.now())
-        origin = self.origin_of(commit, since).making({}, released=now, wants_tag=wants_tag)
+        self._recorded = None
+        # Dated by the start of its writes, since the first of them can cause an entry before the last is done.
+        began = timestamp(execution.began)
+        origin = self.origin_of(commit, since).making({}, released=began, wants_tag=wants_tag)
         try:
             stored, is_due = await self.store.load()
             # After damage it is not known what was there before, so nothing counts as added.

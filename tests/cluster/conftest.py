@@ -1,3 +1,4 @@
+import contextlib
 import json
 
 import pytest
@@ -8,7 +9,8 @@ from tests.support.driven import DrivenController
 from tests.support.forked import ForkedInstallation
 from tests.support.gitea import Gitea
 from tests.support.planes import control_plane
-from tests.support.platform import DEVELOPER_TOKEN, Platform
+from tests.support.platform import CONTROLLER_FLAGS, DEVELOPER_TOKEN, Platform
+from tests.support.proxy import ApiProxy
 from tests.support.repos import team
 from tests.support.waiting import eventually
 
@@ -46,6 +48,22 @@ def platform(running_platform, tmp_path):
     written = log.read_bytes()[start:].decode()
     print(written[-6000:])
     assert "Traceback" not in written
+
+
+@pytest.fixture
+def proxy(platform, request):
+    """The controller, behind a proxy. The parameter holds more flags."""
+    platform.controller.stop()
+    with contextlib.closing(ApiProxy(platform.plane)) as proxy:
+        kubeconfig = proxy.kubeconfig(platform.product.kubeconfigs["controller"])
+        platform.controller = platform.product.start_controller(
+            *CONTROLLER_FLAGS, *getattr(request, "param", ()), KUBECONFIG=str(kubeconfig)
+        )
+        try:
+            platform.controller.wait_until_ready()
+            yield proxy
+        finally:
+            platform.controller.stop()
 
 
 @pytest.fixture(scope="module")

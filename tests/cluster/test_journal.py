@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from datetime import datetime
 
 from playwright.sync_api import expect
 
@@ -159,6 +161,17 @@ def test_an_evacuation_and_all_its_moves_are_two_entries(platform):
         ("resume", "admin", ""),
         *((kind, "editor", version) for kind in ("release", "evacuation", "move")),
     ]
+
+
+def test_a_release_that_takes_a_while_is_listed_before_what_it_causes(platform, proxy):
+    push_as(platform, "founder", CELL)
+    proxy.stalled = "cells/lts-2"
+    platform.repo.commit({"cells/lts-1.yaml": cell(evacuate=True), "two.yaml": cell("lts-2")})
+    platform.cli("sync")
+    began = datetime.fromisoformat(story(platform, 2)[-1]["at"])
+    eventually(lambda: time.time() > began.timestamp() + 1)
+    proxy.caught_up.set()
+    assert [each["kind"] for each in story(platform, 3)] == ["release", "release", "evacuation"]
 
 
 def test_a_cloud_is_removed_only_when_its_last_lease_has_ended(platform):

@@ -28,22 +28,6 @@ def many(count, image="busybox"):
     return files
 
 
-@pytest.fixture
-def proxy(platform, request):
-    """The controller, behind a proxy. The parameter holds more flags."""
-    platform.controller.stop()
-    with contextlib.closing(ApiProxy(platform.plane)) as proxy:
-        kubeconfig = proxy.kubeconfig(platform.product.kubeconfigs["controller"])
-        platform.controller = platform.product.start_controller(
-            *CONTROLLER_FLAGS, *getattr(request, "param", ()), KUBECONFIG=str(kubeconfig)
-        )
-        try:
-            platform.controller.wait_until_ready()
-            yield proxy
-        finally:
-            platform.controller.stop()
-
-
 def test_an_edited_or_deleted_object_is_put_back_and_another_controllers_annotation_stays(platform):
     platform.push(CELL, tenant())
     platform.connect(interval="1h")

@@ -34,6 +34,8 @@ class ApiProxy:
         """`silent` holds back all watch events. `gone` and `gone-in-stream` answer a resumed watch with 410."""
         self.lagging = None
         """The events of this resource, such as `teams`, wait for `caught_up`."""
+        self.stalled = None
+        """A write to this object, such as `cells/lts-1`, waits for `caught_up` too."""
         self.caught_up = threading.Event()
         self.lists, self.watched = [], []
         self._watches, self._lock = set(), threading.Lock()
@@ -119,6 +121,8 @@ class ApiProxy:
             self.has_held_a_write.set()
             handler.rfile.read(1)
             return
+        if handler.command != "GET" and f"/{self.stalled}?" in handler.path:
+            self.caught_up.wait()
         headers = {
             key: value
             for key, value in handler.headers.items()
