@@ -25,10 +25,12 @@ def configure_logs() -> None:
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
     # What asyncio and uvicorn log gets the same form. A handler on the root logger would also print
-    # for libraries that are silent by default, such as git's, whose messages may hold a password.
+    # for libraries that are silent by default, such as urllib3, whose messages hold URLs with tokens.
     logging.lastResort = handler = logging.StreamHandler()
     handler.setLevel(logging.WARNING)
     formatter = structlog.stdlib.ProcessorFormatter
     handler.setFormatter(
         formatter(processors=[formatter.remove_processors_meta, *renderers], foreign_pre_chain=processors)
     )
+    logging.captureWarnings(True)
+    logging.getLogger("py.warnings").addHandler(handler)

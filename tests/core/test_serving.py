@@ -1,7 +1,10 @@
 import asyncio
 import contextlib
 import gc
+import json
 import socket
+import subprocess
+import sys
 import weakref
 
 import pytest
@@ -26,6 +29,12 @@ def test_a_server_that_allocates_nothing_still_frees_its_cycles():
         assert asyncio.run(first_of(until_freed(), collect_garbage(0.01))) == "freed"
     finally:
         gc.enable()
+
+
+def test_a_python_warning_is_logged_as_json():
+    code = "import gitops.logs, warnings; gitops.logs.configure_logs(); warnings.warn('an old call')"
+    record = json.loads(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr)
+    assert (record["level"], "an old call" in record["event"]) == ("warning", True)
 
 
 def reached(listen):
