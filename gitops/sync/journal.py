@@ -113,7 +113,8 @@ class ReleaseLog:
         before = stored.model_copy(
             update={"fingerprints": fingerprints if known is None else known, "lacks_fingerprints": False}
         )
-        history = before.after(origin, fingerprints, leaving, self._context.clock.now().timestamp())
+        now = self._context.clock.now()
+        history = before.after(origin, fingerprints, leaving, timestamp(now), now.timestamp())
         if history is before and not is_due:
             return fingerprints, None
         packed = self.store.packed(history)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from gitops.features.delivery.comparison import Comparison, Move, Observation
-from gitops.features.delivery.entries import Entry, Journal
-from gitops.features.delivery.releases import Release
+from gitops.features.delivery.entries import Entry, Journal, timeline
+from gitops.features.delivery.releases import History, Release
 from gitops.model import limits
 from gitops.model.snapshot import Commit
 
@@ -57,6 +57,19 @@ def test_two_hundred_moves_in_many_passes_are_one_entry():
     moves = [Move({"kind": "Team", "metadata": {"name": f"t{n}"}}, ["j/a"], ["j/b"]) for n in range(200)]
     assert after(*(replace(NOTHING, moves=moves[n : n + 20]) for n in range(0, 200, 20))) == [
         ("move", "", 200)
+    ]
+
+
+def test_a_removal_that_ends_during_a_later_release_is_newer_than_the_moves_it_waited_for():
+    removing = Release.of(Commit("a" * 40, 1, "founder", "", "Remove", {}), None)
+    history = History(fingerprints={"Cell j/a": "1"}, leaving=[removing.making({"Cell j/a": "removed"})])
+    slow = COMMIT.making({}, released="2027-01-01T00:00:00Z")
+    move = Entry(kind="move", at="2027-01-01T00:00:20Z")
+    history = history.after(slow, {"Team b": "1"}, now="2027-01-01T00:00:40Z")
+    assert [(each.kind, each.by) for each in timeline(history, Journal(entries=[move]))] == [
+        ("release", "founder"),
+        ("move", ""),
+        ("release", "editor"),
     ]
 
 

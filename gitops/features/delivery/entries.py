@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 
 from pydantic import Field
 
@@ -80,7 +81,7 @@ class Journal(Packed):
 
 def timeline(history: History, journal: Journal, pushes: Iterable[Entry] = ()) -> Iterator[Entry]:
     """Newest first."""
-    releases = map(Entry.of, history.releases)
-    return heapq.merge(
-        journal.entries, releases, pushes, key=lambda each: (each.at, each.order), reverse=True
-    )
+    when = attrgetter("at", "order")
+    # A removal that ended while a later commit was being written is stored as the older of the two.
+    releases = sorted(map(Entry.of, history.releases), key=when, reverse=True)
+    return heapq.merge(journal.entries, releases, pushes, key=when, reverse=True)

@@ -108,13 +108,14 @@ class History(Packed):
         origin: Release,
         fingerprints: Mapping[str, str],
         leaving: Collection[str] = (),
+        now: str = "",
         order: float = 0,
     ) -> "History":
         """Itself, if nothing has changed. `origin` is the commit being synced, and `leaving` what it no longer
         has and the cluster still does. When such an object goes, it counts for the commit that removed it,
-        at the moment `order`.
+        at the moment `now`, of which `order` is the finer form.
         """
-        old, now = self.fingerprints, origin.released
+        old = self.fingerprints
         changes = {
             title: "added" if title not in old else "changed" if title in fingerprints else "removed"
             for title, _ in old.items() ^ fingerprints.items()
