@@ -81,7 +81,6 @@ class Journal(Packed):
 
 def timeline(history: History, journal: Journal, pushes: Iterable[Entry] = ()) -> Iterator[Entry]:
     """Newest first."""
-    when = attrgetter("at", "order")
     # A removal that ended while a later commit was being written is stored as the older of the two.
-    releases = sorted(map(Entry.of, history.releases), key=when, reverse=True)
-    return heapq.merge(journal.entries, releases, pushes, key=when, reverse=True)
+    releases = map(Entry.of, sorted(history.releases, key=attrgetter("released", "order"), reverse=True))
+    return heapq.merge(journal.entries, releases, pushes, key=attrgetter("at", "order"), reverse=True)
