@@ -58,4 +58,6 @@ def _hint(leftover: Leftover) -> str:
         return "only ${name} is replaced, with no default or prefix; for a secret, use one of the tenant's credentials"
     if leftover.escaped or name.isupper():
         return f"write a shell variable as ${name}, or define a bundle variable in variables.yaml"
-    return f"define {name} in variables.yaml; a variable's value cannot use another variable"
+    return (
+        f"define {name} in variables.yaml, or check its spelling (it is not replaced inside another variable)"
+    )
