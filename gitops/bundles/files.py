@@ -2,8 +2,8 @@
 
 import copy
 import posixpath
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from gitops.bundles.budget import Budget, Limit
 from gitops.bundles.jenkins_file import Ignored
@@ -46,10 +46,10 @@ def in_folder(folder: str, name: str) -> str:
     return posixpath.normpath(posixpath.join(folder, name))
 
 
-@dataclass
 class Reads:
-    paths: dict[str, str | None] = field(default_factory=dict)
-    files: dict[str, bytes | Refused] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.paths: dict[str, str | None] = {}
+        self.files: dict[str, bytes | Refused] = {}
 
 
 class FileTree:
@@ -101,13 +101,12 @@ class FileTree:
         return [name for path in self.by_stem for above, name in [posixpath.split(path)] if above == folder]
 
 
-@dataclass
-class Listing:
-    files: list[tuple[str, str]] = field(default_factory=list)
+class Listing(NamedTuple):
+    files: Sequence[tuple[str, str]] = ()
     """Each file's role and path, in the order that they are read."""
-    ignored: list[Ignored] = field(default_factory=list)
-    warnings: list[Diagnostic] = field(default_factory=list)
-    faults: list[Diagnostic] = field(default_factory=list)
+    ignored: Sequence[Ignored] = ()
+    warnings: Sequence[Diagnostic] = ()
+    faults: Sequence[Diagnostic] = ()
 
 
 def list_item(
@@ -157,13 +156,16 @@ def _list_index(tree: FileTree, folder: str, parsed: Parsed, budget: Budget) -> 
     document = parsed.documents[0] if parsed.documents else Document(None, Origin(index, {}))
     if not isinstance(document.value, dict):
         return Listing(faults=[wrong_shape(document, "", document.value, "a map that lists files")])
-    listing, origin = Listing(warnings=list(parsed.warnings)), document.origin
+    origin = document.origin
+    files: list[tuple[str, str]] = []
+    ignored: list[Ignored] = []
+    faults: list[Diagnostic] = []
     for key, names in document.value.items():
-        if len(listing.faults) > limits.FAULTS:
+        if len(faults) > limits.FAULTS:
             break
         if key not in _INDEX_KEYS:
             hint = did_you_mean(key, _INDEX_KEYS) or f"files are listed under {', '.join(_LISTED)}"
-            listing.faults.append(
+            faults.append(
                 origin.locate(
                     parsed.minding_anchors(
                         Diagnostic(Code.UNKNOWN_FIELD, "there is no such field", key, hint)
@@ -173,19 +175,19 @@ def _list_index(tree: FileTree, folder: str, parsed: Parsed, budget: Budget) -> 
         elif key in _UNUSED:
             for name in names if isinstance(names, list) else [names] if names else []:
                 unused = f"{key}: {shorten(name, _LONGEST_NAME)}" if isinstance(name, str) else key
-                listing.ignored.append(Ignored(origin.file, unused, origin.line_of(key)))
+                ignored.append(Ignored(origin.file, unused, origin.line_of(key)))
         elif key in _LISTED and names is not None:
             if not isinstance(names, list) or any(isinstance(name, dict | list) for name in names):
-                listing.faults.append(wrong_shape(document, key, names, "a list of file names"))
+                faults.append(wrong_shape(document, key, names, "a list of file names"))
                 continue
             budget.spend(Limit.FILES, len(names), origin.file)
             for position, name in enumerate(names):
                 found = _find(tree, folder, text_of(name), child(key, position), budget)
                 if isinstance(found, Diagnostic):
-                    listing.faults.append(origin.locate(found))
+                    faults.append(origin.locate(found))
                 else:
-                    listing.files.append((_LISTED[key], found))
-    return listing
+                    files.append((_LISTED[key], found))
+    return Listing(files, ignored, parsed.warnings, faults)
 
 
 def _find(tree: FileTree, folder: str, name: str, field: str, budget: Budget) -> str | Diagnostic:

@@ -1,7 +1,6 @@
 """What a decision knows of the cluster. It is a copy, so that it can be read off the event loop."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
@@ -47,27 +46,26 @@ class InputHold(NamedTuple):
     message: str | None = None
 
 
-@dataclass(frozen=True)
-class ClusterSnapshot:
+class ClusterSnapshot(NamedTuple):
     """With the defaults, nothing is known."""
 
     home: str = names.HOME_NAMESPACE
     config_host: str | None = None
-    settings: SettingsSpec = field(default_factory=SettingsSpec)
+    settings: SettingsSpec = SettingsSpec()
     """They hold unless the repo has valid ones."""
-    objects: Mapping[str, Mapping[str, Live]] = field(default_factory=dict)
+    objects: Mapping[str, Mapping[str, Live]] = {}
     """By kind and key. A kind that is not known is left out."""
-    holders: Mapping[str, str] = field(default_factory=dict)
+    holders: Mapping[str, str] = {}
     """The Team that holds each namespace now."""
     namespaces: Mapping[str, Json] | None = None
     """None offline, where no manifest waits for its namespace and no bundle for its repository."""
-    stored: Mapping[str, Stored] = field(default_factory=dict)
+    stored: Mapping[str, Stored] = {}
     """By the key of the ConfigMap."""
-    namespace_records: NamespaceRecords = field(default_factory=NamespaceRecords)
+    namespace_records: NamespaceRecords = NamespaceRecords()
     held_deletions: Sequence[str] = ()
     """Those that the ConfigRepo's status shows."""
     approval: str | None = None
     released_revision: str | None = None
-    input_holds: Mapping[Remote, InputHold] = field(default_factory=dict)
+    input_holds: Mapping[Remote, InputHold] = {}
     today: date = date.min
     """In UTC. It tells which exemptions have expired."""

@@ -1,7 +1,6 @@
 """The files of a repository at one moment, held in memory."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from gitops.model import limits
@@ -21,10 +20,9 @@ SUBMODULE = Refused("is a submodule, and submodules are not read")
 TOO_LARGE = Refused(f"is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB for a file")
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     id: str
-    count: int
+    number: int
     """How many commits can be reached from it, itself included."""
     author: str
     time: str
@@ -36,7 +34,7 @@ class Commit:
 
     @property
     def version(self) -> str:
-        return f"{self.count}.{self.id[:12]}"
+        return f"{self.number}.{self.id[:12]}"
 
 
 class Snapshot(NamedTuple):

@@ -7,7 +7,6 @@ it read. With a new memo every result is made, by the same code.
 from array import array
 from bisect import bisect
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import accumulate, compress
 from operator import is_not
@@ -64,14 +63,14 @@ class _Reads:
         return b"".join(reads), array("q", accumulate(map(len, reads))), list(self.by_key)
 
 
-@dataclass
 class _Results:
-    tables: set[str | tuple[str]] = field(default_factory=set)
-    """Those of which any of them has read an entry, and as `(name,)` those that one has read whole."""
-    reads: _Reads = field(default_factory=_Reads)
-    changed: set[int] = field(default_factory=set)
-    keys: list[Any] = field(default_factory=list)
-    """Those that were last asked for."""
+    def __init__(self) -> None:
+        self.tables: set[str | tuple[str]] = set()
+        """Those of which any of them has read an entry, and as `(name,)` those that one has read whole."""
+        self.reads = _Reads()
+        self.changed: set[int] = set()
+        self.keys: list[Any] = []
+        """Those that were last asked for."""
 
 
 class Memo:

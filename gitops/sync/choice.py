@@ -87,7 +87,7 @@ class CommitChooser:
         if is_out:
             choice.promotion = f"{settled or promoted} {annotations_of(live).get(names.PROMOTED_ANNOTATION)}"
             count = int(live.get("status", {}).get("version", "0").partition(".")[0])
-            choice.is_back = bool(wanted and wanted.commit and wanted.commit.count < count)
+            choice.is_back = bool(wanted and wanted.commit and wanted.commit.number < count)
         if self._released and self._released.commit:
             # The journal may need its author before the commit has been written whole.
             self._log.origin_of(self._released.commit, released)

@@ -65,7 +65,7 @@ class ReleaseLog:
             self.origin = self.origin.model_copy(update={"is_one_commit": False})
 
     def _rollback(self, commit: Commit, left: str, repo: Json) -> Rollback | None:
-        if commit.count >= int(left.partition(".")[0]):
+        if commit.number >= int(left.partition(".")[0]):
             return None
         if repo["spec"].get("pin") or repo["spec"].get("trigger") == "manual":
             mark = names.PINNED_ANNOTATION if repo["spec"].get("pin") else names.PROMOTED_ANNOTATION

@@ -1,7 +1,7 @@
 """What a change to the config repo will do, worked out by the code that will do it."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gitops.bundles.compose import Remotes
 from gitops.cluster.snapshot import ClusterSnapshot, Live, Stored
@@ -111,7 +111,7 @@ def plan(
     doubts = [each for each in decided.deletions.problems if each.code is not Code.DELETION_HELD]
     if held_losses := sorted(filter(team_held_by, held)):
         shown = [*titles, *held_losses]
-        approved = replace(cluster, held_deletions=shown, approval=approval_of(shown))
+        approved = cluster._replace(held_deletions=shown, approval=approval_of(shown))
         decided = decide(head_repository, approved, remotes, memo)
     head, after = preview_of(decided.intent, base), _after_sync(base, decided)
     removed = sorted(key for kind, key in decided.deletions.leaving if kind == "Team")
@@ -145,8 +145,7 @@ def _as_cluster(base: Preview, head: Repository, present: ClusterSnapshot) -> Cl
             objects[kind][key] = Live(_as_stored(manifest, base), manifest.resource, manifest.faults)
     # The head is shown as it is once any held deletion has been approved, that of the settings too.
     keeps_settings = head.keys_of(PlatformSettings) or head.unreadable
-    return replace(
-        present,
+    return present._replace(
         settings=base.facts.settings if keeps_settings else present.settings,
         objects=objects,
         holders={ns: name for name, each in base.assessments.items() for ns in each.team.spec.namespaces},

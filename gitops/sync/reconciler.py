@@ -185,7 +185,7 @@ class Sync:
         """Off the event loop, since a first decision reads every file."""
         present, composed, overlay = self._state.copy(), self._composer.composed, self._overlay
         self._inputs.choose(self._remotes, present.stored.values())
-        remotes, present = self._inputs.answers, replace(present, input_holds=self._inputs.holds)
+        remotes, present = self._inputs.answers, present._replace(input_holds=self._inputs.holds)
 
         def read_and_decide() -> SyncPlan:
             repository = self._reader.read(snapshot) if snapshot else without_commit()

@@ -81,7 +81,7 @@ class Simulated:
         raise AssertionError(f"the sync does not end: {gist(self.plan)}")
 
     def approve(self):
-        self.present = replace(self.present, approval=approval_of(self.present.held_deletions))
+        self.present = self.present._replace(approval=approval_of(self.present.held_deletions))
         return self.push()
 
     def restart(self):
@@ -109,7 +109,7 @@ class Simulated:
 
     def _put(self, kind, key, live):
         objects = {name: each for name, each in (self.present.objects[kind] | {key: live}).items() if each}
-        self.present = replace(self.present, objects=self.present.objects | {kind: objects})
+        self.present = self.present._replace(objects=self.present.objects | {kind: objects})
 
     def _execute(self, plan):
         before, contents = len(self.written), plan.contents
@@ -117,9 +117,9 @@ class Simulated:
         for each in (*contents.writes.values(), *contents.orphans):
             stored[f"{self.present.home}/{names.bundle_config(each.key)}"] = each
             self.written.append(f"content {each.key}")
-        self.present = replace(self.present, stored=stored)
+        self.present = self.present._replace(stored=stored)
         if plan.repository.is_known:
-            self.present = replace(self.present, held_deletions=plan.deletions.held, approval=None)
+            self.present = self.present._replace(held_deletions=plan.deletions.held, approval=None)
         for manifest in plan.writes:
             live, resource = self.present.objects[manifest.kind].get(manifest.resource.key), manifest.resource
             content = contents.after(getattr(resource, "bundle_key", None) or "")
@@ -137,7 +137,7 @@ class Simulated:
 
     def _reconcile(self):
         settings = self.present.objects["PlatformSettings"].get(names.SINGLETON)
-        self.present = replace(self.present, settings=settings.resource.spec if settings else _DEFAULTS)
+        self.present = self.present._replace(settings=settings.resource.spec if settings else _DEFAULTS)
         repository = Repository(self.plan.repository.tree, dict(sorted(self._manifests.items())))
         facts = RepoFacts(repository, self.present)
         facts.contents = {each.key: each.content for _, each in sorted(self.present.stored.items())}
@@ -165,8 +165,8 @@ class Simulated:
             if ns in obj["spec"]["namespaces"]
         }
         namespaces = {name: {"metadata": {}} for name in holders} | self.present.namespaces
-        self.present = replace(
-            self.present, holders=holders, namespaces=namespaces, namespace_records=facts.namespace_records
+        self.present = self.present._replace(
+            holders=holders, namespaces=namespaces, namespace_records=facts.namespace_records
         )
 
     def _set_status(self, kind, key, status):

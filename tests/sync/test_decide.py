@@ -1,6 +1,5 @@
 """What `plan` promises is what the sync does, and a decision looks only at what has changed."""
 
-from dataclasses import replace
 from random import Random
 
 import pytest
@@ -173,7 +172,7 @@ def test_after_a_restart_a_bundle_with_an_unanswered_remote_is_behind_only_a_new
     )
     snapshot = snapshot_of(cluster.files)._replace(commit=Commit("a" * 40, 1, "", "", "", {}))
     decided = decide(
-        read_repository(snapshot), replace(cluster.present, released_revision=released), {}, None, {}
+        read_repository(snapshot), cluster.present._replace(released_revision=released), {}, None, {}
     )
     content = decided.contents.after("team-a/a")
     assert ([each.code for each in content.faults], len(content.entries)) == (faults, 1)

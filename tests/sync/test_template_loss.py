@@ -1,6 +1,5 @@
 """A commit that takes pod templates from many Teams waits for a person."""
 
-from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -106,7 +105,7 @@ def test_a_hold_ends_when_all_is_mended_and_not_when_most_is():
 
 def test_an_approval_covers_no_other_loss():
     cluster = Simulated(fleet()).push(item("${typo}"))
-    cluster.present = replace(cluster.present, approval=approval_of(cluster.held))
+    cluster.present = cluster.present._replace(approval=approval_of(cluster.held))
     cluster.push(own("a", "${typo}"))
     assert (cluster.held, cluster.written) == (["PodTemplates a (go, maven)", *ALL[1:]], [])
     many = [f"t{n}" for n in range(9)]
@@ -139,7 +138,7 @@ def test_a_policy_or_setting_that_causes_no_loss_goes_ahead():
 def test_an_exemption_that_expires_holds_nothing():
     exempt = [exemption("latestTag", name, until="2027-01-01") for name in "abc"]
     cluster = Simulated(fleet(0), policy(pods={"deny": ["latestTag"]}, exemptions=exempt))
-    cluster.present = replace(cluster.present, today=date(2027, 2, 1))
+    cluster.present = cluster.present._replace(today=date(2027, 2, 1))
     assert (cluster.push(policy(pods={"deny": ["latestTag", "hostPath"]}, exemptions=exempt)).held) == []
 
 

@@ -1,6 +1,6 @@
 """The objects that should exist for a Team and for a Cell."""
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from gitops.bundles.pipeline_templates import cell_data
 from gitops.features.cells import jcasc
@@ -17,12 +17,11 @@ from gitops.rules.facts import Facts
 from gitops.yaml.writer import most_bytes
 
 
-@dataclass
-class Rendering:
+class Rendering(NamedTuple):
     objects: list[Json]
-    problems: list[Diagnostic] = field(default_factory=list)
+    problems: list[Diagnostic]
     """A cell's file that cannot be rendered is missing from `objects`, and must be left as it is."""
-    disputed: set[str] = field(default_factory=set)
+    disputed: set[str]
     """The titles of the objects on which policies disagree. They too are missing, and must be left as they are."""
 
 
@@ -36,9 +35,7 @@ def render_team(assessment: Assessment, facts: Facts) -> Rendering:
         *access_objects(team, facts.settings, guardrails),
     ]
     disputed = [obj for obj in objects if is_disputed(obj, team, guardrails)]
-    rendering = Rendering(
-        [obj for obj in objects if obj not in disputed], disputed=set(map(title_of, disputed))
-    )
+    rendering = Rendering([obj for obj in objects if obj not in disputed], [], set(map(title_of, disputed)))
     if not team.spec.pipelines:
         return rendering
     pipelines = cell_data(names.tenant(team.name), team.name, assessment.pipeline_templates)
@@ -50,11 +47,9 @@ def render_team(assessment: Assessment, facts: Facts) -> Rendering:
         if size > limits.OBJECT_BYTES:
             message = f"the tenant's Jenkins file has {size:,} bytes, and the limit for a ConfigMap is 1 MiB"
             hint = "make the pod templates smaller; inheritFrom shares what they have in common"
-            rendering.problems = [
-                Diagnostic(
-                    Code.OUTPUT_TOO_LARGE, message, "spec.pipelines.composedBundleRef", hint, team=team.name
-                )
-            ]
+            field = "spec.pipelines.composedBundleRef"
+            problem = Diagnostic(Code.OUTPUT_TOO_LARGE, message, field, hint, team=team.name)
+            rendering = rendering._replace(problems=[problem])
         if cell and size <= limits.OBJECT_BYTES:
             name = names.tenant_config(team.name, cell.name)
             rendering.objects.append(cell_file(cell, name, {names.TEAM_LABEL: team.name}, data))
