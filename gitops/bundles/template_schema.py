@@ -68,15 +68,15 @@ class Choice:
 Shape = Text | ListOf | Record | Choice
 
 # Java does not count the no-break spaces and U+0085 as blank.
-_BLANK = re.compile(r"[^\S\x85\xa0\u2007\u202f]*")
-_INTEGER = re.compile(r"([-+]?)0*(\d{1,10})")
+_BLANK = r"[^\S\x85\xa0\u2007\u202f]*"
+_INTEGER = r"([-+]?)0*(\d{1,10})"
 
 
 def _is_blank_or_java_int(text: str) -> bool:
-    if match := _INTEGER.fullmatch(text):
+    if match := re.fullmatch(_INTEGER, text):
         # Java reads the digits of any script, but only those that take one UTF-16 unit.
         return max(text) <= "\uffff" and -(2**31) <= int(match[1] + match[2]) < 2**31
-    return _BLANK.fullmatch(text) is not None
+    return re.fullmatch(_BLANK, text) is not None
 
 
 _COUNT = Text(_is_blank_or_java_int, "a whole number, at most 2147483647")

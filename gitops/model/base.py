@@ -1,6 +1,7 @@
 """What all kinds share."""
 
-from typing import Annotated, ClassVar, NamedTuple, Self
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -35,6 +36,12 @@ class Model(BaseModel):
         return self.model_dump(mode="json", exclude_none=True)
 
 
+def without_none(annotation: Any) -> Any:
+    if get_origin(annotation) is UnionType:
+        return next(option for option in get_args(annotation) if option is not NoneType)
+    return annotation
+
+
 class Metadata(Model):
     name: str = ""
     namespace: str = ""
@@ -63,7 +70,8 @@ class Resource(Model):
     columns: ClassVar[tuple[Column, ...]] = ()
 
     metadata: Metadata = Metadata()
-    spec: Model = Model()
+    spec: Model = Field(default_factory=Model)
+    """With a factory, a kind's validator is built only once an object of that kind is read."""
 
     @property
     def name(self) -> str:

@@ -84,5 +84,5 @@ class Cell(Resource):
         condition_column("Message", "Ready", "message", wide=True),
     )
 
-    spec: CellSpec = CellSpec()
+    spec: CellSpec = Field(default_factory=CellSpec)
     """The Jenkins controller and its capacity."""

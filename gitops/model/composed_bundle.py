@@ -86,5 +86,5 @@ class ComposedBundle(Resource):
         condition_column("Message", "Ready", "message", wide=True),
     )
 
-    spec: ComposedBundleSpec = ComposedBundleSpec()
+    spec: ComposedBundleSpec = Field(default_factory=ComposedBundleSpec)
     """What the bundle is made of."""

@@ -121,5 +121,5 @@ class ConfigRepo(Resource):
         condition_column("Message", "Ready", "message", wide=True),
     )
 
-    spec: ConfigRepoSpec = ConfigRepoSpec()
+    spec: ConfigRepoSpec = Field(default_factory=ConfigRepoSpec)
     """Where the repository is, and what to read from it."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gitops.model.durations import parse_days, parse_duration
 
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 @cache
@@ -21,7 +21,7 @@ def _compiled(regex: str) -> re.Pattern[str]:
 
 def xml_can_hold(text: str) -> bool:
     """Jenkins keeps its configuration as XML, and fails on text that it cannot write there and read back."""
-    return _NOT_IN_XML.search(text) is None
+    return re.search(_NOT_IN_XML, text) is None
 
 
 class Required:

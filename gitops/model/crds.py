@@ -1,12 +1,11 @@
 """CustomResourceDefinitions, derived from the models."""
 
-from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from gitops.model import names
-from gitops.model.base import Column, Model, Quantity, Resource
+from gitops.model.base import Column, Model, Quantity, Resource, without_none
 from gitops.model.constraints import AtMost, Required, Unique, ValueConstraint
 from gitops.model.descriptions import descriptions
 from gitops.objects import Json
@@ -55,12 +54,6 @@ def crd(kind: type[Resource]) -> Json:
             "versions": [version],
         },
     }
-
-
-def without_none(annotation: Any) -> Any:
-    if get_origin(annotation) is UnionType:
-        return next(option for option in get_args(annotation) if option is not NoneType)
-    return annotation
 
 
 def _schema(annotation: Any) -> Json:

@@ -13,17 +13,17 @@ _SECONDS = {
     "m": Fraction(60),
     "h": Fraction(3600),
 }
-_TERM = re.compile(rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})")
-_DURATION = re.compile(rf"\+?(?:{_TERM.pattern})+")
+_TERM = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})"
+_DURATION = rf"\+?(?:{_TERM})+"
 _DAYS = re.compile(r"([1-9][0-9]{0,8})d")
 _LONGEST_DURATION_TEXT = 64
 
 
 def parse_duration(text: str) -> float | None:
     """Seconds in a Go duration such as `1h30m`, or None if it is not one."""
-    if len(text) > _LONGEST_DURATION_TEXT or not _DURATION.fullmatch(text):
+    if len(text) > _LONGEST_DURATION_TEXT or not re.fullmatch(_DURATION, text):
         return None
-    return float(sum(Fraction(number) * _SECONDS[unit] for number, unit in _TERM.findall(text)))
+    return float(sum(Fraction(number) * _SECONDS[unit] for number, unit in re.findall(_TERM, text)))
 
 
 def parse_days(text: str) -> int | None:

@@ -1,5 +1,7 @@
 from typing import Annotated
 
+from pydantic import Field
+
 from gitops.model import names
 from gitops.model.base import Column, Model, Resource, condition_column
 from gitops.model.constraints import DNS_LABEL, DNS_SUBDOMAIN, IDENTITY, Duration, OneOf, Pattern
@@ -79,5 +81,5 @@ class Environment(Resource):
         condition_column("Message", "Ready", "message", wide=True),
     )
 
-    spec: EnvironmentSpec = EnvironmentSpec()
+    spec: EnvironmentSpec = Field(default_factory=EnvironmentSpec)
     """What is asked for."""

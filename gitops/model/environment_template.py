@@ -68,5 +68,5 @@ class EnvironmentTemplate(Resource):
         Column("Namespace", ".spec.namespace.name", wide=True),
     )
 
-    spec: EnvironmentTemplateSpec = EnvironmentTemplateSpec()
+    spec: EnvironmentTemplateSpec = Field(default_factory=EnvironmentTemplateSpec)
     """The namespace, and what is put in it."""

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any, get_args, get_origin
 
 from gitops.model import constraints, names
-from gitops.model.base import Model, Resource
-from gitops.model.crds import property_schema, without_none
+from gitops.model.base import Model, Resource, without_none
+from gitops.model.crds import property_schema
 from gitops.objects import Json
 
 _DAYS = "[1-9][0-9]{0,2}|[12][0-9]{3}|3[0-5][0-9]{2}|36[0-4][0-9]|3650"

@@ -31,5 +31,5 @@ class Overlay(Resource):
 
     plural = "overlays"
 
-    spec: OverlaySpec = OverlaySpec()
+    spec: OverlaySpec = Field(default_factory=OverlaySpec)
     """What it changes, besides the manifests in its folder."""

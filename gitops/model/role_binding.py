@@ -39,5 +39,5 @@ class VarroaRoleBinding(Resource):
         Column("Tenants", ".spec.scope.tenants[*].name"),
     )
 
-    spec: RoleBindingSpec = RoleBindingSpec()
+    spec: RoleBindingSpec = Field(default_factory=RoleBindingSpec)
     """The grant."""

@@ -197,7 +197,7 @@ class Team(Resource):
         condition_column("Message", "Ready", "message", wide=True),
     )
 
-    spec: TeamSpec = TeamSpec()
+    spec: TeamSpec = Field(default_factory=TeamSpec)
     """The Team as it should be."""
 
     @property

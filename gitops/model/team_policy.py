@@ -186,7 +186,7 @@ class TeamPolicy(Resource):
         condition_column("Message", "Ready", "message", wide=True),
     )
 
-    spec: TeamPolicySpec = TeamPolicySpec()
+    spec: TeamPolicySpec = Field(default_factory=TeamPolicySpec)
     """The rules, and whom they are for."""
 
     @cached_property

@@ -14,7 +14,6 @@ from gitops.model.team import Team
 from gitops.objects import Json
 from gitops.rules import validation
 from gitops.rules.kinds import KINDS
-from gitops.rules.overlays import read_overlay
 from gitops.rules.structure import authored
 from gitops.yaml.reader import Parsed, lines_by_item, read_yaml
 from gitops.yaml.scalars import KUBECTL, type_name
@@ -152,6 +151,9 @@ def _read_one(value: Any, origin: Origin, found: ManifestFile, parsed: Parsed) -
         found.unreadable.append(origin.locate(Diagnostic(Code.OVERLAY_MISPLACED, message, "kind", hint)))
         return
     if value["kind"] == "Overlay":
+        # A repo with no overlay does not wait for this to load.
+        from gitops.rules.overlays import read_overlay  # noqa: PLC0415
+
         overlay, faults = read_overlay(value)
         found.overlays.append(Manifest(overlay, body, origin, faults))
         return

@@ -11,7 +11,7 @@ from gitops.model.diagnostics import Diagnostic, quote
 from gitops.model.snapshot import IGNORE_FILE, Refused
 from gitops.repo.manifests import WAY_OUT, Manifest, ManifestFile, emptied, read_manifests
 
-_DECLARES = re.compile(rb"""(?:^|[{,])[ \t]*["']?kind["']?[ \t]*:[ \t]*["']?Overlay["',\s}]""", re.MULTILINE)
+_DECLARES = rb"""(?m)(?:^|[{,])[ \t]*["']?kind["']?[ \t]*:[ \t]*["']?Overlay["',\s}]"""
 _COMMENT = re.compile(rb"#[^\r\n]*")
 _USUAL_FOLDER = "overlays"
 
@@ -146,7 +146,7 @@ def _unusable_patch(path: str) -> Diagnostic:
 
 
 def _says_overlay(data: bytes | Refused) -> bool:
-    return isinstance(data, bytes) and bool(_DECLARES.search(_COMMENT.sub(b"", data) + b"\n"))
+    return isinstance(data, bytes) and bool(re.search(_DECLARES, _COMMENT.sub(b"", data) + b"\n"))
 
 
 def _is_in_usual_place(path: str) -> bool:

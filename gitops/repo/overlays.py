@@ -3,16 +3,17 @@
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from gitops.model.codes import Code
 from gitops.model.diagnostics import Diagnostic, child, did_you_mean, in_order, quote, some
-from gitops.model.overlay import Overlay
 from gitops.repo.manifests import Identity, Manifest
 from gitops.repo.memo import Memo
 from gitops.repo.overlay_folders import OverlayFolder
-from gitops.repo.patches import patched
 from gitops.repo.repository import Repository, add_file, named_folders, without_commit
+
+if TYPE_CHECKING:
+    from gitops.model.overlay import Overlay
 
 _MOST_HINTS = 10
 
@@ -32,6 +33,9 @@ class Patcher:
         return self._last[1]
 
     def _apply(self, base: Repository, name: str) -> Repository:
+        # A repo with no overlay does not wait for this to load.
+        from gitops.repo.patches import patched  # noqa: PLC0415
+
         if not base.is_known:
             return unknown(name, base.unreadable)
         if not (folder := base.overlays.get(name)):
@@ -41,7 +45,7 @@ class Patcher:
         own = Repository(base.tree)
         for path, file in folder.files.items():
             add_file(own, path, file)
-        spec = cast(Overlay, folder.declared.resource).spec
+        spec = cast("Overlay", folder.declared.resource).spec
         removed = {each.identity for each in spec.remove}
         if faults := list(_patched_and_removed(folder.declared, own.manifests)):
             return unknown(name, faults)
@@ -95,7 +99,7 @@ def _has_a_name(folder: OverlayFolder) -> bool:
 
 
 def _removals(declared: Manifest) -> Iterator[tuple[str, Identity]]:
-    for index, each in enumerate(cast(Overlay, declared.resource).spec.remove):
+    for index, each in enumerate(cast("Overlay", declared.resource).spec.remove):
         yield child("spec.remove", index), each.identity
 
 

@@ -15,7 +15,7 @@ from gitops.repo.manifests import WAY_OUT, read_manifests
 from gitops.rules.kinds import KINDS
 from gitops.yaml.events import Unreadable, decode
 
-_MANIFEST_KEY = re.compile(rb'^(apiVersion|kind|metadata|spec) *:|"(apiVersion|kind)" *:', re.MULTILINE)
+_MANIFEST_KEY = rb'(?m)^(apiVersion|kind|metadata|spec) *:|"(apiVersion|kind)" *:'
 
 
 class Relevance:
@@ -40,11 +40,11 @@ class Relevance:
             return False
         is_at_top = not folder and bool(stem(name) or not data.strip())
         is_among_ours = folder in self._folders or not self._usual_folders.isdisjoint(folder.split("/"))
-        return is_at_top or is_among_ours or bool(_MANIFEST_KEY.search(data))
+        return is_at_top or is_among_ours or bool(re.search(_MANIFEST_KEY, data))
 
     def with_way_out(self, fault: Diagnostic) -> Diagnostic:
         data = self._files[str(fault.file)]
-        if isinstance(data, bytes) and _MANIFEST_KEY.search(data):
+        if isinstance(data, bytes) and re.search(_MANIFEST_KEY, data):
             return fault
         return replace(fault, hint=f"{fault.hint}; {WAY_OUT}" if fault.hint else WAY_OUT)
 

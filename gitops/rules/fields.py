@@ -55,10 +55,9 @@ def text_fits_xml(manifest: Json) -> Iterator[Diagnostic]:
 def _plan_for(model: type[Model]) -> list[tuple[str, str, list[Any], object]]:
     """Each field with its constraints, and with its default if that needs no check."""
     return [
-        (name, str(field.alias), field.metadata, _NEVER if may_fail else default)
+        (name, str(field.alias), field.metadata, _NEVER if may_fail else field.default)
         for name, field in model.model_fields.items()
-        for default in [field.get_default(call_default_factory=True)]
-        for may_fail in [has(Required, field.metadata) or isinstance(default, Model)]
+        for may_fail in [has(Required, field.metadata) or isinstance(field.default, Model)]
     ]
 
 

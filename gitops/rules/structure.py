@@ -7,9 +7,8 @@ from typing import Any, Generic, NamedTuple, TypeVar, get_args, get_origin
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from gitops.model.base import Model, Resource
+from gitops.model.base import Model, Resource, without_none
 from gitops.model.codes import Code
-from gitops.model.crds import without_none
 from gitops.model.diagnostics import Diagnostic, child, did_you_mean, some
 from gitops.objects import Json, without_nulls
 from gitops.yaml.scalars import type_name

@@ -23,7 +23,7 @@ from gitops.yaml.scalars import Dialect, text_of
 _INDEX = re.compile(r"\[[0-9]+\]")
 _CORE_TAG = "tag:yaml.org,2002:"
 _TYPED_TAGS = {f"{_CORE_TAG}{name}" for name in ("int", "float", "bool", "null")}
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = "[\ud800-\udfff]"
 _LONGEST_PATH = 400
 _MOST_DUPLICATES = _MOST_ANCHORS = 100
 
@@ -158,7 +158,7 @@ class _Reader:
     def _scalar(self, event: Any) -> Any:
         text: str = event.value
         self._size += len(text)
-        if event.style == '"' and _SURROGATE.search(text):
+        if event.style == '"' and not text.isascii() and re.search(_SURROGATE, text):
             try:
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16")
             except UnicodeError:

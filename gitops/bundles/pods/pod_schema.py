@@ -163,13 +163,10 @@ VsphereVirtualDiskVolume fsType storagePolicyID storagePolicyName volumePath
 
 
 @cache
-def _types() -> dict[str, dict[str, str]]:
-    rows = (line.split() for line in _TYPES.replace("\n  ", " ").strip().splitlines())
-    return {
-        name: {each.partition(":")[0]: each.partition(":")[2] or "text" for each in row}
-        for name, *row in rows
-    }
+def _rows() -> dict[str, list[str]]:
+    return {name: row for name, *row in map(str.split, _TYPES.replace("\n  ", " ").strip().splitlines())}
 
 
+@cache
 def fields_of(kind: str) -> dict[str, str]:
-    return _types()[kind]
+    return {each.partition(":")[0]: each.partition(":")[2] or "text" for each in _rows()[kind]}

@@ -25,10 +25,8 @@ _BOOLEANS = {
     for word in words
     for spelling in (word, word.capitalize(), word.upper())
 }
-_INTEGER = re.compile(
-    r"[-+]?(?:0b_*[01][01_]*|0x_*[0-9a-fA-F][0-9a-fA-F_]*|(0_*[0-7][0-7_]*)|0|[1-9][0-9_]*)"
-)
-_FLOAT = re.compile(r"[-+]?(?:[0-9][0-9_]*(?:\.[0-9_]*(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)|\.[0-9][0-9_]*)")
+_INTEGER = r"[-+]?(?:0b_*[01][01_]*|0x_*[0-9a-fA-F][0-9a-fA-F_]*|(0_*[0-7][0-7_]*)|0|[1-9][0-9_]*)"
+_FLOAT = r"[-+]?(?:[0-9][0-9_]*(?:\.[0-9_]*(?:[eE][-+]?[0-9]+)?|[eE][-+]?[0-9]+)|\.[0-9][0-9_]*)"
 _LONGEST_NUMBER, _LONGEST_REMEMBERED, _MOST_FLAWS = 80, 8192, 100
 _EXPECTED = {
     "text": "a single value",
@@ -39,9 +37,7 @@ _EXPECTED = {
     "port": "a port's number or name",
 }
 # The plugin walks these lists without asking whether they are there.
-_NEVER_NULL = re.compile(
-    r"spec\.(containers|initContainers|volumes|imagePullSecrets|containers\[\d+\]\.volumeMounts)"
-)
+_NEVER_NULL = r"spec\.(containers|initContainers|volumes|imagePullSecrets|containers\[\d+\]\.volumeMounts)"
 _POD = {"apiVersion": "v1", "kind": "Pod"}
 _STARTS, _ENDS = (ev.MappingStartEvent, ev.SequenceStartEvent), (ev.MappingEndEvent, ev.SequenceEndEvent)
 
@@ -116,7 +112,7 @@ class _Reader:
         elif type(event) is ev.SequenceStartEvent and expected == "a list":
             value = self._list(kind[1:], path)
         elif type(event) is ev.ScalarEvent and _token(event) is None:
-            if _NEVER_NULL.fullmatch(path):
+            if re.fullmatch(_NEVER_NULL, path):
                 self._flaw(
                     line, f"has nothing under {path}, where the plugin needs a list", "remove it, or write []"
                 )
@@ -216,9 +212,9 @@ def _token(event: Any) -> str | bool | int | float | None:
     if text in _NULLS or tag == "null":
         return None
     if len(text) <= _LONGEST_NUMBER:
-        if match := _INTEGER.fullmatch(text):
+        if match := re.fullmatch(_INTEGER, text):
             return int(text.replace("_", ""), 8 if match[1] else 0)
-        if _FLOAT.fullmatch(text) and abs(value := float(text.replace("_", ""))) < 1e300:
+        if re.fullmatch(_FLOAT, text) and abs(value := float(text.replace("_", ""))) < 1e300:
             return value
     return _BOOLEANS.get(text, text)
 

@@ -15,7 +15,7 @@ from gitops.yaml.writer import write_yaml
 
 _PLACEHOLDER = "digest-to-come"
 # A tenant's own text is always indented further than this.
-_ENTRY = re.compile(r'\n    varroa\.(\S+): "?([\w+/=-]+)"?$', re.MULTILINE)
+_ENTRY = r'(?m)\n    varroa\.(\S+): "?([\w+/=-]+)"?$'
 
 
 def write_file(key: str, document: Json, data: Mapping[str, str] = {}, script: str | None = None) -> str:
@@ -37,7 +37,7 @@ def digest_in(key: str, text: str) -> str | None:
 
 def word_in(text: str, name: str) -> str | None:
     """An entry of a file's data that is one word, as a digest or a key is."""
-    return next((found[2] for found in _ENTRY.finditer(text) if found[1] == name), None)
+    return next((found[2] for found in re.finditer(_ENTRY, text) if found[1] == name), None)
 
 
 def as_json(value: object) -> str:

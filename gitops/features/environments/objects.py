@@ -19,8 +19,6 @@ from gitops.rules.facts import Facts
 
 REGISTRY_TYPE, REGISTRY_KEY = "kubernetes.io/dockerconfigjson", ".dockerconfigjson"
 
-_BUILT_IN = EnvironmentTemplate()
-
 
 def template_of(environment: Environment, facts: Facts) -> EnvironmentTemplate | None:
     """None if it is missing or invalid. The built-in one, which has no name, never stands in for a lost one."""
@@ -30,7 +28,7 @@ def template_of(environment: Environment, facts: Facts) -> EnvironmentTemplate |
     record = facts.namespace_records.of_member(environment.key)
     member = record.members[environment.key] if record else None
     lost = member and member.running and member.template == name
-    return _BUILT_IN if name == names.SINGLETON and not lost else None
+    return EnvironmentTemplate() if name == names.SINGLETON and not lost else None
 
 
 def is_for(template: EnvironmentTemplate, team: str) -> bool:

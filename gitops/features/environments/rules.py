@@ -16,9 +16,7 @@ from gitops.rules.facts import Facts
 from gitops.rules.fields import check_value
 from gitops.rules.kind import Kind
 
-_OUR_KEY = re.compile(
-    rf"(?:.*\.)?{re.escape(names.GROUP)}/.*|{names.MANAGED_BY_LABEL}|kubernetes\.io/metadata\.name"
-)
+_OUR_KEY = rf"(?:.*\.)?{re.escape(names.GROUP)}/.*|{names.MANAGED_BY_LABEL}|kubernetes\.io/metadata\.name"
 # A name with no domain has to be one of Kubernetes's own.
 _QUOTA_KEY = re.compile(
     r".+/.+|(?:requests\.|limits\.)?(?:cpu|memory|ephemeral-storage)|(?:requests\.)?hugepages-.+|requests\.storage"
@@ -49,7 +47,7 @@ def keys_are_usable(template: EnvironmentTemplate) -> Iterator[Diagnostic]:
         for key, value in values.items():
             field = child(f"spec.namespace.{part}", key)
             yield from check_value(key, field, LABEL_KEY)
-            if _OUR_KEY.fullmatch(key):
+            if re.fullmatch(_OUR_KEY, key):
                 yield Diagnostic(
                     Code.NAME_RESERVED, f"{quote(key)} is set by varroa-gitops or by Kubernetes", field
                 )

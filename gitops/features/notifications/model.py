@@ -58,5 +58,5 @@ class NotificationRoute(Resource):
         condition_column("Message", "Ready", "message", wide=True),
     )
 
-    spec: RouteSpec = RouteSpec()
+    spec: RouteSpec = Field(default_factory=RouteSpec)
     """What is told, and where."""
