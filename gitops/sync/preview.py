@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from gitops.batches import batch
 from gitops.bundles.compose import Remotes
 from gitops.bundles.content import Content
 from gitops.bundles.pod_templates import Tenant, lift
@@ -12,7 +13,7 @@ from gitops.features.bundles.rules import bundle_is_in_a_teams_namespace
 from gitops.features.policies.marks import marked
 from gitops.features.policies.selection import team_rules
 from gitops.features.teams.assessment import Assessment, assess, judge_ahead
-from gitops.features.teams.objects import render_team, surely_fits
+from gitops.features.teams.objects import render_team, size_faults
 from gitops.features.teams.placement import place
 from gitops.model import names
 from gitops.model.cell import Cell
@@ -135,14 +136,16 @@ def evaluate(
         seats = [seat for seat in place(team, facts).seats if seat.role != DRAINING]
         facts.seat(team.name, seats, facts.status(team.name).bundle)
     judge_ahead((team for team, _ in valid), facts)
+    assessments = result.assessments = {team.name: assess(team, facts) for team, _ in valid}
+    if before:
+        result.untouched = {
+            name for name, each in assessments.items() if _has_same_inputs(each, facts, before)
+        }
+        result.too_large = {name: before.too_large[name] for name in result.untouched}
+    due = [name for name in assessments if name not in result.untouched]
+    result.too_large |= zip(due, batch(lambda name: size_faults(assessments[name], facts), due), strict=True)
     for team, manifest in valid:
-        assessment = result.assessments[team.name] = assess(team, facts)
-        if before and _has_same_inputs(assessment, facts, before):
-            result.untouched.add(team.name)
-            too_large = before.too_large[team.name]
-        else:
-            too_large = [] if surely_fits(assessment, facts) else render_team(assessment, facts).problems
-        result.too_large[team.name] = too_large
+        assessment, too_large = assessments[team.name], result.too_large[team.name]
         found += map(manifest.locate, [*assessment.problems, *too_large, *assessment.warnings])
 
     found += start_environments(

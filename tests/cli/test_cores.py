@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from benchmarks.repos import GUARDS, bundle, team_name, write_repo
+from benchmarks.repos import GUARDS, bundle, manifest, team_name, write_repo
 from tests.support.repos import GitRepo, team, write_files
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -26,17 +26,25 @@ def in_own_interpreter(script, *arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+def edited(files, old, new):
+    return {path: text.replace(old, new) for path, text in files.items()}
+
+
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
     """Large enough for three processes. The head changes a bundle that each of them may have composed."""
     folder = write_files(write_repo(tmp_path_factory.mktemp("fleet"), 320), GUARDS)
     for number in range(0, 300, 20):
-        files = bundle(team_name(number))
-        write_files(folder, {path: text.replace("command:", "comand:") for path, text in files.items()})
+        write_files(folder, edited(bundle(team_name(number)), "command:", "comand:"))
     GitRepo(folder).commit()
     for number in range(0, 300, 30):
-        files = bundle(team_name(number), revision=1)
-        write_files(folder, {path: text.replace("name: rust", "name: [") for path, text in files.items()})
+        write_files(folder, edited(bundle(team_name(number), revision=1), "name: rust", "name: ["))
+    # A tenant whose file is too large, and two that render one label on the cells that they share.
+    large = f"label: rust\n            schedulerName: {'é' * 600_000}"
+    write_files(folder, edited(bundle(team_name(319)), "label: rust", large))
+    for name, label in (("u", "v-rust"), ("u-v", "rust")):
+        write_files(folder, edited(manifest(name), "profile: lts", "profile: lts\n    members: 4"))
+        write_files(folder, edited(bundle(name), "label: rust", f"label: {label}"))
     return write_files(folder, {"teams/bad.yaml": team("bad", namespaces=["kube-system"])})
 
 
@@ -45,9 +53,10 @@ def test_several_cores_report_what_one_does(fleet, command, flags):
     one, three = (
         in_own_interpreter(_WITH_CORES, cores, command, fleet, "--format", "json", *flags) for cores in (1, 3)
     )
-    assert (one.stderr, three.stderr) == ("", "forked\n" * 6)
+    assert (one.stderr, three.stderr) == ("", "forked\n" * 8)
     assert (three.returncode, three.stdout) == (one.returncode, one.stdout)
-    assert all(code in one.stdout for code in ("PodTemplateSuspect", "BundleKeysIgnored", "kube-system"))
+    found = ("PodTemplateSuspect", "BundleKeysIgnored", "kube-system", "OutputTooLarge", "LabelCollision")
+    assert [each for each in found if each not in one.stdout] == []
 
 
 _TROUBLED = """

@@ -140,8 +140,23 @@ def judge_ahead(teams: Iterable[Team], facts: Facts) -> None:
     due = [
         (content, _terms(team, facts)) for content, team in contents if content.entries and not content.memo
     ]
-    for (content, terms), lifted in zip(due, batch(lambda each: _judged(*each, facts), due), strict=True):
-        content.memo[terms] = lifted
+
+    def judge(content: Content, terms: _Terms) -> tuple[Lifted, dict[str, int], dict[str, int]]:
+        """Another process would send back a copy of each entry, so this gives its index in the content."""
+        lifted, index = (
+            _judged(content, terms, facts),
+            {id(each): n for n, each in enumerate(content.entries)},
+        )
+        labels = {label: index[id(entry)] for label, entry in lifted.labels.items()}
+        entries = {name: index[id(entry)] for name, entry in lifted.entries.items()}
+        return lifted._replace(labels={}, entries={}), labels, entries
+
+    results = batch(lambda each: judge(*each), due)
+    for (content, terms), (lifted, labels, entries) in zip(due, results, strict=True):
+        content.memo[terms] = lifted._replace(
+            labels={label: content.entries[n] for label, n in labels.items()},
+            entries={name: content.entries[n] for name, n in entries.items()},
+        )
 
 
 class _Terms(NamedTuple):

@@ -56,8 +56,12 @@ def render_team(assessment: Assessment, facts: Facts) -> Rendering:
     return rendering
 
 
-def surely_fits(assessment: Assessment, facts: Facts) -> bool:
-    """Whether `render_team` is certain to find no problem, which is all that `check` would call it for."""
+def size_faults(assessment: Assessment, facts: Facts) -> list[Diagnostic]:
+    """The problems that `render_team` would find, mostly without rendering."""
+    return [] if _surely_fits(assessment, facts) else render_team(assessment, facts).problems
+
+
+def _surely_fits(assessment: Assessment, facts: Facts) -> bool:
     if not assessment.team.spec.pipelines:
         return True
     cells = [facts.cells.by_key.get(seat.key) for seat in assessment.placement.seats]
