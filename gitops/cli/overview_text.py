@@ -4,9 +4,9 @@ import sys
 from collections.abc import Iterator
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
+from gitops.cli.tables import print_columns
 from gitops.cluster.overview import Overview
 from gitops.cluster.readiness import jenkins_of, readiness_of
 from gitops.cluster.standings import Standing
@@ -18,6 +18,7 @@ from gitops.objects import Json, key_of
 
 _SHORT = 12
 _MOST_TROUBLE = 10
+_TITLES = ("TEAM", "STATE", "CELLS", "WARNINGS", "REVISION", "JENKINS")
 _COLOURS = {
     **dict.fromkeys(("loaded", "synced"), "green"),
     **dict.fromkeys(("failed", "unreachable", "blocked"), "red"),
@@ -48,7 +49,7 @@ def print_overview(overview: Overview, *, only_trouble: bool = False) -> None:
         console.print("Connect one with: varroa-gitops connect URL")
     if verdict.team_states and not only_trouble:
         console.print()
-        console.print(_table(overview))
+        print_columns(console, _TITLES, list(_rows(overview)))
     trouble = list(_trouble(overview))
     for line in trouble[: _MOST_TROUBLE if only_trouble else None]:
         console.print(Text(f"\n{printable(line)}"))
@@ -118,10 +119,8 @@ def print_team(overview: Overview, team: Json) -> None:
 
 
 def print_table(columns: list[str], rows: list[list[object]]) -> None:
-    table = Table(*columns, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text("-" if value is None else printable(str(value))) for value in row))
-    _console().print(table)
+    cells = [[Text("-" if value is None else printable(str(value))) for value in row] for row in rows]
+    print_columns(_console(), columns, cells)
 
 
 def _console() -> Console:
@@ -174,8 +173,7 @@ def _notices(console: Console, notices: list[Notice], colour: str) -> None:
             console.print(Text(f"    hint: {printable(notice.hint)}"))
 
 
-def _table(overview: Overview) -> Table:
-    table = Table("TEAM", "STATE", "CELLS", "WARNINGS", "REVISION", "JENKINS", box=None, pad_edge=False)
+def _rows(overview: Overview) -> Iterator[list[Text]]:
     verdict, teams = overview.verdict, {key_of(team): team for team in overview.teams}
     for name, standing in verdict.team_states.items():
         status = team.get("status", {}) if (team := teams.get(name)) else {}
@@ -187,8 +185,7 @@ def _table(overview: Overview) -> Table:
             for seat in status.get("placement", [])
         ]
         codes = dict.fromkeys(warning["reason"] for warning in status.get("warnings", []))
-        warnings = Text(", ".join(codes), "yellow") if codes else "-"
+        warnings = Text(", ".join(codes), "yellow") if codes else Text("-")
         revision, word = status.get("revision", "-")[:7], jenkins_of(team)[0] if team else ""
         jenkins = Text(word.title() or "-", _COLOURS.get(word, ""))
-        table.add_row(name, state, ", ".join(cells) or "-", warnings, revision, jenkins)
-    return table
+        yield [Text(name), state, Text(", ".join(cells) or "-"), warnings, Text(revision), jenkins]
