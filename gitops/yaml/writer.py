@@ -45,7 +45,9 @@ def most_bytes(document: Any) -> int:
 
 
 def _emit(value: Any, emit: Callable[[Any], None]) -> None:
-    if isinstance(value, dict):
+    if isinstance(value, str):
+        emit(_word(value) if len(value) <= _LONGEST_WORD else _scalar(value))
+    elif isinstance(value, dict):
         emit(_MAP_START)
         for key, item in value.items():
             _emit(key, emit)
@@ -57,7 +59,7 @@ def _emit(value: Any, emit: Callable[[Any], None]) -> None:
             _emit(item, emit)
         emit(_LIST_END)
     else:
-        emit(_word(value) if isinstance(value, str) and len(value) <= _LONGEST_WORD else _scalar(value))
+        emit(_scalar(value))
 
 
 @lru_cache(maxsize=1024)
