@@ -1,13 +1,14 @@
 """What the API returns, and what the pages are rendered from. The OpenAPI description comes from here."""
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from gitops.bundles.content import ScmDefinition
 from gitops.cluster.standings import Standing
 from gitops.features.builds.claims import Claim
 from gitops.features.builds.policy import limits_of
-from gitops.model.base import Model, Subject
+from gitops.model.base import Subject
 from gitops.model.composed_bundle import InputStatus
+from gitops.model.descriptions import Described
 from gitops.model.status import Condition, Notice, Pause
 from gitops.model.team import ConcurrencyLimit, Export, Pipelines, Seat
 from gitops.sync.differences import Difference
@@ -15,8 +16,8 @@ from gitops.sync.differences import Difference
 _UNCONFIRMED = "Jenkins has not confirmed this start. It may be running, so it keeps its slot"
 
 
-class Shape(Model):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+class Shape(Described):
+    """A part of an answer of the API."""
 
 
 class Finding(Notice, Shape):

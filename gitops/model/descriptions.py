@@ -5,7 +5,10 @@ import inspect
 from functools import cache
 from itertools import pairwise
 
+from pydantic import ConfigDict
+
 from gitops.model.base import Model
+from gitops.objects import Json
 
 
 @cache
@@ -19,3 +22,15 @@ def descriptions(model: type[Model]) -> dict[str, str]:
                 case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
                     found[name] = inspect.cleandoc(text)
     return found
+
+
+def _describe_fields(schema: Json, model: type[Model]) -> None:
+    for name, text in descriptions(model).items():
+        if field := model.model_fields.get(name):
+            schema["properties"][field.alias]["description"] = text
+
+
+class Described(Model):
+    """Its JSON schema has the docstrings of its fields."""
+
+    model_config = ConfigDict(json_schema_extra=_describe_fields)

@@ -18,6 +18,8 @@ class Order(Shape):
 
 class Receipt(Shape):
     price: int
+    paid_by: str = ""
+    """Who has paid."""
 
 
 async def handler(request):
@@ -49,6 +51,15 @@ def test_a_new_route_is_described_with_its_parameters_body_and_answers():
     assert get["responses"]["200"]["content"] == {"text/plain": {}}
     assert delete["responses"]["204"] == {"description": "Cancel."}
     assert sorted(description["components"]["schemas"]) == ["Order", "Receipt"]
+
+
+def test_a_field_is_described_by_its_docstring():
+    description = openapi([ApiRoute("GET", "/receipt", handler, "The receipt.", {200: Receipt})])
+    fields = description["components"]["schemas"]["Receipt"]["properties"]
+    assert {name: each.get("description") for name, each in fields.items()} == {
+        "price": None,
+        "paidBy": "Who has paid.",
+    }
 
 
 def test_every_route_of_the_api_is_described():

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Self
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from gitops.model.base import Model
+from gitops.model.descriptions import Described
 from gitops.model.diagnostics import Diagnostic, shorten
 from gitops.model.status import Notice
 
@@ -13,9 +13,7 @@ OK, NOTE, UNCHECKED, FAULT = "ok", "note", "unchecked", "fault"
 _LONGEST_MESSAGE = 1500
 
 
-class Step(Model):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class Step(Described):
     step: str
     """team, placed, label, loaded, template, runner, mounts, cap, quota, admission or pending."""
     state: str
@@ -62,9 +60,7 @@ def from_finding(step: str, state: str, finding: Diagnostic | Notice, lead: str 
     )
 
 
-class AgentAnswer(Model):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class AgentAnswer(Described):
     team: str
     label: str
     available: bool | None
