@@ -10,6 +10,7 @@ _GAP = "  "
 
 
 def print_columns(console: Console, titles: Sequence[str], rows: Sequence[Sequence[Text]]) -> None:
+    """Each cell is one line of printable text."""
     lines = [[Text(title, "bold") for title in titles], *rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
     # A Table takes over half a second for a thousand rows, so it is used only where it has to fold them.

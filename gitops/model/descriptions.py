@@ -31,6 +31,6 @@ def _describe_fields(schema: Json, model: type[Model]) -> None:
 
 
 class Described(Model):
-    """Its JSON schema has the docstrings of its fields."""
+    """A model whose JSON schema describes each field with its docstring."""
 
     model_config = ConfigDict(json_schema_extra=_describe_fields)

@@ -79,5 +79,6 @@ class PlatformSettings(Resource):
         Column("Retention", ".spec.retention.runs"),
     )
 
+    # No factory, since every check needs the default settings.
     spec: SettingsSpec = SettingsSpec()
     """The settings. A field that is left out has its default."""

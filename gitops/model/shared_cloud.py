@@ -90,5 +90,5 @@ class SharedCloud(Resource):
         condition_column("Message", "Ready", "message", wide=True),
     )
 
-    spec: SharedCloudSpec = SharedCloudSpec()
+    spec: SharedCloudSpec = Field(default_factory=SharedCloudSpec)
     """The capacity, and who may use it."""

@@ -53,7 +53,7 @@ def text_fits_xml(manifest: Json) -> Iterator[Diagnostic]:
 
 @cache
 def _plan_for(model: type[Model]) -> list[tuple[str, str, list[Any], object]]:
-    """Each field with its constraints, and with its default if that needs no check."""
+    """Each field with its constraints, and with its default if that needs no check. A factory's is always checked."""
     return [
         (name, str(field.alias), field.metadata, _NEVER if may_fail else field.default)
         for name, field in model.model_fields.items()

@@ -17,7 +17,7 @@ def offer_clouds(repository: Repository, facts: RepoFacts) -> list[Diagnostic]:
     for cloud, manifest in repository.of_kind(SharedCloud):
         if not facts.faults(manifest):
             appraisal = appraise(cloud, facts)
-            facts.cloud_statuses[cloud.name] = SharedCloudStatus.model_construct(offer=appraisal.offer)
+            facts.cloud_statuses[cloud.name] = SharedCloudStatus(offer=appraisal.offer)
             found += map(manifest.locate, [*appraisal.problems, *appraisal.warnings])
     return found
 

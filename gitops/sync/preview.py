@@ -136,16 +136,16 @@ def evaluate(
         seats = [seat for seat in place(team, facts).seats if seat.role != DRAINING]
         facts.seat(team.name, seats, facts.status(team.name).bundle)
     judge_ahead((team for team, _ in valid), facts)
-    assessments = result.assessments = {team.name: assess(team, facts) for team, _ in valid}
-    if before:
-        result.untouched = {
-            name for name, each in assessments.items() if _has_same_inputs(each, facts, before)
-        }
-        result.too_large = {name: before.too_large[name] for name in result.untouched}
-    due = [name for name in assessments if name not in result.untouched]
-    result.too_large |= zip(due, batch(lambda name: size_faults(assessments[name], facts), due), strict=True)
+    for team, _ in valid:
+        assessment = result.assessments[team.name] = assess(team, facts)
+        if before and _has_same_inputs(assessment, facts, before):
+            result.untouched.add(team.name)
+            result.too_large[team.name] = before.too_large[team.name]
+    unmeasured = [name for name in result.assessments if name not in result.untouched]
+    measured = batch(lambda name: size_faults(result.assessments[name], facts), unmeasured)
+    result.too_large.update(zip(unmeasured, measured, strict=True))
     for team, manifest in valid:
-        assessment, too_large = assessments[team.name], result.too_large[team.name]
+        assessment, too_large = result.assessments[team.name], result.too_large[team.name]
         found += map(manifest.locate, [*assessment.problems, *too_large, *assessment.warnings])
 
     found += start_environments(

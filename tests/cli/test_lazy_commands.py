@@ -114,6 +114,12 @@ def test_check_loads_nothing_with_which_to_search_installed_packages():
     assert run("check", PLATFORM)[2] & {"importlib.metadata", "importlib.resources", "zipfile"} == set()
 
 
+def test_check_of_a_repo_with_no_overlay_loads_no_means_to_apply_one():
+    modules = run("check", PLATFORM)[2]
+    assert "gitops.repo.overlays" in modules
+    assert modules & {"gitops.model.overlay", "gitops.repo.patches", "gitops.rules.overlays"} == set()
+
+
 def test_a_postponed_module_is_loaded_whole_when_a_name_is_missing():
     code = """
 from gitops.postponed import postpone

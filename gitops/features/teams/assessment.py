@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from gitops.batches import batch
 from gitops.bundles.content import Content, PipelineTemplate
@@ -140,22 +140,31 @@ def judge_ahead(teams: Iterable[Team], facts: Facts) -> None:
     due = [
         (content, _terms(team, facts)) for content, team in contents if content.entries and not content.memo
     ]
+    results = batch(lambda each: _Detached.of(_judged(*each, facts), each[0]), due)
+    for (content, terms), detached in zip(due, results, strict=True):
+        content.memo[terms] = detached.attached_to(content)
 
-    def judge(content: Content, terms: _Terms) -> tuple[Lifted, dict[str, int], dict[str, int]]:
-        """Another process would send back a copy of each entry, so this gives its index in the content."""
-        lifted, index = (
-            _judged(content, terms, facts),
-            {id(each): n for n, each in enumerate(content.entries)},
+
+class _Detached(NamedTuple):
+    """A `Lifted` with each entry replaced by its index in the content. Another process would send back copies."""
+
+    rest: Lifted
+    index_by_label: dict[str, int]
+    index_by_name: dict[str, int]
+
+    @classmethod
+    def of(cls, lifted: Lifted, content: Content) -> Self:
+        index = {id(entry): number for number, entry in enumerate(content.entries)}
+        return cls(
+            lifted._replace(labels={}, entries={}),
+            {label: index[id(entry)] for label, entry in lifted.labels.items()},
+            {name: index[id(entry)] for name, entry in lifted.entries.items()},
         )
-        labels = {label: index[id(entry)] for label, entry in lifted.labels.items()}
-        entries = {name: index[id(entry)] for name, entry in lifted.entries.items()}
-        return lifted._replace(labels={}, entries={}), labels, entries
 
-    results = batch(lambda each: judge(*each), due)
-    for (content, terms), (lifted, labels, entries) in zip(due, results, strict=True):
-        content.memo[terms] = lifted._replace(
-            labels={label: content.entries[n] for label, n in labels.items()},
-            entries={name: content.entries[n] for name, n in entries.items()},
+    def attached_to(self, content: Content) -> Lifted:
+        return self.rest._replace(
+            labels={label: content.entries[index] for label, index in self.index_by_label.items()},
+            entries={name: content.entries[index] for name, index in self.index_by_name.items()},
         )
 
 
